@@ -1,0 +1,113 @@
+"""A metric view's YAML as the query that reads the same tables and yields the same columns."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlglot import exp
+
+from .model import UnreadableBody
+from .syntax import Fragment, quote
+
+_MOST_NODES = 50_000
+
+_Entry = dict[Any, Any]
+
+
+def metric_query(text: str) -> exp.Select:
+    """Dimensions and then measures, ungrouped, from the source and its joins."""
+    view = _load(text)
+    outputs = [
+        exp.alias_(_expression(entry, "expr"), _text(entry, "name"), quoted=True)
+        for key in ("dimensions", "fields", "measures")
+        for entry in _entries(view, key)
+    ]
+    if not outputs:
+        raise UnreadableBody("the metric view has no dimensions or measures")
+    joins = dict(_joins(view, ()))
+    query = exp.Select(
+        expressions=outputs, from_=exp.From(this=_source(view, "source")), joins=[*joins.values()]
+    )
+    if view.get("filter") is not None:
+        query.set("where", exp.Where(this=_expression(view, "filter")))
+    for column in list(query.find_all(exp.Column)):
+        _shorten(column, joins)
+    return query
+
+
+def _load(text: str) -> _Entry:
+    import yaml  # slow to import, and most estates have no metric view
+
+    try:
+        # An alias shares its node, so count as if each were written out, before building any.
+        pending, count = [yaml.compose(text, yaml.SafeLoader)], 0
+        while pending:
+            node = pending.pop()
+            if isinstance(node, yaml.CollectionNode):
+                count += len(node.value)
+                if count > _MOST_NODES:
+                    raise UnreadableBody("the metric view's YAML expands to too many entries")
+                for child in node.value:
+                    pending += child if isinstance(child, tuple) else [child]
+        view = yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at its line {mark.line + 1}" if mark else ""
+        raise UnreadableBody(f"the metric view's YAML is not valid{where}") from None
+    if not isinstance(view, dict):
+        raise UnreadableBody("the metric view's YAML must be a mapping with a 'source'")
+    return view
+
+
+def _entries(parent: _Entry, key: str) -> list[_Entry]:
+    entries = parent.get(key) or []
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise UnreadableBody(f"'{key}' in a metric view must be a list of mappings")
+    return entries
+
+
+def _text(entry: _Entry, key: str) -> str:
+    # YAML 1.1 reads a bare `on` as true.
+    value = entry.get(key, entry.get(True) if key == "on" else None)
+    if value is None or isinstance(value, list | dict):
+        owner = quote(entry["name"]) if isinstance(entry.get("name"), str) else "the metric view"
+        raise UnreadableBody(f"{owner} needs '{key}', as text")
+    return str(value)
+
+
+def _expression(entry: _Entry, key: str) -> exp.Expr:
+    return Fragment.of(_text(entry, key)).expression()
+
+
+def _source(entry: _Entry, alias: str) -> exp.Expr:
+    text = Fragment.of(_text(entry, "source"))
+    source = exp.Subquery(this=text.query()) if text.starts_query() else text.table()
+    source.set("alias", exp.TableAlias(this=exp.to_identifier(alias)))
+    return source
+
+
+def _joins(parent: _Entry, above: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], exp.Join]]:
+    """Each join with its path. It is aliased by the whole path, since a name may recur."""
+    paths = set()
+    for entry in _entries(parent, "joins"):
+        path = (*above, _text(entry, "name").lower())
+        if path in paths:
+            raise UnreadableBody(f"the metric view has two joins named {quote(path[-1])}")
+        paths.add(path)
+        join = exp.Join(this=_source(entry, ".".join(path)), side="LEFT")
+        if isinstance(using := entry.get("using"), list):
+            join.set("using", [exp.to_identifier(str(name)) for name in using])
+        else:
+            join.set("on", _expression(entry, "on"))
+            for column in join.args["on"].find_all(exp.Column):
+                # A nested join's condition calls it and its parents by their own names.
+                if not column.db and (name := column.table.lower()) in path:
+                    column.set("table", exp.to_identifier(".".join(path[: path.index(name) + 1])))
+        yield path, join
+        yield from _joins(entry, path)
+
+
+def _shorten(column: exp.Column, joins: dict[tuple[str, ...], exp.Join]) -> None:
+    """Point customer.nation.name at the nested join that it goes through."""
+    path = tuple(part.name.lower() for part in column.parts[:-1])
+    if len(path) > 1 and path in joins:
+        column.replace(exp.Column(this=column.this, table=exp.to_identifier(".".join(path))))

@@ -1,0 +1,90 @@
+"""What goes into the analysis of a body, and what comes out. Cheap to import: no sqlglot."""
+
+from collections.abc import Collection, Mapping
+from typing import Literal, NamedTuple, Protocol
+
+Exposure = Literal["clear", "masked", "depends"]
+
+
+class UnreadableBody(Exception):
+    """A body cannot be analysed. The message is one line, for the person who wrote the body."""
+
+
+class Column(NamedTuple):
+    """A column or a parameter. `type` is SQL text, or "" if it is not known."""
+
+    name: str
+    type: str
+
+
+class Body(NamedTuple):
+    """The text of a view or routine, and the catalog and schema in which its short names lie.
+
+    `language` is "query", "function", "procedure", "metrics" or "python". `defaults` holds the
+    DEFAULT expression of each parameter.
+    """
+
+    language: str
+    text: str
+    catalog: str | None
+    schema: str | None
+    parameters: tuple[Column, ...] = ()
+    defaults: tuple[str | None, ...] = ()
+
+
+class References(NamedTuple):
+    """What a body depends on. Names are full, lower case, unquoted and sorted.
+
+    `maybe_calls` are one-part function names, each either a built-in or a function of the default
+    schema. `columns` are a query's output names, or None if they cannot be told from its text.
+    """
+
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    calls: tuple[str, ...]
+    maybe_calls: tuple[str, ...]
+    paths: tuple[str, ...]
+    tests_caller: bool
+    columns: tuple[str, ...] | None
+
+
+class Attached(NamedTuple):
+    """A mask or row filter. Each argument is SQL text: a backticked column, or a constant.
+
+    A mask receives its own column first, and that is not among `arguments`.
+    """
+
+    function: str
+    arguments: tuple[str, ...]
+
+
+class Reader(Protocol):
+    """The estate as one principal sees it. Names of objects are full and lower case."""
+
+    @property
+    def name(self) -> str | None:
+        """What current_user() returns, or None for an unnamed member of a group."""
+
+    def in_account_group(self, group: str) -> bool:
+        """What is_account_group_member(group) returns."""
+
+    def in_workspace_group(self, group: str) -> bool | None:
+        """What is_member(group) returns, or None if that is not known."""
+
+    def account_groups(self) -> Collection[str]:
+        """Every account group that the principal is in, directly or not."""
+
+    def function(self, name: str) -> Body | None:
+        """A function's body, or None if there is no such function."""
+
+    def view(self, name: str) -> Body | None:
+        """The body of a plain or metric view, or None for a table."""
+
+    def columns(self, name: str) -> tuple[Column, ...] | None:
+        """A table's columns, or the list that renames a view's outputs. None if not known."""
+
+    def masks(self, table: str) -> Mapping[str, Attached]:
+        """The masks that apply to the principal, by lower-case column."""
+
+    def row_filter(self, table: str) -> Attached | None:
+        """The row filter that applies to the principal."""

@@ -1,0 +1,39 @@
+"""Bodies as trees. The trees are cached and shared: copy one before you change it."""
+
+from functools import lru_cache
+
+from sqlglot import exp
+
+from .metrics import metric_query
+from .model import Body, UnreadableBody
+from .procedures import Step, procedure_steps
+from .syntax import Fragment, quote
+
+_CACHED_PARSES = 2048
+
+
+@lru_cache(maxsize=_CACHED_PARSES)
+def parse(language: str, text: str) -> exp.Expr:
+    """The one tree of a view or a SQL function."""
+    if language == "query":
+        return Fragment.of(text).query()
+    if language == "function":
+        return Fragment.of(text).expression()
+    if language == "metrics":
+        return metric_query(text)
+    raise UnreadableBody(f"a body in {quote(language)} cannot be analysed")
+
+
+def steps(body: Body) -> tuple[Step, ...]:
+    """All that a body may run, beginning with the defaults of its parameters."""
+    defaults = tuple(parse("function", default) for default in body.defaults if default)
+    if body.language == "python":
+        return defaults
+    if body.language == "procedure":
+        return defaults + _parse_procedure(body.text)
+    return (*defaults, parse(body.language, body.text))
+
+
+@lru_cache(maxsize=_CACHED_PARSES)
+def _parse_procedure(text: str) -> tuple[Step, ...]:
+    return tuple(procedure_steps(text))

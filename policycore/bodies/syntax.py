@@ -1,0 +1,239 @@
+"""Databricks SQL into sqlglot's trees, quietly, with every failure an UnreadableBody."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import ClassVar
+
+from sqlglot import exp
+from sqlglot.dialects.databricks import Databricks
+from sqlglot.errors import ErrorLevel, ParseError, TokenError
+from sqlglot.tokenizer_core import Token, TokenType
+
+from .model import UnreadableBody
+
+DIALECT = Databricks()
+
+_QUERY_WORDS = frozenset({"SELECT", "WITH", "FROM", "VALUES", "TABLE"})
+_BEFORE_RELATION = frozenset(
+    {"(", ")", ",", "=>", "FROM", "JOIN", "USING", "UNION", "EXCEPT", "INTERSECT", "ALL"}
+)
+_LONGEST_QUOTE = 60
+
+# A filter rather than a level, so that the application's own use of sqlglot still logs.
+_muted: ContextVar[bool] = ContextVar("muted", default=False)
+logging.getLogger("sqlglot").addFilter(lambda _record: not _muted.get())
+
+
+class _Tokenizer(Databricks.Tokenizer):
+    # sqlglot would swallow all that follows CALL, SHOW or EXECUTE as one string.
+    COMMANDS: ClassVar[set[TokenType]] = set()
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Keep sqlglot from logging, and report nesting that exhausts the stack."""
+    before = _muted.set(True)
+    try:
+        yield
+    except RecursionError:
+        raise UnreadableBody("the body is nested too deeply") from None
+    finally:
+        _muted.reset(before)
+
+
+def quote(text: str) -> str:
+    """Some of the user's text, fit for a one-line message."""
+    line = "".join(filter(str.isprintable, " ".join(text.split())))
+    return f"'{line}'" if len(line) <= _LONGEST_QUOTE else f"'{line[:_LONGEST_QUOTE]}...'"
+
+
+def to_sql(node: exp.Expr) -> str:
+    """A tree as Databricks SQL."""
+    return node.sql(dialect=DIALECT, comments=False, unsupported_level=ErrorLevel.IGNORE)
+
+
+class Fragment:
+    """A run of tokens of some SQL text."""
+
+    def __init__(self, text: str, tokens: list[Token]) -> None:
+        self._text = text
+        self.tokens = tokens
+
+    @classmethod
+    def of(cls, text: str) -> "Fragment":
+        """The whole of a text, without its closing semicolons."""
+        try:
+            tokens = _Tokenizer(dialect=DIALECT).tokenize(text)
+        except TokenError:
+            raise UnreadableBody(f"a quote or comment is not closed in {quote(text)}") from None
+        while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
+            tokens.pop()
+        for token in tokens:
+            token.comments = []  # sqlglot obeys directives in comments; Databricks does not
+        return cls(text, tokens)
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def __getitem__(self, span: slice) -> "Fragment":
+        return Fragment(self._text, self.tokens[span])
+
+    def __str__(self) -> str:
+        return self._text[self.tokens[0].start : self.tokens[-1].end + 1] if self.tokens else ""
+
+    def word(self, index: int = 0) -> str:
+        """A token as written, in upper case. It keeps its quotes, so a string is no keyword."""
+        if not 0 <= index < len(self):
+            return ""
+        token = self.tokens[index]
+        return self._text[token.start : token.end + 1].upper()
+
+    def find(self, *words: str, start: int = 0) -> int | None:
+        """Where one of the words first stands outside parentheses and CASE expressions."""
+        closers: list[str] = []
+        for index in range(start, len(self)):
+            word = self.word(index)
+            if self.word(index - 1) == ".":
+                continue
+            if not closers and word in words:
+                return index
+            if word == "(" or (word == "CASE" and ")" not in closers):
+                closers.append(")" if word == "(" else "END")
+            elif closers and word == closers[-1]:
+                closers.pop()
+        return None
+
+    def name_end(self, start: int = 0) -> int:
+        """The position after the dotted name that begins at `start`."""
+        end = start + 1
+        while self.word(end) == ".":
+            end += 2
+        return end
+
+    def name(self) -> tuple[str, ...]:
+        """The lower-case parts of the dotted name with which this begins."""
+        self._refuse_computed_names()
+        parts = self.tokens[: self.name_end() : 2]
+        if not parts or not all(map(_is_name, parts)):
+            raise UnreadableBody(f"expected a name at {quote(str(self))}")
+        return tuple(part.text.lower() for part in parts)
+
+    def starts_query(self, index: int = 0) -> bool:
+        """Whether a query begins here, perhaps in parentheses."""
+        while self.word(index) == "(":
+            index += 1
+        return self.word(index) in _QUERY_WORDS
+
+    def statement(self) -> exp.Expr:
+        """Parse a query or a DML statement."""
+        return self._parse(None)
+
+    def query(self) -> exp.Expr:
+        """Parse a query."""
+        tree = self._parse(None)
+        if not isinstance(tree, exp.Query | exp.Values):
+            raise UnreadableBody(f"expected a query, not {quote(str(self))}")
+        return tree
+
+    def expression(self) -> exp.Expr:
+        """Parse an expression, or a query that stands for one."""
+        return self.query() if self.word() in _QUERY_WORDS else self._parse(exp.Condition)
+
+    def table(self) -> exp.Expr:
+        """Parse what may follow FROM."""
+        return self._parse(exp.Table)
+
+    def _parse(self, into: type[exp.Expr] | None) -> exp.Expr:
+        if not self:
+            raise UnreadableBody("a query or an expression is missing")
+        self._refuse_computed_names()
+        tokens, parser = self._respelled(), DIALECT.parser()
+        try:
+            if into:
+                trees = parser.parse_into(into, tokens, self._text)
+            else:
+                trees = parser.parse(tokens, self._text)
+        except ParseError as error:
+            if isinstance(error.__context__, RecursionError):
+                raise error.__context__ from None
+            culprit = error.errors[0].get("highlight") if error.errors else None
+            near = f" near {quote(culprit)}" if culprit else ""
+            raise UnreadableBody(f"cannot read {quote(str(self))}{near}") from None
+        except (
+            ArithmeticError,
+            AssertionError,
+            AttributeError,
+            LookupError,
+            TypeError,
+            ValueError,
+        ):
+            trees = []  # sqlglot's function builders trip over arguments that they do not expect
+        tree = trees[0] if len(trees) == 1 else None
+        if tree is None or any(map(_is_unparsed, tree.walk())):
+            raise UnreadableBody(f"cannot read {quote(str(self))}")
+        return tree
+
+    def _refuse_computed_names(self) -> None:
+        for index in range(len(self)):
+            if self.word(index) == "IDENTIFIER" and self.word(index + 1) == "(":
+                raise UnreadableBody(
+                    f"the name in {quote(str(self[index:]))} is not known until the body runs"
+                )
+
+    def _respelled(self) -> list[Token]:
+        """The tokens, with the forms that sqlglot misreads put in ways that it understands."""
+        tokens: list[Token] = []
+        index = 0
+        while index < len(self):
+            token, word, after = self.tokens[index], self.word(index), index + 1
+            if word == "TABLE" and (index == 0 or self.word(index - 1) in _BEFORE_RELATION):
+                replacement, after = self._table_as_query(index)
+                tokens += replacement
+            elif word == "@" and index and self.tokens[index - 1].end + 1 == token.start:
+                after += 1  # time travel, as in t@v1
+            elif word == "WATERMARK" and (end := self._watermark_end(index)):
+                after = end
+            else:
+                if self.word(index - 1) == "." and self.word(after) == "(":
+                    self._mark_user_function(after)
+                tokens.append(token)
+            index = after
+        return tokens
+
+    def _table_as_query(self, index: int) -> tuple[list[Token], int]:
+        """TABLE t, TABLE(t) or TABLE(query) as a subquery, and the position after it."""
+        start = index + 1
+        if self.word(start) == "(" and (end := self.find(")", start=start + 1)):
+            inner, after = self[start + 1 : end], end + 1
+        elif start < len(self) and _is_name(self.tokens[start]) and self.word(start) != "FROM":
+            after = self.name_end(start)
+            inner = self[start:after]
+        else:
+            return [self.tokens[index]], start
+        opening = Fragment.of("(" if inner.starts_query() else "(SELECT * FROM")
+        return [*opening.tokens, *inner._respelled(), *Fragment.of(")").tokens], after
+
+    def _watermark_end(self, index: int) -> int | None:
+        """The position after WATERMARK column DELAY OF INTERVAL n unit, if that is what is here."""
+        delay = self.name_end(index + 1)
+        words = [self.word(delay + offset) for offset in range(3)]
+        return delay + 5 if words == ["DELAY", "OF", "INTERVAL"] else None
+
+    def _mark_user_function(self, opening: int) -> None:
+        """Stop sqlglot from taking the table function a.b.date(...) for the built-in."""
+        if closing := self.find(")", start=opening + 1):
+            self.tokens[closing].comments = [exp.SQLGLOT_ANONYMOUS]
+
+
+def _is_name(token: Token) -> bool:
+    if token.token_type == TokenType.IDENTIFIER:
+        return True
+    return token.token_type != TokenType.STRING and token.text.replace("_", "a").isalnum()
+
+
+def _is_unparsed(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Command | exp.Block) or (
+        isinstance(node, exp.Select) and not node.expressions
+    )
