@@ -31,6 +31,8 @@ def metric_query(text: str) -> exp.Select:
         query.set("where", exp.Where(this=_expression(view, "filter")))
     for column in list(query.find_all(exp.Column)):
         _shorten(column, joins)
+    if joins:
+        _prefer_source(query)
     return query
 
 
@@ -111,3 +113,14 @@ def _shorten(column: exp.Column, joins: dict[tuple[str, ...], exp.Join]) -> None
     path = tuple(part.name.lower() for part in column.parts[:-1])
     if len(path) > 1 and path in joins:
         column.replace(exp.Column(this=column.this, table=exp.to_identifier(".".join(path))))
+
+
+def _prefer_source(query: exp.Select) -> None:
+    """An output's bare name means the source's column, even if a joined table has one too."""
+    earlier: set[str] = set()
+    for output in query.expressions:
+        for column in output.find_all(exp.Column):
+            is_bare = not column.table and column.name.lower() not in earlier
+            if is_bare and column.parent_select is query:
+                column.set("table", exp.to_identifier("source"))
+        earlier.add(output.alias.lower())

@@ -1,0 +1,56 @@
+"""What a principal who may read a table or view really sees of it."""
+
+from .model import Exposure, Reader, UnreadableBody
+from .qualifying import qualified
+from .syntax import guarded, quote
+from .tracing import Tracer
+
+
+def column_exposure(reader: Reader, table: str, column: str) -> Exposure:
+    """Whether the reader gets a column as stored, certainly not, or perhaps.
+
+    Raises KeyError if the column is known not to exist.
+    """
+    tracer, name = Tracer(reader), column.lower()
+    if reader.view(table) is None:
+        declared = reader.columns(table)
+        if declared and all(known.name.lower() != name for known in declared):
+            raise KeyError(column)
+        return tracer.protections.exposure(name, reader.masks(table).get(name))
+    relation, _ = tracer.relation(table)
+    try:
+        with guarded():
+            value = relation.get(name)
+    except UnreadableBody:
+        return "depends"
+    if value is None:
+        raise KeyError(column)
+    return value.exposure
+
+
+def rows_filtered(reader: Reader, table: str) -> bool:
+    """False only when it is certain that no row is withheld from the reader."""
+    tracer = Tracer(reader)
+    if reader.view(table) is None:
+        return tracer.protections.withholds_rows(reader.row_filter(table))
+    _, filtered = tracer.relation(table)
+    return filtered
+
+
+def column_sources(reader: Reader, view: str) -> dict[str, frozenset[tuple[str, str]]]:
+    """The (table, column) pairs from which each column of a view derives, for any reader.
+
+    Raises UnreadableBody if they cannot all be told.
+    """
+    if body := reader.view(view):
+        with guarded():
+            qualified(body)  # a mistake in the view's own text makes the best message
+    relation, _ = Tracer(reader, every_branch=True).relation(view)
+    if relation.unlisted:
+        raise UnreadableBody(f"cannot tell which columns {quote(view)} has")
+    sources = {}
+    for name, value in relation.columns:
+        if value.sources is None:
+            raise UnreadableBody(f"cannot tell where {quote(name)} of {quote(view)} comes from")
+        sources[name] = value.sources
+    return sources

@@ -1,0 +1,53 @@
+"""Answers the questions that SQL asks about its caller, for one reader."""
+
+from sqlglot import exp
+
+from . import names
+from .constants import constant
+from .model import Reader
+from .simplifying import fold
+from .trees import bare, enclosed, rewrite
+
+
+def resolve_identity(tree: exp.Expr, reader: Reader) -> exp.Expr:
+    """A simplified copy of a tree, as this reader runs it. What is not known is left as a call."""
+    # One pass, because a group's name may be computed from constants and from current_user().
+    return rewrite(tree, lambda node: fold(_answer(node, reader)))
+
+
+def _answer(node: exp.Expr, reader: Reader) -> exp.Expr:
+    if names.is_user(node):
+        return node if reader.name is None else exp.Literal.string(reader.name)
+    function = names.builtin_name(node)
+    at_account = function == names.ACCOUNT_MEMBERSHIP
+    if not (at_account or function == names.WORKSPACE_MEMBERSHIP) or len(node.expressions) != 1:
+        return node
+    group = constant(node.expressions[0])
+    if isinstance(group, str):
+        member = reader.in_account_group(group) if at_account else reader.in_workspace_group(group)
+        return node if member is None else exp.Boolean(this=member)
+    if at_account and not isinstance(node.expressions[0], exp.Kwarg):
+        return _in_computed_group(node.expressions[0], reader)
+    return node
+
+
+def _in_computed_group(group: exp.Expr, reader: Reader) -> exp.Expr:
+    """Membership of a group that each row names, as a test against those that it could name."""
+    prefix, suffix = _fixed_end(group, 0), _fixed_end(group, -1)
+    candidates = [
+        exp.Literal.string(name)
+        for name in sorted(reader.account_groups())
+        if name.lower().startswith(prefix) and name.lower().endswith(suffix)
+    ]
+    if candidates:
+        return exp.Paren(this=exp.In(this=enclosed(group), expressions=candidates))
+    unnamed = exp.Is(this=enclosed(group), expression=exp.Null())
+    return exp.If(this=unnamed, true=exp.Null(), false=exp.false())
+
+
+def _fixed_end(text: exp.Expr, end: int) -> str:
+    """The constant with which a concatenation begins (0) or ends (-1), in lower case."""
+    while isinstance(text := bare(text), exp.Concat | exp.DPipe):
+        text = list(text.iter_expressions())[end]
+    value = constant(text)
+    return value.lower() if isinstance(value, str) else ""

@@ -1,0 +1,313 @@
+"""Follows values and rows through the clauses of one query."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Protocol
+
+from sqlglot import exp
+
+from . import names
+from .model import Body, UnreadableBody
+from .qualifying import called_function, is_unknown_call
+from .relations import (
+    COMPUTED,
+    OPAQUE,
+    UNTRACED,
+    Relation,
+    Traced,
+    Value,
+    derived_from,
+    one_of,
+    side_by_side,
+)
+from .scopes import Scope, Sources
+from .simplifying import is_always_true
+from .syntax import quote, to_sql
+from .trees import bare
+
+_PREDICATE_CLAUSES = ("where", "having", "qualify")
+_UNDERSTOOD_CLAUSES = frozenset(
+    {"with_", "expressions", "from_", "joins", "laterals", "windows", *_PREDICATE_CLAUSES}
+    | {"distinct", "group", "order", "sort", "cluster", "distribute", "limit", "offset", "hint"}
+)
+_ROW_GENERATORS = (exp.Explode, exp.Inline, exp.Stack)
+
+
+class Estate(Protocol):
+    """What lies outside the query."""
+
+    def relation(self, name: str) -> Traced:
+        """A table or a view."""
+
+    def table_function(self, name: str) -> Traced:
+        """The result of a table-valued function."""
+
+    def function(self, name: str) -> Body | None:
+        """A function's body."""
+
+    def inline(self, tree: exp.Expr) -> exp.Expr:
+        """A copy of an expression with its SQL functions inlined."""
+
+    def resolve(self, tree: exp.Expr) -> exp.Expr:
+        """An expression with its tests of the caller answered."""
+
+
+class QueryTracer:
+    """Traces a qualified query. Afterwards `filtered` says whether it may withhold rows."""
+
+    def __init__(self, estate: Estate) -> None:
+        self._estate = estate
+        self.filtered = False
+
+    def query(self, node: exp.Expr, scope: Scope) -> Relation:
+        """The relation that a query yields."""
+        if isinstance(node, exp.Select):
+            return self._select(node, self._after_ctes(node, scope))
+        if isinstance(node, exp.SetOperation):
+            return self._set_operation(node, self._after_ctes(node, scope))
+        return self._sources(node, scope, scope).relation
+
+    def _after_ctes(self, node: exp.Expr, scope: Scope) -> Scope:
+        clause = node.args.get("with_")
+        for cte in clause.expressions if clause else ():
+            if clause and clause.recursive and isinstance(cte.this, exp.Union):
+                relation = self._recursive_cte(cte, scope)
+            else:
+                relation = self.query(cte.this, scope).renamed(cte.alias_column_names)
+            scope = scope.with_cte(cte.alias, relation)
+        return scope
+
+    def _recursive_cte(self, cte: exp.CTE, scope: Scope) -> Relation:
+        """Begin with the anchor, and feed the result back until nothing more is learned."""
+        known = self.query(cte.this.this, scope).renamed(cte.alias_column_names)
+        while True:
+            grown = known.stacked_on(self.query(cte.this, scope.with_cte(cte.alias, known)))
+            if grown.unlisted or grown == known:
+                return grown
+            known = grown
+
+    def _set_operation(self, node: exp.SetOperation, scope: Scope) -> Relation:
+        chain = [node]  # a loop, since generated views may unite hundreds of tables
+        while isinstance(first := chain[-1].this, exp.SetOperation) and not first.ctes:
+            chain.append(first)
+        result = self.query(first, scope)
+        for operation in reversed(chain):
+            other = self.query(operation.expression, scope)
+            if isinstance(operation, exp.Except):
+                self.filtered |= other.personal
+            elif operation.args.get("by_name"):
+                result = side_by_side([result, other]).blurred()
+            else:
+                result = result.stacked_on(other)
+        return result
+
+    def _select(self, select: exp.Select, outer: Scope) -> Relation:
+        if any(value and key not in _UNDERSTOOD_CLAUSES for key, value in select.args.items()):
+            raise UnreadableBody(f"cannot follow the columns of {quote(to_sql(select))}")
+        source = select.args.get("from_")
+        sources = self._sources(source.this, outer, outer) if source else Sources()
+        sources = self._after_joins(select, sources, outer)
+        aliases: dict[str, Value] = {}  # filled as we go: an output may use the ones before it
+        windows = {window.name.lower(): window for window in select.args.get("windows") or ()}
+        scope = replace(outer.inside(sources), aliases=aliases, windows=windows)
+        outputs = []
+        for output in select.expressions:
+            outputs.append(self._output(output, scope))
+            if isinstance(output, exp.Alias | exp.Aliases):
+                aliases.update(outputs[-1].listed)
+        conditions = [clause.this for key in _PREDICATE_CLAUSES if (clause := select.args.get(key))]
+        tested = [self._keep_rows(condition, scope) for condition in conditions]
+        return side_by_side(outputs).made_personal(sources.relation.personal or any(tested))
+
+    def _output(self, output: exp.Expr, scope: Scope) -> Relation:
+        if _is_star(output):
+            return scope.star(output)
+        expression = output.this if isinstance(output, exp.Alias | exp.Aliases) else output
+        value = self._value(expression, scope)
+        if isinstance(expression, _ROW_GENERATORS):
+            self.filtered |= value.personal
+            if expression is output:
+                return Relation((), lambda _name: value)
+        return Relation(tuple((name, value) for name in names.output_names(output)))
+
+    def _sources(self, node: exp.Expr, outer: Scope, lateral: Scope) -> Sources:
+        """One item of FROM. `lateral` is the scope that includes the items before it."""
+        name: names.Parts = ()
+        if isinstance(node, exp.Subquery):
+            sources = self._sources(node.this, self._after_ctes(node, outer), lateral)
+        elif isinstance(node, exp.Select | exp.SetOperation):
+            return _single("", self.query(node, outer))
+        elif isinstance(node, exp.Stream):
+            sources = self._sources(node.this, outer, lateral)
+        else:
+            if isinstance(node, exp.Table) and not names.table_function(node):
+                name = names.table_parts(node)
+            relation = self._source(node, outer, lateral)
+            sources = Sources(relation, ((name, relation),))
+        if node.alias:
+            sources = _single(node.alias, sources.relation.renamed(node.alias_column_names))
+        for pivot in node.args.get("pivots") or ():
+            self.filtered |= self._value(pivot, outer.inside(sources)).personal
+            sources = _single(pivot.alias, sources.relation.blurred())
+        return self._after_joins(node, sources, outer)
+
+    def _source(self, node: exp.Expr, outer: Scope, lateral: Scope) -> Relation:
+        if isinstance(node, exp.Values):
+            return self._values(node, lateral)
+        if isinstance(node, exp.Lateral) and isinstance(node.this, exp.Query):
+            return self.query(node.this, lateral)
+        if isinstance(node, exp.Lateral) or (
+            isinstance(node, exp.Table) and names.table_function(node)
+        ):
+            call = node.this.expression if isinstance(node.this, exp.Dot) else node.this
+            return self._table_function(call, node.alias_column_names, lateral)
+        if not isinstance(node, exp.Table):
+            raise UnreadableBody(f"cannot follow the columns of {quote(to_sql(node))}")
+        if names.table_path(node):
+            return OPAQUE
+        if node.db:
+            return self._read(self._estate.relation(".".join(names.table_parts(node))))
+        return outer.ctes.get(node.name.lower(), OPAQUE)
+
+    def _read(self, traced: Traced) -> Relation:
+        relation, filtered = traced
+        self.filtered |= filtered
+        return relation
+
+    def _values(self, node: exp.Values, scope: Scope) -> Relation:
+        rows = [[self._value(cell, scope) for cell in row.expressions] for row in node.expressions]
+        columns = enumerate(zip(*rows, strict=False), start=1)
+        return Relation(tuple((f"col{number}", one_of(cells)) for number, cells in columns))
+
+    def _table_function(self, call: exp.Expr, columns: list[str], scope: Scope) -> Relation:
+        arguments = [self._value(argument, scope) for argument in call.iter_expressions()]
+        value = derived_from(
+            arguments if isinstance(call, _ROW_GENERATORS) else [COMPUTED, *arguments]
+        )
+        self.filtered |= value.personal
+        if function := called_function(call):
+            return self._read(self._estate.table_function(function))
+        if names.builtin_name(call) == names.CHANGES_FUNCTION:
+            return self._read(self._estate.relation(".".join(names.changed_table(call)))).blurred()
+        if is_unknown_call(call) or names.builtin_name(call) in names.FILE_FUNCTIONS:
+            self.filtered |= is_unknown_call(call)
+            return OPAQUE
+        if columns:
+            return Relation(tuple((column, value) for column in columns))
+        return Relation((), lambda _name: value)
+
+    def _after_joins(self, node: exp.Expr, sources: Sources, outer: Scope) -> Sources:
+        for join in node.args.get("joins") or ():
+            other = self._sources(join.this, outer, outer.inside(sources))
+            joined = _joined(sources, other, join)
+            condition = join.args.get("on")
+            personal = bool(condition) and self._keep_rows(condition, outer.inside(joined))
+            # USING compares its columns just as ON would.
+            self.filtered |= any(
+                (side.relation.get(key.lower()) or UNTRACED).personal
+                for key in _join_keys(sources, other, join)
+                for side in (sources, other)
+            )
+            if join.kind == "ANTI":
+                self.filtered |= personal or other.relation.personal
+            if join.kind not in ("SEMI", "ANTI"):
+                sources = joined
+            personal |= other.relation.personal
+            sources = replace(sources, relation=sources.relation.made_personal(personal))
+        for view in node.args.get("laterals") or ():
+            sources = sources.joined(self._sources(view, outer, outer.inside(sources)), [], "")
+        return sources
+
+    def _keep_rows(self, condition: exp.Expr, scope: Scope) -> bool:
+        """Note whether a condition may withhold rows, and return whether it tests the caller."""
+        try:
+            inlined = self._estate.inline(condition)
+        except UnreadableBody:
+            self.filtered = True
+            return True
+        personal = False
+        for conjunct in _conjuncts(inlined):
+            resolved = self._estate.resolve(conjunct)
+            if self._derivation(resolved, scope).personal or names.tests_caller(conjunct):
+                personal = True
+                self.filtered |= not is_always_true(resolved)
+        return personal
+
+    def _value(self, expression: exp.Expr, scope: Scope) -> Value:
+        if isinstance(expression, exp.Column):
+            return self._derivation(expression, scope)
+        try:
+            inlined = self._estate.inline(expression)
+        except UnreadableBody:
+            return UNTRACED._replace(personal=True)
+        value = self._derivation(self._estate.resolve(inlined), scope)
+        return value._replace(personal=value.personal or names.tests_caller(inlined))
+
+    def _derivation(self, tree: exp.Expr, scope: Scope) -> Value:
+        """The value of an expression that has been inlined and resolved."""
+        tree = bare(tree)
+        if isinstance(tree, exp.Column) and not _is_star(tree):
+            return scope.column(tree)
+        nodes = tree.walk(prune=lambda node: isinstance(node, exp.Column | exp.Star | exp.Query))
+        return derived_from([value for node in nodes for value in self._inputs(node, scope)])
+
+    def _inputs(self, node: exp.Expr, scope: Scope) -> list[Value]:
+        """What one node brings to an expression, apart from what its children do."""
+        if _is_star(node):
+            return [COMPUTED] if isinstance(node.parent, exp.Count) else scope.star(node).values()
+        if isinstance(node, exp.Column):
+            return [scope.column(node)]
+        if isinstance(node, exp.Query):
+            return [self._subquery(node, scope)]
+        if is_unknown_call(node):
+            return [self._unknown_call(node)]
+        if isinstance(node, exp.Window) and (named := scope.windows.get(node.alias.lower())):
+            return [self._value(named, scope)]
+        if isinstance(node, exp.Func) and not isinstance(node, exp.Array):
+            is_over_rows = isinstance(node, exp.AggFunc) and not node.find(exp.Column)
+            if is_over_rows or next(node.iter_expressions(), None) is None:
+                return [COMPUTED]
+        return []
+
+    def _subquery(self, query: exp.Expr, scope: Scope) -> Value:
+        relation = self.query(query, scope)
+        value = derived_from([] if isinstance(query.parent, exp.Exists) else relation.values())
+        if not value.sources:
+            value = one_of([value, COMPUTED])  # even a constant tells whether a row was found
+        return value._replace(personal=value.personal or relation.personal)
+
+    def _unknown_call(self, call: exp.Expr) -> Value:
+        """A Python function or a built-in sees only its arguments. A missing one could see more."""
+        name = called_function(call)
+        is_missing = name and not names.builtin_name(call) and not self._estate.function(name)
+        return (UNTRACED if is_missing else COMPUTED)._replace(personal=True)
+
+
+def _single(alias: str, relation: Relation) -> Sources:
+    return Sources(relation, (((alias.lower(),), relation),))
+
+
+def _is_star(node: exp.Expr) -> bool:
+    return isinstance(node.this if isinstance(node, exp.Column) else node, exp.Star)
+
+
+def _conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
+    pending = [condition]
+    while pending:
+        if isinstance(node := bare(pending.pop()), exp.And):
+            pending += node.iter_expressions()
+        else:
+            yield node
+
+
+def _join_keys(left: Sources, right: Sources, join: exp.Join) -> list[str]:
+    if join.method == "NATURAL":
+        return [name for name, _ in left.relation.columns if name.lower() in right.relation.listed]
+    return [key.name for key in join.args.get("using") or ()]
+
+
+def _joined(left: Sources, right: Sources, join: exp.Join) -> Sources:
+    joined = left.joined(right, _join_keys(left, right, join), join.side)
+    if join.method == "NATURAL" and joined.relation.unlisted:
+        return replace(joined, relation=joined.relation.blurred())  # which columns are shared?
+    return joined

@@ -1,0 +1,51 @@
+"""Small operations on sqlglot's trees that the passes share."""
+
+from collections.abc import Callable
+
+from sqlglot import exp
+
+_IMPLICIT = "implicit"
+
+
+def rewrite(tree: exp.Expr, change: Callable[[exp.Expr], exp.Expr]) -> exp.Expr:
+    """A copy of a tree with `change` applied to each node, children before their parent."""
+    holder = exp.Paren(this=tree.copy())
+    for node in reversed(list(holder.this.bfs())):
+        # `change` may move the node under its result, so note first where it stood.
+        parent, key, index = node.parent, node.arg_key, node.index
+        if (changed := change(node)) is not node:
+            parent.set(key, changed, index)
+    result: exp.Expr = holder.this.pop()
+    return result
+
+
+def enclosed(node: exp.Expr) -> exp.Expr:
+    """The node in a form that can stand as the operand of any operator."""
+    if isinstance(node, exp.Binary | exp.Predicate | exp.Not | exp.Neg):
+        return exp.Paren(this=node)
+    return node
+
+
+def implicit_cast(node: exp.Expr, to: exp.DataType) -> exp.Expr:
+    """A cast that Databricks makes and nobody wrote, which `bare` looks through."""
+    cast = exp.Cast(this=node, to=to)
+    cast.meta[_IMPLICIT] = True
+    return cast
+
+
+def bare(node: exp.Expr) -> exp.Expr:
+    """What stands inside any parentheses and implicit casts."""
+    while isinstance(node, exp.Paren) or (isinstance(node, exp.Cast) and _IMPLICIT in node.meta):
+        node = node.this
+    return node
+
+
+def branches(node: exp.Expr) -> list[tuple[exp.Expr | None, exp.Expr]]:
+    """The (condition, result) pairs of IF or CASE; the last has no condition. Else empty."""
+    if isinstance(node, exp.Case):
+        whens, otherwise = node.args["ifs"], node.args.get("default")
+    elif isinstance(node, exp.If) and node.arg_key != "ifs":
+        whens, otherwise = [node], node.args.get("false")
+    else:
+        return []
+    return [*((when.this, when.args["true"]) for when in whens), (None, otherwise or exp.Null())]
