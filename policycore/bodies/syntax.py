@@ -234,6 +234,9 @@ def _is_name(token: Token) -> bool:
 
 
 def _is_unparsed(node: exp.Expr) -> bool:
-    return isinstance(node, exp.Command | exp.Block) or (
-        isinstance(node, exp.Select) and not node.expressions
+    """Whether sqlglot gave up here, or accepted something unfinished."""
+    return (
+        isinstance(node, exp.Command | exp.Block)
+        or (isinstance(node, exp.Select) and not node.expressions)
+        or (isinstance(node, exp.Dot) and not node.expression)
     )

@@ -215,6 +215,7 @@ UNREADABLE = [
     ("query", "SELECT a\nFROM t WHERE (", "cannot read 'SELECT a FROM t WHERE \\('"),
     ("query", "SELECT 'a\x1b[4m", "not closed"),
     ("query", "SELECT 1; SELECT * FROM t", "cannot read"),
+    ("query", "SELECT * FROM t LATERAL VIEW explode(x). AS y", "cannot read"),
     ("query", "SHOW TABLES", "cannot read"),
     ("query", "CREATE WIDGET w", "cannot read"),
     ("query", "DELETE FROM t", "expected a query"),
