@@ -1,0 +1,63 @@
+"""The access model of Databricks Unity Catalog.
+
+>>> import policycore
+>>> engine = policycore.loads("GRANT ALL PRIVILEGES ON CATALOG prod TO analysts")
+>>> engine.check("analysts", "CREATE SCHEMA", "prod").allowed
+True
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from policycore.analysis.diff import Diff, diff
+    from policycore.analysis.lint import Finding
+    from policycore.decision.decisions import Decision, Mask, RowFilter
+    from policycore.decision.requests import Recipient
+    from policycore.engine import Engine
+    from policycore.errors import LoadError, PermissionDenied, PolicyError, Problem, RequestError
+    from policycore.explain.explanation import Explanation
+    from policycore.loading import load, loads
+
+__all__ = [
+    "Decision",
+    "Diff",
+    "Engine",
+    "Explanation",
+    "Finding",
+    "LoadError",
+    "Mask",
+    "PermissionDenied",
+    "PolicyError",
+    "Problem",
+    "Recipient",
+    "RequestError",
+    "RowFilter",
+    "diff",
+    "load",
+    "loads",
+]
+
+# Names load on first use, because pytest imports this package for its plugin in every project.
+_MODULES = {
+    "analysis.diff": ("Diff", "diff"),
+    "analysis.lint": ("Finding",),
+    "decision.decisions": ("Decision", "Mask", "RowFilter"),
+    "decision.requests": ("Recipient",),
+    "engine": ("Engine",),
+    "errors": ("LoadError", "PermissionDenied", "PolicyError", "Problem", "RequestError"),
+    "explain.explanation": ("Explanation",),
+    "loading": ("load", "loads"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _MODULES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"policycore.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'policycore' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""Datalog: a rule loader, a fact store, two evaluators and proofs. Knows no Unity Catalog."""

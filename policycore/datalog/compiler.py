@@ -1,0 +1,357 @@
+"""Compiles a query into one Python function over the store's indexes.
+
+A rule body becomes a boolean expression: `and` joins its literals, `or` its alternatives. To
+list answers, the expression ends in `add(answer)`, which is falsy and so forces every
+alternative to be tried. The optimizations hold for any rule:
+
+- constants, and relations that are constant, are folded at compile time;
+- rules are inlined outside loops;
+- literals that share no open variable are solved apart;
+- a look-up with at most one result needs no loop, and no test or look-up is repeated;
+- two sets that meet in one variable are tested with `isdisjoint`.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import count
+from types import CodeType
+from typing import NamedTuple
+
+from policycore.datalog.evaluator import Query, Slot
+from policycore.datalog.planner import Planner, known_positions, split_connected
+from policycore.datalog.program import (
+    EQUAL,
+    Literal,
+    Predicate,
+    Program,
+    Rule,
+    Term,
+    Var,
+    substitute,
+)
+from policycore.datalog.recursion import expand_recursion
+from policycore.datalog.store import best_index, layout
+
+TRUE, FALSE = "True", "False"
+_MOST_INLINED = 400  # rules in one function; past this they are called instead
+
+
+class Link(NamedTuple):
+    """Something outside a compiled function, which its evaluator supplies."""
+
+    kind: str  # "get", "scan", "table", "call", "compute" or "constant"
+    target: object
+
+
+class Unit(NamedTuple):
+    """Code that defines `run`, and the names that it expects."""
+
+    source: str
+    code: CodeType
+    links: Mapping[str, Link]
+
+
+class _Scope(NamedTuple):
+    bound: frozenset[Var]
+    known: Mapping[tuple[str, Term], Term]  # results of `one per` look-ups
+    answer: tuple[Term, ...] | None  # None: only existence matters
+    in_loop: bool = False
+    proved: frozenset[Literal] = frozenset()  # tests that have passed on the way here
+
+    def bind(self, variables: Iterable[Var]) -> "_Scope":
+        return self._replace(bound=self.bound.union(variables))
+
+
+class _Source(NamedTuple):
+    """An expression for the values of `terms`: one value or None, or else a collection."""
+
+    code: str
+    terms: tuple[Term, ...]
+    shape: str  # "one", "bucket" (a collection or None) or "set"
+
+
+class Compiler:
+    def __init__(self, program: Program) -> None:
+        self.predicates = expand_recursion(program.predicates)
+        self.layout = layout(program)
+        self.planner = Planner(self.predicates, self.layout)
+        self.compile = cache(lambda query: _Function(self, query).unit())
+
+
+compiler_for = cache(Compiler)
+
+
+class _Function:
+    def __init__(self, compiler: Compiler, query: Query) -> None:
+        self._compiler = compiler
+        self._query = query
+        self._links: dict[Link, str] = {}
+        self._loops: list[str] = []
+        self._locals: dict[str, str] = {}  # by the expression that each one holds
+        self._reused: set[str] = set()
+        self._numbers = count()
+        self._budget = _MOST_INLINED if query.optimize else 0
+
+    def unit(self) -> Unit:
+        name, slots, vouched, _ = self._query
+        terms = tuple(s if isinstance(s, str) else self._fresh("arg") for s in slots)
+        given, answer = (
+            [t for t, s in zip(terms, slots, strict=True) if s is slot and isinstance(t, Var)]
+            for slot in (Slot.GIVEN, Slot.OPEN)
+        )
+        known = {(relation, terms[slot]): value for relation, slot, value in vouched}
+        scope = _Scope(frozenset(given), known, tuple(answer) or None)
+        goal, predicate = Literal(name, terms), self._compiler.predicates[name]
+        if predicate.role == "rule" and not predicate.recursive:
+            body = self._inline(goal, [], scope)
+        else:
+            body = self._solve([goal], scope)
+        lines = [f"{local} = None" for local in sorted(self._reused)]
+        if answer:
+            lines += ["found = set()", "add = found.add", body, "return found"]
+        else:
+            lines += [f"return {body}"]
+        header = f"def run({', '.join(variable.name for variable in given)}):"
+        source = "\n".join([*self._loops, "\n    ".join([header, *lines])])
+        links = {local: link for link, local in self._links.items() if local in source}
+        return Unit(source, compile(source, f"<rule {name}>", "exec"), links)
+
+    def _solve(self, goals: Sequence[Literal], scope: _Scope) -> str:
+        if not goals:
+            return TRUE if scope.answer is None else f"add({_tuple(scope.answer)})"
+        rest = list(goals)
+        goal = rest.pop(self._compiler.planner.choose(goals, scope.bound))
+        if goal.variables <= scope.bound:
+            after = scope._replace(proved=scope.proved | {goal})
+            return _both(self._test(goal, scope), lambda: self._solve(rest, after))
+        variables, linked, apart = split_connected(goal, rest, scope.bound)
+        if (apart or scope.answer) and variables.isdisjoint(scope.answer or ()):
+            exists = self._join(goal, linked, scope._replace(answer=None))
+            return _both(exists, lambda: self._solve(apart, scope))
+        return self._join(goal, rest, scope)
+
+    def _test(self, goal: Literal, scope: _Scope) -> str:
+        if goal in scope.proved:
+            return TRUE
+        if goal.negated:
+            return _negate(self._test(goal._replace(negated=False), scope))
+        if goal.predicate != EQUAL:
+            return self._join(goal, [], scope._replace(answer=None))
+        left, right = goal.terms
+        if left == right or not goal.variables:
+            return str(left == right)
+        return f"{_code(left)} == {_code(right)}"
+
+    def _join(self, goal: Literal, rest: list[Literal], scope: _Scope) -> str:
+        """Find the values of the goal's open variables, and solve the rest for each."""
+        if goal.predicate == EQUAL:
+            value, variable = sorted(goal.terms, key=lambda t: t in goal.variables - scope.bound)
+            assert isinstance(variable, Var)
+            return self._solve_with({variable: value}, rest, scope)
+        predicate = self._compiler.predicates[goal.predicate]
+        known = known_positions(goal.terms, scope.bound)
+        if predicate.role == "constant" and goal.variables.isdisjoint(scope.bound):
+            return _either(
+                self._solve([*_equations(goal.terms, row), *rest], scope)
+                for row in predicate.rows
+                if all(goal.terms[n] == row[n] for n in known)
+            )
+        if predicate.unique_key == (0,) and (goal.predicate, goal.terms[0]) in scope.known:
+            value = scope.known[goal.predicate, goal.terms[0]]
+            return self._solve([Literal(EQUAL, (goal.terms[1], value)), *rest], scope)
+        if predicate.recursive and not _is_tabled(predicate, goal, known):
+            backwards = f"{goal.predicate}.reverse"
+            reversible = len(goal.terms) - 1 in known and backwards in self._compiler.predicates
+            way = backwards if reversible else f"{goal.predicate}.search"
+            return self._join(Literal(way, goal.terms), rest, scope)
+        if self._should_inline(predicate, goal, known, scope):
+            return self._inline(goal, rest, scope)
+        source = self._source(goal, scope)
+        if all(isinstance(term, str) or term in scope.bound for term in source.terms):
+            return _both(self._contains(source, scope), lambda: self._solve(rest, scope))
+        if source.shape == "one" and len(source.terms) == 1:
+            return self._bind_one(goal, source, rest, scope)
+        return self._intersect(source, rest, scope) or self._loop(source, rest, scope)
+
+    def _solve_with(self, values: Mapping[Var, Term], goals: list[Literal], scope: _Scope) -> str:
+        answer = scope.answer and substitute(scope.answer, values)
+        return self._solve([g.substitute(values) for g in goals], scope._replace(answer=answer))
+
+    def _should_inline(
+        self, predicate: Predicate, goal: Literal, known: set[int], scope: _Scope
+    ) -> bool:
+        if predicate.role != "rule" or _is_tabled(predicate, goal, known):
+            return False
+        # A listing calls its generators, since the set that they return has no duplicates.
+        return self._budget > 0 and not scope.in_loop and scope.answer is None
+
+    def _inline(self, goal: Literal, rest: list[Literal], scope: _Scope) -> str:
+        rules = self._compiler.predicates[goal.predicate].rules
+        self._budget -= len(rules)
+        return _either(self._solve([*self._unfold(r, goal), *rest], scope) for r in rules)
+
+    def _unfold(self, rule: Rule, goal: Literal) -> list[Literal]:
+        """The rule's body, in the caller's variables."""
+        values: dict[Var, Term] = {}
+        for own, passed in zip(rule.head.terms, goal.terms, strict=True):
+            if isinstance(own, Var):
+                values.setdefault(own, passed)
+        for literal in rule.body:
+            for term in literal.terms:
+                if isinstance(term, Var) and term not in values:
+                    values[term] = self._fresh(term.name)
+        head = substitute(rule.head.terms, values)
+        return [*_equations(head, goal.terms), *(each.substitute(values) for each in rule.body)]
+
+    def _source(self, goal: Literal, scope: _Scope) -> _Source:
+        predicate = self._compiler.predicates[goal.predicate]
+        terms, known = goal.terms, known_positions(goal.terms, scope.bound)
+
+        def keyed(template: str, key: Sequence[int], shape: str) -> _Source:
+            others = tuple(term for n, term in enumerate(terms) if n not in key)
+            return _Source(template.format(_tuple([terms[n] for n in key])), others, shape)
+
+        if predicate.role == "fact":
+            indexes = self._compiler.layout[goal.predicate]
+            if index := best_index(indexes, known):
+                shape = "one" if index.unique else "bucket"
+                return keyed(self._link("get", index.number) + "({})", index.key, shape)
+            return _Source(self._link("scan", indexes[0].number) + "()", terms, "bucket")
+        if predicate.role == "constant":
+            key = tuple(sorted(known))
+            return keyed(self._link("constant", (goal.predicate, key)) + "({})", key, "bucket")
+        if predicate.role == "computed":
+            pattern = ", ".join(_code(t) if n in known else "None" for n, t in enumerate(terms))
+            return _Source(f"{self._link('compute', goal.predicate)}({pattern})", terms, "bucket")
+        if _is_tabled(predicate, goal, known):
+            return keyed(self._link("table", goal.predicate) + "[{}]", table_key(predicate), "set")
+        slots = tuple(
+            term if isinstance(term, str) else Slot.GIVEN if n in known else Slot.OPEN
+            for n, term in enumerate(terms)
+        )
+        function = self._link("call", Query(goal.predicate, slots, (), self._query.optimize))
+        given = ", ".join(t.name for t in terms if isinstance(t, Var) and t in scope.bound)
+        others = tuple(term for n, term in enumerate(terms) if n not in known)
+        return _Source(f"{function}({given})", others, "set")
+
+    def _contains(self, source: _Source, scope: _Scope) -> str:
+        if not source.terms:
+            return f"{source.code} is not None" if source.shape == "one" else source.code
+        wanted = _tuple(source.terms)
+        if source.shape == "one":
+            return f"{self._once(source.code, scope)[1]} == {wanted}"
+        if source.shape == "set":
+            return f"{wanted} in {self._once(source.code, scope)[1]}"
+        return f"{wanted} in ({source.code} or ())"
+
+    def _bind_one(self, goal: Literal, source: _Source, rest: list[Literal], scope: _Scope) -> str:
+        local, assignment = self._once(source.code, scope)
+        found, variable = Var(local), source.terms[0]
+        assert isinstance(variable, Var)
+        if len(goal.terms) == 2 and goal.terms[1] == variable:
+            scope = scope._replace(known={**scope.known, (goal.predicate, goal.terms[0]): found})
+        then = self._solve_with({variable: found}, rest, scope.bind([found]))
+        return _both(f"{assignment} is not None", lambda: then)
+
+    def _intersect(self, source: _Source, rest: list[Literal], scope: _Scope) -> str | None:
+        """A semi-join, if all that is left is to find the one open variable in a table."""
+        if scope.answer is not None or len(source.terms) != 1 or len(rest) != 1:
+            return None
+        other = rest[0]
+        predicate = self._compiler.predicates.get(other.predicate)
+        known = known_positions(other.terms, scope.bound)
+        if other.negated or predicate is None or not _is_tabled(predicate, other, known):
+            return None
+        table = self._source(other, scope)
+        if table.terms != source.terms:
+            return None
+        members = self._once(table.code, scope)[1]
+        if source.shape == "set":
+            return f"not {members}.isdisjoint({source.code})"
+        return f"((rows := {source.code}) and not {members}.isdisjoint(rows))"
+
+    def _loop(self, source: _Source, rest: list[Literal], scope: _Scope) -> str:
+        if not rest and scope.answer is None and _all_open(source.terms, scope):
+            return source.code
+        targets = [self._fresh("each") for _ in source.terms]
+        goals = [*_equations(source.terms, targets), *rest]
+        used = set(scope.answer or ()).union(*(goal.variables for goal in goals))
+        passed = sorted(variable.name for variable in scope.bound & used)
+        passed += ["add"] if scope.answer else []
+        constants = {key: value for key, value in scope.known.items() if isinstance(value, str)}
+        body = self._solve(goals, scope._replace(known=constants, in_loop=True).bind(targets))
+        if body == FALSE:
+            return FALSE
+        name = self._fresh("loop").name
+        self._loops.append(
+            f"def {name}({', '.join(['rows', *passed])}):\n"
+            f"    for {_tuple(targets)} in rows:\n"
+            f"        if {body}:\n"
+            f"            return True"
+        )
+        rows = "(rows,)" if source.shape == "one" else "rows"
+        return f"((rows := {source.code}) and {name}({', '.join([rows, *passed])}))"
+
+    def _once(self, code: str, scope: _Scope) -> tuple[str, str]:
+        """A local for the value of `code`, and an expression that sets it if it is not set."""
+        seen = code in self._locals
+        local = self._locals.setdefault(code, self._fresh("value").name)
+        if not seen or scope.in_loop:
+            return local, f"({local} := {code})"
+        self._reused.add(local)
+        return local, f"({local} or ({local} := {code}))"
+
+    def _link(self, kind: str, target: object) -> str:
+        return self._links.setdefault(Link(kind, target), f"{kind}_{len(self._links)}_")
+
+    def _fresh(self, hint: str) -> Var:
+        return Var(f"{hint}_{next(self._numbers)}")
+
+
+def table_key(predicate: Predicate) -> tuple[int, ...]:
+    if predicate.recursive:
+        return tuple(range(len(predicate.columns) - 1))
+    return predicate.table_key or ()
+
+
+def _is_tabled(predicate: Predicate, goal: Literal, known: set[int]) -> bool:
+    if predicate.table_when and goal.terms[predicate.table_when[0]] not in predicate.table_when[1]:
+        return False
+    tabled = predicate.table_key is not None or predicate.recursive
+    return tabled and known.issuperset(table_key(predicate))
+
+
+def _all_open(terms: Sequence[Term], scope: _Scope) -> bool:
+    return len(set(terms)) == len(terms) and not known_positions(terms, scope.bound)
+
+
+def _equations(left: Sequence[Term], right: Sequence[Term]) -> list[Literal]:
+    return [Literal(EQUAL, pair) for pair in zip(left, right, strict=True) if pair[0] != pair[1]]
+
+
+def _code(term: Term) -> str:
+    return term.name if isinstance(term, Var) else repr(term)
+
+
+def _tuple(terms: Sequence[Term]) -> str:
+    return _code(terms[0]) if len(terms) == 1 else f"({', '.join(map(_code, terms))})"
+
+
+def _negate(code: str) -> str:
+    return {TRUE: FALSE, FALSE: TRUE}.get(code) or f"not ({code})"
+
+
+def _both(first: str, compile_second: Callable[[], str]) -> str:
+    if first == FALSE or (second := compile_second()) == FALSE:
+        return FALSE
+    return second if first == TRUE else first if second == TRUE else f"{first} and {second}"
+
+
+def _either(alternatives: Iterable[str]) -> str:
+    possible = []
+    for alternative in alternatives:
+        if alternative == TRUE:
+            return TRUE
+        if alternative != FALSE:
+            possible.append(alternative)
+    return f"({' or '.join(possible)})" if len(possible) > 1 else "".join(possible) or FALSE

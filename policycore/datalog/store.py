@@ -1,0 +1,187 @@
+"""Facts, indexed as their declarations ask, with their origins, undo and cheap forks."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable
+from functools import cache
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from policycore.datalog.maps import SCAN, Map, MapSet
+from policycore.datalog.program import Pattern, Predicate, Program, Row, matches
+
+
+class Index(NamedTuple):
+    """One map of a relation. Keys and values of one column are strings, and wider ones tuples."""
+
+    number: int
+    key: tuple[int, ...]
+    rest: tuple[int, ...]
+    unique: bool
+    key_of: Callable[[Any], Any]
+    rest_of: Callable[[Any], Any]
+
+
+class Change(NamedTuple):
+    added: bool
+    relation: str
+    row: Row
+    origin: Any
+
+
+@cache
+def layout(program: Program) -> dict[str, list[Index]]:
+    """The indexes of each stored relation. The first maps whole rows to their origins."""
+    found: dict[str, list[Index]] = {}
+    count = 0
+    for name, predicate in program.predicates.items():
+        if predicate.role == "fact":
+            found[name] = list(_indexes(predicate, count))
+            count += len(found[name])
+    return found
+
+
+def _indexes(predicate: Predicate, first_number: int) -> Iterable[Index]:
+    columns = tuple(range(len(predicate.columns)))
+    unique = [columns, *([predicate.unique_key] if predicate.unique_key else [])]
+    for number, key in enumerate([*unique, *predicate.indexes], first_number):
+        rest = tuple(column for column in columns if column not in key)
+        yield Index(number, key, rest, key in unique, itemgetter(*key), itemgetter(*rest or key))
+
+
+def best_index(indexes: list[Index], bound: set[int]) -> Index | None:
+    """The index that narrows the search most, when these columns are known."""
+    usable = (index for index in indexes[1:] + indexes[:1] if bound.issuperset(index.key))
+    return max(usable, key=lambda index: (index.unique, len(index.key)), default=None)
+
+
+def _nothing_to_forget(entries: set[Any]) -> None:
+    """Until an evaluator tables an answer, no key has readers."""
+
+
+class Store:
+    def __init__(self, program: Program, map_set: MapSet | None = None) -> None:
+        self.program = program
+        self.layout = layout(program)
+        self._map_set = map_set or MapSet.empty(sum(map(len, self.layout.values())))
+        self.maps = self._map_set.maps
+        self.journal: list[Change] = []  # since the last commit
+        self.forget: Callable[[set[Any]], None] = _nothing_to_forget
+
+    def fork(self) -> "Store":
+        return Store(self.program, self._map_set.fork())
+
+    def has(self, relation: str, *row: str) -> bool:
+        return self.origin(relation, *row) is not None
+
+    def origin(self, relation: str, *row: str) -> Any:
+        """What was given when the fact was added, or None if there is no such fact."""
+        rows = self.layout[relation][0]
+        return self.maps[rows.number].get(rows.key_of(row))
+
+    def getter(self, relation: str) -> Callable[[Any], Any]:
+        """The look-up of a `one per` relation: from its key to its other columns, or None."""
+        return self.maps[self.layout[relation][1].number].get
+
+    def value(self, relation: str, key: Hashable) -> Any:
+        return self.maps[self.layout[relation][1].number].get(key)
+
+    def origins(self, relation: str) -> dict[Row, Any]:
+        """Every fact of a relation, with its origin."""
+        rows = self.layout[relation][0]
+        entries = self.maps[rows.number].snapshot()
+        return entries.copy() if len(rows.key) > 1 else {(k,): v for k, v in entries.items()}
+
+    def match(self, relation: str, *pattern: str | None) -> list[Row]:
+        """The facts that fit a pattern, in no particular order."""
+        bound = {column for column, value in enumerate(pattern) if value is not None}
+        index = best_index(self.layout[relation], bound)
+        if index is None:
+            return [row for row in self.origins(relation) if not bound or matches(pattern, row)]
+        found = self.maps[index.number].get(index.key_of(pattern))
+        if found is None:
+            return []
+        rows = [_complete(pattern, index, rest) for rest in ([found] if index.unique else found)]
+        return rows if len(bound) == len(index.key) else [r for r in rows if matches(pattern, r)]
+
+    def with_value(self, relation: str, column: int, value: str) -> list[Row]:
+        """The facts that have this value in one column."""
+        pattern: list[str | None] = [None] * len(self.layout[relation][0].key)
+        pattern[column] = value
+        return self.match(relation, *pattern)
+
+    def bucket(self, relation: str, column: int, value: str) -> Collection[Any]:
+        """The other columns of those facts, straight from the index on that column."""
+        index = next(each for each in self.layout[relation] if each.key == (column,))
+        return self.maps[index.number].get(value) or ()
+
+    def add(self, relation: str, row: Row, origin: object) -> None:
+        """Add a fact. In a `one per` relation it replaces the fact that has the same key."""
+        indexes = self.layout[relation]
+        rows = indexes[0]
+        if self.maps[rows.number].get(rows.key_of(row)) is not None:
+            return
+        if len(indexes) > 1 and (unique := indexes[1]).unique:
+            replaced = self.maps[unique.number].get(unique.key_of(row))
+            if replaced is not None:
+                self.remove(relation, _complete(row, unique, replaced))
+        self.apply(Change(True, relation, row, origin))
+
+    def remove(self, relation: str, row: Row) -> bool:
+        """Remove a fact, and say whether it was there."""
+        origin = self.origin(relation, *row)
+        if origin is not None:
+            self.apply(Change(False, relation, row, origin))
+        return origin is not None
+
+    def remove_all(self, relation: str, *pattern: str | None) -> list[Row]:
+        rows = self.match(relation, *pattern)
+        for row in rows:
+            self.remove(relation, row)
+        return rows
+
+    def replace(self, relation: str, row: Row, column: int, value: str) -> None:
+        """Change one column of a fact, which keeps its origin."""
+        origin = self.origin(relation, *row)
+        self.remove(relation, row)
+        self.add(relation, (*row[:column], value, *row[column + 1 :]), origin)
+
+    def apply(self, change: Change) -> None:
+        """Make one change exactly as a journal recorded it."""
+        self.journal.append(change)
+        self._write(*change)
+
+    def undo_to(self, mark: int) -> None:
+        """Undo changes until the journal has this length."""
+        while len(self.journal) > mark:
+            added, relation, row, origin = self.journal.pop()
+            self._write(not added, relation, row, origin)
+
+    def commit(self) -> list[Change]:
+        changes, self.journal = self.journal, []
+        return changes
+
+    def _write(self, add: bool, relation: str, row: Row, origin: object) -> None:
+        for number, _, rest, unique, key_of, rest_of in self.layout[relation]:
+            target, key = self.maps[number], key_of(row)
+            if target.readers:
+                self._notify(target, key)
+            if unique:
+                target.put(key, (rest_of(row) if rest else origin) if add else None)
+            elif add:
+                target.include(key, rest_of(row))
+            else:
+                target.exclude(key, rest_of(row))
+
+    def _notify(self, changed: Map, key: Hashable) -> None:
+        for read in (key, SCAN):
+            if entries := changed.readers.pop(read, None):
+                self.forget(entries)
+
+
+def _complete(pattern: Pattern, index: Index, rest: Any) -> Row:
+    row: list[Any] = list(pattern)
+    if len(index.rest) == 1:
+        row[index.rest[0]] = rest
+    elif index.rest:
+        for column, value in zip(index.rest, rest, strict=True):
+            row[column] = value
+    return tuple(row)

@@ -1,0 +1,73 @@
+"""Remembered answers of tabled predicates. Each is forgotten when a key that it read changes."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+from policycore.datalog.maps import Map
+from policycore.datalog.store import Store
+
+MOST_ENTRIES = 250_000  # past this many, every table is emptied
+
+Entry = tuple[str, Hashable]  # a predicate and a key
+
+
+class Table(dict[Hashable, frozenset[Any]]):
+    """A predicate's answers by key, worked out on first use."""
+
+    __slots__ = ("compute", "name", "readers", "tables")
+
+    def __init__(self, tables: "Tables", name: str, compute: Callable[[Any], Iterable[Any]]):
+        self.tables = tables
+        self.name = name
+        self.compute = compute
+        self.readers: dict[Hashable, set[Entry]] = {}
+
+    def __missing__(self, key: Hashable) -> frozenset[Any]:
+        tables = self.tables
+        outer = tables.filling
+        # INVARIANT: never empty the tables in the middle of a fill, which would lose its reads.
+        if outer is None and tables.fills >= MOST_ENTRIES:
+            tables.clear()
+        tables.fills += 1
+        tables.filling = self.name, key
+        try:
+            answers = self[key] = frozenset(self.compute(key))
+        finally:
+            tables.filling = outer
+        return answers
+
+
+class Tables:
+    def __init__(self, store: Store) -> None:
+        self.by_name: dict[str, Table] = {}
+        self.filling: Entry | None = None
+        self.fills = 0
+        self._maps = store.maps
+        store.forget = self._forget
+
+    def watched(self, source: Map | Table, read: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """`read`, for use in a fill: it notes that the entry being filled rests on the key."""
+        readers = source.readers
+
+        def noting(key: Hashable) -> Any:
+            if (entries := readers.get(key)) is None:
+                readers[key] = entries = set()
+            entries.add(self.filling)
+            return read(key)
+
+        return noting
+
+    def clear(self) -> None:
+        self.fills = 0
+        for each in self._maps:
+            each.readers.clear()
+        for table in self.by_name.values():
+            table.clear()
+            table.readers.clear()
+
+    def _forget(self, entries: set[Entry]) -> None:
+        for name, key in entries:
+            table = self.by_name[name]
+            table.pop(key, None)
+            if dependents := table.readers.pop(key, None):
+                self._forget(dependents)

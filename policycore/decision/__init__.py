@@ -1,0 +1,1 @@
+"""Requests, decisions, and the cache between them."""

@@ -1,0 +1,107 @@
+"""Asks the rules, with a function prepared for each action, kind and compute mode."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from policycore.bodies.model import UnreadableBody
+from policycore.datalog.evaluator import Query, Slot
+from policycore.decision.decisions import ALLOWED, DENIED, Decision, Mask, Masks, RowFilter
+from policycore.decision.estate import Estate
+from policycore.decision.protections import describe_all
+from policycore.decision.reader import EstateReader
+from policycore.decision.requests import Context, Request, resolve
+from policycore.language.quoting import quote
+from policycore.metastore.model import kinds_by_action
+
+_MOST_PLANS = 4096  # an action has many spellings
+_MOST_DESCRIBED = 65_536
+
+# Whether it is allowed, whether any protection applies, and which do.
+_Plan = tuple[Callable[..., Any], Callable[..., Any], Callable[..., Any]]
+
+
+class Decider:
+    def __init__(self, estate: Estate) -> None:
+        self._estate = estate
+        self._kind_of = estate.kind_of
+        self._is_principal = estate.kind_of_principal
+        self._plans: dict[tuple[str, str, str], _Plan] = {}
+        self._described: dict[tuple[str, frozenset[tuple[str, str]]], Decision] = {}
+
+    def forget(self) -> None:
+        """Call this when the facts have changed."""
+        self._described = {}
+
+    def check(
+        self, principal: str, action: str, resource: str, workspace: str | None, compute: str
+    ) -> Decision:
+        """A question as the caller wrote it. One in stored names needs no resolving."""
+        plan = self._plans.get((action, self._kind_of(resource), compute))
+        if plan is None or self._is_principal(principal) is None:
+            return self.check_in(principal, action, resource, Context(workspace, compute))
+        if not plan[0](principal, resource, workspace or ""):
+            return DENIED
+        if not plan[1](principal, resource):
+            return ALLOWED
+        return self._with_protections(resource, plan[2](principal, resource))
+
+    def check_in(self, principal: str, action: str, resource: str, context: Context) -> Decision:
+        request = resolve(self._estate, principal, action, resource, context)
+        kind = self._kind_of(request.securable)
+        if kind in kinds_by_action()[request.action] and len(self._plans) < _MOST_PLANS:
+            self._plans[action, kind, context.compute] = self._plan(request, kind)
+        return self.decide(request)
+
+    def decide(self, request: Request) -> Decision:
+        principal, _, securable, workspace, _ = request
+        goal, kind = request.goal, self._kind_of(securable)
+        if goal.predicate != "may" or kind is None:
+            return ALLOWED if self._estate.evaluator.holds(goal.predicate, *goal.row) else DENIED
+        allowed, _, protections = self._plan(request, kind)
+        if not allowed(principal, securable, workspace):
+            return DENIED
+        return self._with_protections(securable, protections(principal, securable))
+
+    def _plan(self, request: Request, kind: str) -> _Plan:
+        prepare, known = self._estate.evaluator.prepare, (("kind", 2, kind),)
+        asked = Slot.GIVEN, request.action, Slot.GIVEN
+        return (
+            prepare(Query("may", (*asked, Slot.GIVEN, request.compute), known)),
+            prepare(Query("protected", asked, known)),
+            prepare(Query("protection", (*asked, Slot.OPEN, Slot.OPEN), known)),
+        )
+
+    def _with_protections(self, securable: str, found: set[tuple[str, str]]) -> Decision:
+        if not found:
+            return ALLOWED
+        if self._estate.store.journal:  # in the middle of a change, or of a trial
+            return describe_decision(self._estate, securable, found)
+        key = securable, frozenset(found)
+        if (decision := self._described.get(key)) is None:
+            if len(self._described) >= _MOST_DESCRIBED:
+                self.forget()
+            decision = self._described[key] = describe_decision(self._estate, securable, found)
+        return decision
+
+
+def describe_decision(estate: Estate, securable: str, found: set[tuple[str, str]]) -> Decision:
+    protections = list(describe_all(estate, found, quote))
+    masks = [each for each in protections if isinstance(each, Mask)]
+    filters = tuple(each for each in protections if isinstance(each, RowFilter))
+    if all(mask.table == securable for mask in masks):
+        return Decision(True, Masks({str(mask.column): mask for mask in masks}), filters)
+    return Decision(True, Masks(_by_view_column(estate, securable, masks)), filters)
+
+
+def _by_view_column(estate: Estate, view: str, masks: list[Mask]) -> dict[str, Mask]:
+    from policycore.bodies.exposure import column_sources  # sqlglot is slow to import
+
+    reader, placed = EstateReader(estate, "", ""), {}
+    by_source = {(mask.table, str(mask.column).lower()): mask for mask in masks}
+    with suppress(UnreadableBody):
+        for column, sources in column_sources(reader, view).items() if reader.view(view) else ():
+            if masked := sorted(sources & by_source.keys()):
+                placed[column] = by_source[masked[0]]
+    rest = set(masks).difference(placed.values())
+    return placed | {f"{mask.table}.{mask.column}": mask for mask in masks if mask in rest}

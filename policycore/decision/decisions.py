@@ -1,0 +1,95 @@
+"""What a check returns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from policycore.errors import Origin
+
+
+class Protection(NamedTuple):
+    """A function that stands between a reader and a table.
+
+    `arguments` are SQL text: columns of `table`, or constants. A mask is passed its own column
+    first, and that is not among them. `policy` is None for one that is set on the table itself.
+    """
+
+    function: str
+    arguments: tuple[str, ...]
+    table: str
+    column: str | None
+    policy: str | None
+    origin: Origin
+
+    @property
+    def source(self) -> str:
+        """The statement or policy that it comes from, in words."""
+        return f"policy {self.policy}, {self.origin}" if self.policy else f"set at {self.origin}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"origin": self.origin._asdict()}
+
+
+class Mask(Protection):
+    """A column mask."""
+
+    __slots__ = ()
+
+
+class RowFilter(Protection):
+    """A row filter. Its `column` is None."""
+
+    __slots__ = ()
+
+
+class Masks(Mapping[str, Mask]):
+    """Masks by column. As in SQL, a column is found in any letter case."""
+
+    def __init__(self, masks: Mapping[str, Mask]) -> None:
+        self._masks = masks
+        self._lowered = {column.lower(): mask for column, mask in masks.items()}
+
+    def __getitem__(self, column: str) -> Mask:
+        return self._lowered[column.lower()]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._masks)
+
+    def __len__(self) -> int:
+        return len(self._masks)
+
+    def __repr__(self) -> str:
+        return repr(self._masks)
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """It is true only if it is allowed with nothing to apply, so `if check(...)` cannot leak.
+
+    For a view, `masks` and `row_filters` are those of the tables below it. A mask stands under
+    each column of the view that derives from it, or else under its own column's full name.
+    """
+
+    allowed: bool
+    masks: Mapping[str, Mask] = field(default_factory=lambda: Masks({}))
+    row_filters: tuple[RowFilter, ...] = ()
+
+    @property
+    def row_filter(self) -> RowFilter | None:
+        """A table has at most one. Below a view, this is the first of `row_filters`."""
+        return self.row_filters[0] if self.row_filters else None
+
+    def __bool__(self) -> bool:
+        return self is ALLOWED or (self.allowed and not self.masks and not self.row_filters)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "allowed": self.allowed,
+            "masks": {column: mask.to_dict() for column, mask in self.masks.items()},
+            "row_filter": self.row_filter and self.row_filter.to_dict(),
+            "row_filters": [each.to_dict() for each in self.row_filters],
+        }
+
+
+ALLOWED = Decision(True)
+DENIED = Decision(False)

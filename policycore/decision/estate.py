@@ -1,0 +1,57 @@
+"""One metastore's facts, with the evaluator that reads them. Not safe under threads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from policycore.datalog.compiled import CompiledEvaluator
+from policycore.datalog.evaluator import Evaluator
+from policycore.datalog.store import Store
+from policycore.errors import Problem, RequestError
+from policycore.metastore import names
+from policycore.metastore.session import Session, Settings
+
+EVALUATORS = ("compiled", "pydatalog")
+
+
+class Estate:
+    def __init__(self, store: Store, settings: Settings, evaluator_name: str = "compiled") -> None:
+        self.store = store
+        self.settings = settings
+        self.evaluator_name = evaluator_name
+        self.evaluator = _evaluator(evaluator_name, store)
+        self.problems: list[Problem] = []  # those that `keep_going` passed over
+        self.kind_of = store.getter("kind")
+        self.kind_of_principal = store.getter("principal")
+
+    def fork(self) -> "Estate":
+        fork = Estate(self.store.fork(), self.settings, self.evaluator_name)
+        fork.problems = self.problems.copy()
+        return fork
+
+    def session(self, settings: Settings | None = None) -> Session:
+        return Session(self.store, self.evaluator, settings or self.settings)
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Undo, at the end, whatever is changed inside."""
+        mark = len(self.store.journal)
+        try:
+            yield
+        finally:
+            self.store.undo_to(mark)
+
+    def describe(self, securable: str) -> str:
+        return names.describe(securable, self.kind_of(securable))
+
+    def as_sql(self, securable: str) -> str:
+        return names.as_sql(securable, self.kind_of(securable))
+
+
+def _evaluator(name: str, store: Store) -> Evaluator:
+    if name == "compiled":
+        return CompiledEvaluator(store)
+    if name != "pydatalog":
+        raise RequestError(f"the evaluator is {' or '.join(EVALUATORS)}, not {name!r}")
+    from policycore.datalog.reference import ReferenceEvaluator
+
+    return ReferenceEvaluator(store)

@@ -1,0 +1,72 @@
+"""The estate as one principal sees it, in the form that the analysis of SQL bodies asks for."""
+
+from collections.abc import Collection, Mapping
+
+from policycore.bodies.model import Attached, Body, Column
+from policycore.decision.estate import Estate
+from policycore.decision.protections import describe_all
+from policycore.metastore import values
+
+
+class EstateReader:
+    """A `bodies.model.Reader`. It remembers answers, so make a new one after a change."""
+
+    def __init__(self, estate: Estate, principal: str, workspace: str) -> None:
+        self._estate = estate
+        self._principal = principal
+        self._workspace = workspace
+        self._protections: dict[str, dict[str | None, Attached]] = {}
+
+    @property
+    def name(self) -> str | None:
+        name = values.caller_name(self._principal)
+        is_group = self._estate.kind_of_principal(name) in ("GROUP", "PRINCIPAL")
+        return None if is_group and name == self._principal else name
+
+    def in_account_group(self, group: str) -> bool:
+        return self._estate.evaluator.holds("in_account_group", self._principal, group)
+
+    def in_workspace_group(self, group: str) -> bool | None:
+        evaluator = self._estate.evaluator
+        if evaluator.holds("in_workspace_group", self._principal, group, self._workspace):
+            return True
+        could_be = group == "admins" or evaluator.holds("acts_as", self._principal, group)
+        return None if could_be and not self._workspace else False
+
+    def account_groups(self) -> Collection[str]:
+        return sorted(self._estate.evaluator.answers("in_account_group", self._principal, None))
+
+    def function(self, name: str) -> Body | None:
+        return self._definition(f"FUNCTION {name}")
+
+    def view(self, name: str) -> Body | None:
+        is_view = self._estate.kind_of(name) in ("VIEW", "METRIC VIEW", "LEGACY VIEW")
+        return self._definition(name) if is_view else None
+
+    def columns(self, name: str) -> tuple[Column, ...] | None:
+        layout = self._estate.store.value("columns", name)
+        return None if layout is None else tuple(values.decode_columns(layout).values())
+
+    def masks(self, table: str) -> Mapping[str, Attached]:
+        return {column: each for column, each in self._on(table).items() if column is not None}
+
+    def row_filter(self, table: str) -> Attached | None:
+        return self._on(table).get(None)
+
+    def _definition(self, securable: str) -> Body | None:
+        definition = self._estate.store.value("definition", securable)
+        return None if definition is None else values.decode_body(definition)
+
+    def _on(self, table: str) -> dict[str | None, Attached]:
+        if table not in self._protections:
+            ids = self._estate.evaluator.answers("protection", self._principal, "SELECT", table, table, None)
+            found = describe_all(self._estate, [(table, each) for each in ids], _backticked)
+            self._protections[table] = {
+                each.column and each.column.lower(): Attached(each.function, each.arguments)
+                for each in found
+            }
+        return self._protections[table]
+
+
+def _backticked(column: str) -> str:
+    return "`" + column.replace("`", "``") + "`"

@@ -1,0 +1,45 @@
+"""What a principal really sees of a column or a table, with function and view bodies resolved."""
+
+from typing import Literal
+
+from policycore.decision.decider import Decider
+from policycore.decision.estate import Estate
+from policycore.decision.reader import EstateReader
+from policycore.decision.requests import Request, parse_resource, resolve_resource
+from policycore.errors import RequestError
+from policycore.language.statements import Ref
+
+Sight = Literal["clear", "masked", "depends", "hidden", "unfiltered", "filtered"]
+
+EXPOSED = ("clear", "depends", "unfiltered")  # what counts as seen, wherever we report it
+
+
+def resolve_column(estate: Estate, resource: str | Ref) -> tuple[str, str | None]:
+    """A table and, if the name goes on to one, its column."""
+    if not isinstance(resource, str | Ref):
+        raise RequestError(f"the resource must be a string, not {type(resource).__name__}")
+    ref = resource if isinstance(resource, Ref) else parse_resource(resource)
+    if len(ref.parts) < 4:
+        whole = resolve_resource(estate, "SELECT", ref)
+        if estate.kind_of(whole) or len(ref.parts) == 1 or estate.settings.catalog is None:
+            return whole, None
+    return resolve_resource(estate, "SELECT", ref._replace(parts=ref.parts[:-1])), ref.parts[-1]
+
+
+def sight(estate: Estate, decider: Decider, request: Request, column: str | None) -> Sight:
+    if not decider.decide(request).allowed:
+        return "hidden"
+    reader = EstateReader(estate, request.principal, request.workspace)
+    return sight_of_reader(reader, request.securable, column)
+
+
+def sight_of_reader(reader: EstateReader, table: str, column: str | None) -> Sight:
+    """For someone who may read the table."""
+    from policycore.bodies import exposure  # sqlglot is slow to import
+
+    if column is None:
+        return "filtered" if exposure.rows_filtered(reader, table) else "unfiltered"
+    try:
+        return exposure.column_exposure(reader, table, column)
+    except KeyError:
+        return "hidden"

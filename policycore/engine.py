@@ -1,0 +1,317 @@
+"""The front door: one `Engine` is one metastore."""
+
+import threading
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from policycore.datalog.store import Change
+from policycore.decision import requests, sight
+from policycore.decision.cache import DEFAULT_SIZE, CacheInfo, DecisionCache
+from policycore.decision.decider import Decider
+from policycore.decision.decisions import Decision
+from policycore.decision.estate import Estate
+from policycore.decision.requests import Context
+from policycore.errors import PermissionDenied, Problem, RequestError
+from policycore.execution import execute_items, statement_settings
+from policycore.explain import explainer, messages
+from policycore.explain.explanation import Explanation
+from policycore.language.variables import Variables
+from policycore.sources.loader import Loader
+
+if TYPE_CHECKING:
+    from policycore.analysis.lint import Finding
+    from policycore.analysis.show import GrantRow, TableRow
+
+TRUSTED: Any = object()  # no principal was named
+
+
+class Engine:
+    """Answers questions about one metastore. Get one from `load` or `loads`.
+
+    Every method is safe under threads. Questions take their context as keywords: `workspace`,
+    `compute`, and `groups` for a caller that vouches for the principal's groups.
+    """
+
+    def __init__(self, estate: Estate, cache_size: int = DEFAULT_SIZE) -> None:
+        if not isinstance(cache_size, int) or cache_size < 0:
+            raise RequestError(f"cache_size is 0 or more, not {cache_size!r}")
+        self._estate = estate
+        self._decider = Decider(estate)
+        self._lock = threading.RLock()
+        self._cache_size = cache_size
+        self._cache = DecisionCache(cache_size) if cache_size else None
+        self._hits = self._misses = 0
+        self.revision = 0
+        """Goes up by one with each `execute` that changes something."""
+
+    @property
+    def problems(self) -> list[Problem]:
+        """What `keep_going` passed over."""
+        return self._estate.problems.copy()
+
+    def check(
+        self,
+        principal: str,
+        action: str,
+        resource: str,
+        *,
+        workspace: str | None = None,
+        compute: str = "serverless",
+        groups: Iterable[str] | None = None,
+    ) -> Decision:
+        """May the principal do this, here? The decision carries any masks and row filter."""
+        try:
+            if groups is not None:
+                with self._lock:
+                    context = Context(workspace, compute, groups)
+                    return self._decider.check_in(principal, action, resource, context)
+            if (cache := self._cache) is None:
+                with self._lock:
+                    return self._decider.check(principal, action, resource, workspace, compute)
+            key = principal, action, resource, workspace, compute
+            if (decision := cache[key]) is not None:
+                self._hits += 1
+                return decision
+            with self._lock:
+                self._misses += 1
+                # After a write in between, `cache` is no longer in use, and this entry is harmless.
+                decision = cache[key] = self._decider.check(*key)
+                return decision
+        except TypeError:  # a list or the like, which resolving will name
+            self._request(principal, action, resource, Context(workspace, compute))
+            raise
+
+    def check_many(
+        self,
+        requests: Iterable[tuple[str, str, str]],
+        *,
+        workspace: str | None = None,
+        compute: str = "serverless",
+        groups: Iterable[str] | None = None,
+    ) -> list[Decision]:
+        """One decision for each (principal, action, resource), all from the same revision."""
+        asked = list(requests)
+        groups = groups if groups is None or isinstance(groups, str) else list(groups)
+        with self._lock:
+            try:
+                if groups is None and self._cache is None:
+                    check = self._decider.check
+                    return [check(p, a, r, workspace, compute) for p, a, r in asked]
+                context: dict[str, Any] = Context(workspace, compute, groups)._asdict()
+                return [self.check(p, a, r, **context) for p, a, r in asked]
+            except (TypeError, ValueError) as error:
+                message = f"each request is a (principal, action, resource) of strings: {error}"
+                raise RequestError(message) from error
+
+    def require(
+        self,
+        principal: str,
+        action: str,
+        resource: str,
+        *,
+        applies_masks: bool = False,
+        workspace: str | None = None,
+        compute: str = "serverless",
+        groups: Iterable[str] | None = None,
+    ) -> Decision:
+        """As `check`, but raises `PermissionDenied` unless the decision is true.
+
+        Pass `applies_masks=True` only if you will apply the decision's masks and row filter.
+        """
+        groups = groups if groups is None or isinstance(groups, str) else list(groups)
+        decision = self.check(
+            principal, action, resource, workspace=workspace, compute=compute, groups=groups
+        )
+        if decision or (applies_masks and decision.allowed):
+            return decision
+        with self._lock:
+            request = self._request(principal, action, resource, Context(workspace, compute, groups))
+            why = explainer.explain(self._estate, request, self._decider.decide(request))
+            if why.decision or (applies_masks and why.allowed):  # a write came in between
+                return why.decision
+            as_written = requests.interpretations(self._estate, request.action, resource)[0]
+            message = messages.denial_message(self._estate, request, as_written, why.allowed)
+        raise PermissionDenied(message, why)
+
+    def explain(
+        self,
+        principal: str,
+        action: str,
+        resource: str,
+        *,
+        workspace: str | None = None,
+        compute: str = "serverless",
+        groups: Iterable[str] | None = None,
+    ) -> Explanation:
+        """Every reason for a denial with the smallest fix, or every route to an allow."""
+        with self._lock:
+            request = self._request(principal, action, resource, Context(workspace, compute, groups))
+            return explainer.explain(self._estate, request, self._decider.decide(request))
+
+    def sees(
+        self,
+        principal: str,
+        resource: str,
+        *,
+        workspace: str | None = None,
+        compute: str = "serverless",
+        groups: Iterable[str] | None = None,
+    ) -> sight.Sight:
+        """For a column "clear", "masked" or "depends"; for a table "unfiltered" or "filtered".
+
+        Either is "hidden" if the principal cannot read the table.
+        """
+        with self._lock:
+            table, column = sight.resolve_column(self._estate, resource)
+            request = self._request(principal, "SELECT", table, Context(workspace, compute, groups))
+            return sight.sight(self._estate, self._decider, request, column)
+
+    def who_can(
+        self,
+        action: str,
+        resource: str,
+        *,
+        workspace: str | None = None,
+        compute: str = "serverless",
+    ) -> list[str]:
+        """Every user, service principal, group and `Recipient` that is allowed, sorted."""
+        from policycore.analysis import listings
+
+        with self._lock:
+            return listings.who_can(self._estate, action, resource, Context(workspace, compute))
+
+    def who_sees(
+        self, resource: str, *, workspace: str | None = None, compute: str = "serverless"
+    ) -> list[str]:
+        """Everyone who may see a column unmasked, or a table unfiltered. "depends" counts."""
+        from policycore.analysis import listings
+
+        with self._lock:
+            return listings.who_sees(self._estate, resource, Context(workspace, compute))
+
+    def what_can(
+        self,
+        principal: str,
+        action: str,
+        *,
+        workspace: str | None = None,
+        compute: str = "serverless",
+        groups: Iterable[str] | None = None,
+    ) -> list[str]:
+        """Every securable on which the action is allowed, named as `check` takes it, sorted."""
+        from policycore.analysis import listings
+
+        with self._lock:
+            context = Context(workspace, compute, groups)
+            return listings.what_can(self._estate, principal, action, context)
+
+    def show_grants(
+        self, resource: str, *, principal: str = TRUSTED, workspace: str | None = None
+    ) -> "list[GrantRow]":
+        """The rows of SHOW GRANTS, inherited ones too. With a principal, those it may see."""
+        from policycore.analysis import show
+
+        with self._lock:
+            return show.grants(self._estate, resource, self._asker(principal), workspace or "")
+
+    def show_catalogs(self, *, principal: str = TRUSTED, workspace: str | None = None) -> list[str]:
+        """The catalogs. With a principal, those it may see from the workspace."""
+        from policycore.analysis import show
+
+        with self._lock:
+            return show.children(self._estate, None, self._asker(principal), workspace or "")
+
+    def show_schemas(
+        self, catalog: str, *, principal: str = TRUSTED, workspace: str | None = None
+    ) -> list[str]:
+        """A catalog's schemas, by their own names. With a principal, those it may see."""
+        from policycore.analysis import show
+
+        with self._lock:
+            return show.schemas(self._estate, catalog, self._asker(principal), workspace or "")
+
+    def show_tables(
+        self, schema: str, *, principal: str = TRUSTED, workspace: str | None = None
+    ) -> "list[TableRow]":
+        """A schema's tables and views. With a principal, those it may see."""
+        from policycore.analysis import show
+
+        with self._lock:
+            return show.tables(self._estate, schema, self._asker(principal), workspace or "")
+
+    def storage_location(self, name: str) -> str | None:
+        """Where an external table or volume lies, or else where managed data there lands."""
+        from policycore.analysis import show
+
+        with self._lock:
+            return show.storage_location(self._estate, name)
+
+    def lint(self) -> "list[Finding]":
+        """Likely mistakes, each with a stable code, a place and a fix."""
+        from policycore.analysis.lint import lint
+
+        with self._lock:
+            return lint(self._estate)
+
+    def query(self, datalog: str) -> list[dict[str, str]]:
+        """Answer ad-hoc Datalog over the facts and the predicates of `rules/`."""
+        from policycore.datalog.queries import run_query
+
+        with self._lock:
+            return run_query(self._estate.store, datalog)
+
+    def execute(
+        self,
+        sql: str,
+        *,
+        principal: str = TRUSTED,
+        workspace: str | None = None,
+        parameters: Mapping[str, str] | None = None,
+    ) -> None:
+        """Apply statements, all or nothing. With a principal, each is checked against the rules.
+
+        `parameters` are bound to `:name`, as in `IDENTIFIER(:table)`, and never read as SQL.
+        """
+        if not isinstance(sql, str):
+            raise RequestError(f"the statements must be a string, not {type(sql).__name__}")
+        with self._lock:
+            settings = statement_settings(self._estate, self._asker(principal), workspace, parameters)
+            loader = Loader(Variables(settings.variables, settings.defaults))
+            self._publish(execute_items(self._estate, settings, loader, loader.read_sql(sql, "<sql>")))
+
+    def fork(self) -> "Engine":
+        """A cheap copy. What either does later does not show in the other."""
+        with self._lock:
+            fork = Engine(self._estate.fork(), self._cache_size)
+            fork.revision = self.revision
+        return fork
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a snapshot, which `load` opens."""
+        from policycore.storage.snapshots import save
+
+        save(self.fork()._estate, path)
+
+    def cache_info(self) -> CacheInfo:
+        """Hits and misses of the decision cache since the engine was made."""
+        return CacheInfo(self._hits, self._misses, self._cache_size, len(self._cache or ()))
+
+    def _publish(self, changes: list[Change]) -> None:
+        """Start a new revision. The caller holds the lock."""
+        if changes:
+            self.revision += 1
+            self._decider.forget()
+            if self._cache is not None:
+                self._cache = DecisionCache(self._cache_size)
+
+    def _request(
+        self, principal: str, action: str, resource: str, context: Context
+    ) -> requests.Request:
+        with self._lock:
+            return requests.resolve(self._estate, principal, action, resource, context)
+
+    def _asker(self, principal: str) -> str | None:
+        if principal is None:
+            raise RequestError("principal=None is not trust: name someone, or leave it out")
+        return None if principal is TRUSTED else requests.resolve_principal(self._estate, principal)

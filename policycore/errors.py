@@ -1,0 +1,125 @@
+"""What can go wrong, as users meet it."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from policycore.explain.explanation import Explanation
+
+ProblemKind = Literal["syntax", "refused", "unsupported"]
+
+_EXCERPT_WIDTH = 120
+
+
+class Origin(NamedTuple):
+    """Where something was said. A format without lines has line 0, and an `address` instead."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+    address: str = ""
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return f"{place} ({self.address})" if self.address else place
+
+
+class Problem(NamedTuple):
+    """One thing in a source that could not be applied."""
+
+    origin: Origin
+    kind: ProblemKind
+    message: str
+    advice: str = ""
+    excerpt: str = ""  # the line itself
+
+    @property
+    def file(self) -> str:
+        return self.origin.file
+
+    @property
+    def line(self) -> int:
+        return self.origin.line
+
+    @property
+    def column(self) -> int:
+        return self.origin.column
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {"kind": self.kind, "message": self.message, "advice": self.advice}
+        return self.origin._asdict() | fields
+
+    def __str__(self) -> str:
+        column = f":{self.column}" if self.column and not self.origin.address else ""
+        lines = [f"{self.origin}{column}: {self.kind}: {self.message}"]
+        if self.excerpt:
+            cut = max(0, self.column - _EXCERPT_WIDTH + 40)
+            shown = self.excerpt[cut : cut + _EXCERPT_WIDTH].expandtabs(1)
+            indent = len(printable(shown[: max(0, self.column - 1 - cut)]))
+            lines += [f"    {shown}", f"    {' ' * indent}^"]
+        lines += [f"  {line}" for line in self.advice.splitlines()]
+        return "\n".join(map(printable, lines))
+
+
+class PolicyError(Exception):
+    """The root of every error that policycore raises."""
+
+
+class LoadError(PolicyError):
+    """Sources or statements had problems, and nothing was changed."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = list(problems)
+        Exception.__init__(self, self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class RequestError(PolicyError):
+    """A question that cannot be asked: an unknown action, or a malformed name or setting."""
+
+
+class PermissionDenied(PolicyError):
+    """A denial. The message is safe to show to the principal; `explanation` is not."""
+
+    def __init__(self, message: str, explanation: "Explanation | None" = None) -> None:
+        super().__init__(message)
+        self.explanation = explanation
+
+
+class StatementDenied(LoadError, PermissionDenied):
+    """A statement was refused because its principal lacks the authority to run it."""
+
+    def __init__(
+        self, problems: Iterable[Problem], explanation: "Explanation | None" = None
+    ) -> None:
+        LoadError.__init__(self, problems)
+        self.explanation = explanation
+
+
+class Refusal(Exception):
+    """Stops one statement. Whoever knows where it stands turns this into a `Problem`."""
+
+    def __init__(
+        self,
+        message: str,
+        advice: str = "",
+        kind: ProblemKind = "refused",
+        offset: int | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.advice = advice
+        self.kind: ProblemKind = kind
+        self.offset = offset  # into the text that is being parsed
+
+    def at(self, origin: Origin) -> Problem:
+        return Problem(origin, self.kind, self.message, self.advice)
+
+
+def printable(text: str) -> str:
+    """One line of users' text, with control characters escaped so that a terminal shows them."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

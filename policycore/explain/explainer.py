@@ -1,0 +1,41 @@
+"""Assembles an explanation."""
+
+from policycore.decision.decisions import Decision
+from policycore.decision.estate import Estate
+from policycore.decision.requests import Request
+from policycore.explain.explanation import Explanation, Reason
+from policycore.explain.fixes import group_offers, smallest_fix
+from policycore.explain.reasons import Narrator
+from policycore.metastore import values
+
+
+def outline(estate: Estate, request: Request, decision: Decision) -> Explanation:
+    """The request and its answer, with no reasons yet."""
+    principal, action, securable, workspace, compute = request
+    resource = securable if request.is_for_path else estate.describe(securable)
+    caller = values.caller_name(principal)
+    return Explanation(caller, action, resource, workspace or None, compute, decision)
+
+
+def explain(estate: Estate, request: Request, decision: Decision) -> Explanation:
+    why, narrator = outline(estate, request, decision), Narrator(estate)
+    if not request.is_for_path:
+        asked = ("Principal", "Action", "Securable", "Workspace")
+        why.assumptions += narrator.notes("assumes", dict(zip(asked, request, strict=False)))
+    if count := len(estate.problems):
+        first = estate.problems[0].origin
+        why.assumptions.append(
+            f"{count:,} problem(s) in the sources were passed over, the first at {first},"
+            " so this answer may allow too much"
+        )
+    if decision.allowed:
+        why.routes = narrator.routes(request.goal)
+        return why
+    failures = narrator.failures(request.goal)
+    why.reasons = [narrator.reason(each) for each in failures]
+    why.reasons = why.reasons or [Reason(request.goal.predicate, "no rule allows this")]
+    why.unknown = any(map(narrator.is_unknown_name, failures))
+    if failures and not why.unknown:
+        why.remedies = smallest_fix(estate, request, failures)
+        why.groups = group_offers(estate, request, failures)
+    return why

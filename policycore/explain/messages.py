@@ -1,0 +1,70 @@
+"""The message of a denial, in Databricks' words, for the eyes of the person who was denied."""
+
+from policycore.datalog.proofs import Fact, Failure
+from policycore.decision.estate import Estate
+from policycore.decision.requests import Request
+from policycore.errors import Refusal
+from policycore.explain.reasons import Narrator
+from policycore.explain.wording import Wording
+from policycore.metastore import names
+from policycore.metastore.session import Settings
+
+_STAND_IN = "_stand_in_0c5f"
+
+
+def denial_message(
+    estate: Estate, request: Request, as_written: str, protected: bool = False
+) -> str:
+    """`as_written` is the securable that the request's text suggests, whatever exists.
+
+    What the principal may not know of is worded as a new, empty securable in its place would be.
+    So a hidden object and a missing one give the same message.
+    """
+    principal, action, securable, workspace, _ = request
+    if protected:
+        return (
+            f"PERMISSION_DENIED: {_quoted(estate, securable)} has a row filter or column mask,"
+            " which this application does not apply."
+        )
+    if request.is_for_path:
+        return f"PERMISSION_DENIED: User does not have {action} on '{securable}'."
+    fallback = f"PERMISSION_DENIED: User cannot {action} on {_quoted(estate, as_written)}."
+    if request.goal.predicate != "may":
+        return fallback
+    if estate.evaluator.holds("may_know_of", principal, securable, workspace):
+        return _first_error(estate, request.goal) or fallback
+    if as_written == names.METASTORE:
+        return fallback
+    stand_in = as_written + _STAND_IN
+    with estate.trial():
+        container = names.parent_of(stand_in)
+        while container:  # that a container was dropped is no more theirs to know
+            estate.store.remove("dropped", (container,))
+            container = names.parent_of(container)
+        try:
+            kind = names.default_kind(names.split(stand_in)[0])
+            estate.session(Settings({})).place(stand_in, kind)
+        except Refusal:  # no such kind can stand there
+            return fallback
+        goal = request._replace(securable=stand_in).goal
+        if estate.evaluator.holds(goal.predicate, *goal.row):
+            return f"NOT_FOUND: {_quoted(estate, as_written)} does not exist."
+        return _first_error(estate, goal).replace(_STAND_IN, "") or fallback
+
+
+def _quoted(estate: Estate, securable: str) -> str:
+    return Wording(estate).format_field(securable, "error")
+
+
+def _first_error(estate: Estate, goal: Fact) -> str:
+    """From the outside in, so that nothing is said of what lies behind a closed gate."""
+    narrator = Narrator(estate)
+
+    def rank(failure: Failure) -> int:
+        if failure.because:
+            return 3
+        is_outermost = narrator.wording.columns(failure.fact).get("Privilege") == "USE CATALOG"
+        return 0 if is_outermost else 1 if failure.fact.predicate == "reachable" else 2
+
+    errors = map(narrator.error, sorted(narrator.failures(goal), key=rank))
+    return next(filter(None, errors), "")

@@ -1,0 +1,125 @@
+"""Puts proofs into words: reasons with their near misses, routes, and assumptions."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from policycore.datalog.program import Predicate
+from policycore.datalog.proofs import Fact, Failure, Prover, Route, Step
+from policycore.decision.estate import Estate
+from policycore.explain.explanation import Ground, Missing, Reason
+from policycore.explain.wording import Wording
+from policycore.metastore import names, values
+from policycore.metastore.model import program
+from policycore.metastore.typos import peers
+from policycore.suggestions import nearest
+
+_MOST_NOTES = 3  # of one sort; the rest are counted
+_NEAR = re.compile(r"{(\w+):(\w+)}")
+_SORTS = {"who": "principal", "object": "securable", "workspace": "workspace"}
+
+
+class Narrator:
+    """Speaks of the facts as they are now."""
+
+    def __init__(self, estate: Estate) -> None:
+        self._estate = estate
+        self.wording = Wording(estate)
+        self._prover = Prover(estate.store.program, estate.evaluator, self._cost)
+
+    def _cost(self, failure: Failure) -> float:
+        """A few grants are a smaller step than a change of owner, and that than no fix at all."""
+        if self.wording.has(failure.fact, "needs"):
+            return 1
+        return 3.5 if self.wording.has(failure.fact, "fix") else 100
+
+    def failures(self, goal: Fact) -> list[Failure]:
+        found = self._prover.failures(goal)
+        unknown = [each for each in found if self.is_unknown_name(each)]
+        distinct: dict[object, Failure] = {}
+        for each in unknown or found:  # a clash of two is found from both sides
+            row = frozenset(each.fact.row) if each.blocks else each.fact.row
+            distinct.setdefault((each.fact.predicate, row), each)
+        return list(distinct.values())
+
+    def is_unknown_name(self, failure: Failure) -> bool:
+        return self.wording.has(failure.fact, "near")
+
+    def reason(self, failure: Failure) -> Reason:
+        fact, say = failure.fact, self.wording.say
+        missing, hints = None, self._near_name(fact)
+        if self.wording.has(fact, "needs"):
+            columns = self.wording.columns(fact)
+            who, securable = values.caller_name(columns["Principal"]), columns["Securable"]
+            missing = Missing(who, columns["Privilege"], names.plain(securable))
+            hints = tuple(self.notes("hint", columns))
+        text = say(fact, "blocks" if failure.blocks else "unmet")
+        because = tuple(say(each, "because") for each in failure.because)
+        return Reason(fact.predicate, text, because, hints, self.error(failure), missing)
+
+    def error(self, failure: Failure) -> str:
+        worded = (self.wording.say(each, "error") for each in (*failure.because, failure.fact))
+        return next(filter(None, worded), "")
+
+    def routes(self, goal: Fact) -> list[tuple[Ground, ...]]:
+        return [self._grounds(route) for route in self._prover.routes(goal) if route]
+
+    def supports(self, goal: Fact) -> Iterator[Fact]:
+        """The stated facts on any route to the goal."""
+        pending = [step for route in self._prover.routes(goal) for step in route]
+        while pending:
+            step = pending.pop()
+            pending += [inner for route in step.routes for inner in route]
+            if step.fact.predicate in self._estate.store.layout:
+                yield step.fact
+
+    def notes(self, note: str, columns: Mapping[str, str]) -> Iterator[str]:
+        """What each predicate with this note has to say, given these of its columns."""
+        for predicate in _with_note(note):
+            pattern = [columns.get(column) for column in predicate.columns]
+            rows = self._estate.evaluator.ask(predicate.name, *pattern)
+            for number, row in enumerate(rows[:_MOST_NOTES], 1):
+                fact = Fact(predicate.name, row)
+                others = len(rows) - _MOST_NOTES if number == _MOST_NOTES else 0
+                origins = self._origins(fact) if "{at[" in predicate.wording[note] else None
+                yield self.wording.say(fact, note, origins) + f" (and {others:,} more)" * (others > 0)
+
+    def _origins(self, fact: Fact) -> dict[str, object]:
+        store = self._estate.store
+        body = next(self._prover.derivations(fact))
+        return {name: store.origin(name, *row) for (name, row), _ in body if name in store.layout}
+
+    def _grounds(self, route: Route) -> tuple[Ground, ...]:
+        # From the person, through their groups, to what was granted.
+        ordered = sorted(route, key=lambda step: ":object" in self.wording.template(step.fact, "met"))
+        return tuple(map(self._ground, ordered))
+
+    def _ground(self, step: Step) -> Ground:
+        (name, row), store = step.fact, self._estate.store
+        origin = store.origin(name, *row) if name in store.layout else None
+        routes = tuple(map(self._grounds, step.routes))
+        return Ground(self.wording.say(step.fact, "met"), origin, routes)
+
+    def _near_name(self, fact: Fact) -> tuple[str, ...]:
+        if not (near := _NEAR.fullmatch(self.wording.template(fact, "near"))):
+            return ()
+        name, sort = self.wording.columns(fact)[near[1]], _SORTS[near[2]]
+        found = suggest(self._estate, sort, name)
+        return (f"did you mean {names.plain(found) if sort == 'securable' else found}?",) * bool(found)
+
+
+def suggest(estate: Estate, sort: str, name: str) -> str:
+    """The nearest known name, or "". The slip may be in the name of a container."""
+    container = names.parent_of(name) if sort == "securable" else None
+    if container and not estate.kind_of(container):
+        if not (better := suggest(estate, sort, container)):
+            return ""
+        name = name.replace(f"{container}.", f"{better}.", 1)
+        if estate.kind_of(name):
+            return name
+    return nearest(name, peers(estate.store, sort, name)) or ""
+
+
+@cache
+def _with_note(note: str) -> list[Predicate]:
+    return [each for each in program().predicates.values() if note in each.wording]

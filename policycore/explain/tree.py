@@ -1,0 +1,103 @@
+"""Lays an explanation out as a tree of styled lines."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from policycore.decision.decisions import Decision
+from policycore.errors import printable
+
+if TYPE_CHECKING:
+    from policycore.explain.explanation import Explanation, Ground, Reason
+
+Line = list[tuple[str, str]]  # pieces of text, each with a style that `rich` knows
+
+
+class Node(NamedTuple):
+    label: Line
+    children: tuple["Node", ...] = ()
+
+
+def lines(why: "Explanation") -> Iterator[Line]:
+    yield from draw(Node(headline(why), (*_verdict(why), *protections(why.decision))))
+    sections = [_fix(why), _groups(why), _note("Assumed", why.assumptions)]
+    for section in sections:
+        if section.children:
+            yield from draw(section)
+    if not why.allowed and not why.remedies and not why.unknown:
+        yield [("No grant or binding would change this.", "dim")]
+
+
+def headline(why: "Explanation") -> Line:
+    verb = "can" if why.allowed else "cannot"
+    text = f"  {why.principal} {verb} {why.action} on {why.resource}"
+    text += f" in workspace {why.workspace}" if why.workspace else ""
+    text += f" using {why.compute} compute" if why.compute != "serverless" else ""
+    if why.allowed and not why.decision:
+        return [("ALLOWED, PROTECTED", "bold yellow"), (text, "")]
+    return [("ALLOWED", "bold green") if why.allowed else ("DENIED", "bold red"), (text, "")]
+
+
+def protections(decision: Decision) -> Iterator[Node]:
+    labelled = [(f"{column} is masked by ", mask) for column, mask in decision.masks.items()]
+    for label, each in [*labelled, *((f"{f.table} is filtered by ", f) for f in decision.row_filters)]:
+        arguments = ", ".join([*filter(None, [each.column]), *each.arguments])
+        yield Node([(f"{label}{each.function}({arguments})", "yellow"), (f"  {each.source}", "dim")])
+
+
+def draw(node: Node, first: str = "", rest: str = "") -> Iterator[Line]:
+    yield [(first, "dim"), *((printable(text), style) for text, style in node.label)]
+    for index, child in enumerate(node.children, 1):
+        branch, trunk = ("└─ ", "   ") if index == len(node.children) else ("├─ ", "│  ")
+        yield from draw(child, rest + branch, rest + trunk)
+
+
+def _verdict(why: "Explanation") -> Iterator[Node]:
+    yield from _routes(tuple(why.routes))
+    groups: dict[tuple[str, ...], list[Node]] = {}
+    for reason in why.reasons:
+        groups.setdefault(reason.because, []).append(_reason(reason))
+    for because, nodes in groups.items():
+        yield from [Node([("; ".join(because), "")], tuple(nodes))] if because else nodes
+
+
+def _reason(reason: "Reason") -> Node:
+    label = [("✗ ", "red"), (reason.text, "")]
+    if reason.error.startswith("[") and not reason.missing:
+        label.append((f"  {reason.error.split()[0]}", "dim"))
+    return Node(label, tuple(Node([(hint, "dim")]) for hint in reason.hints))
+
+
+def _routes(routes: tuple[tuple["Ground", ...], ...]) -> tuple[Node, ...]:
+    if len(routes) == 1:
+        return tuple(map(_ground, routes[0]))
+    return tuple(
+        Node([(f"route {number} of {len(routes)}", "cyan")], tuple(map(_ground, route)))
+        for number, route in enumerate(routes, 1)
+    )
+
+
+def _ground(ground: "Ground") -> Node:
+    if ground.origin:
+        return Node([(ground.text, ""), (f"  {ground.origin}", "dim")])
+    return Node([("✓ ", "green"), (ground.text, "")], _routes(ground.routes))
+
+
+def _fix(why: "Explanation") -> Node:
+    statements = []
+    for statement, runners in why.remedies:
+        who = f"run by {' or '.join(runners)}" if runners else "no known principal may run it"
+        statements.append(Node([(statement, "cyan"), (f"  -- {who}", "dim")]))
+    return Node([("Fix", "bold")], tuple(statements))
+
+
+def _groups(why: "Explanation") -> Node:
+    offers = []
+    for _, statement, gives, count in why.groups:
+        more = f", and {count - len(gives):,} more" if count > len(gives) else ""
+        text = f"also gives {', '.join(gives)}{more}" if count else "gives nothing else"
+        offers.append(Node([(statement, "cyan")], (Node([(text, "dim")]),)))
+    return Node([("Or join a group", "bold")], tuple(offers))
+
+
+def _note(title: str, texts: list[str]) -> Node:
+    return Node([(title, "bold")], tuple(Node([(text, "dim")]) for text in texts))

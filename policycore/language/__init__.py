@@ -1,0 +1,1 @@
+"""Databricks SQL and the test language, from text to typed statements."""

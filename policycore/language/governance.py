@@ -1,0 +1,37 @@
+"""Spots statements that bear on access inside text that is otherwise passed over."""
+
+import re
+
+from policycore.language.kinds import KINDS
+from policycore.language.tokens import Token, outline
+
+_KIND = "|".join([*KINDS, "POLICY", "GROUP", "USER", "SERVICE PRINCIPAL", "WORKSPACE", "ACCOUNT"])
+_STATEMENT = (
+    r"(?:GRANT|REVOKE|DENY) (?:\S+ ){1,40}?ON"
+    rf"|(?:CREATE(?: OR RE\w+)?|REPLACE|ALTER|DROP|UNDROP|BIND|UNBIND) (?:{_KIND})"
+    r"|(?:UN)?SET TAG ON|(?:RE)?SET SESSION AUTHORIZATION|EXECUTE IMMEDIATE"
+)
+_CLAUSE = r"OWNER TO|(?:UN)?SET TAGS|(?:SET|DROP) (?:MASK|ROW FILTER)"
+_OF_A_SCRIPT = (
+    r"USE (?:CATALOG|SCHEMA|DATABASE|\S+$)|SET CATALOG (?![=,])\S+|TEST ''"
+    r"|ASSERT (?:FAILS|(?:\S+ ){1,9}?(?:CAN|CANNOT|SEES))"
+)
+_FIRST_WORDS = frozenset(
+    "GRANT REVOKE DENY CREATE REPLACE ALTER DROP UNDROP BIND UNBIND SET UNSET RESET EXECUTE"  # noqa: SIM905
+    " OWNER USE TEST ASSERT".split()
+)
+
+
+def mentions_governance(text: str) -> bool:
+    """Whether free text, such as a string in code, holds SQL that bears on access."""
+    pattern = rf"(?i)(?<!SHOW )\b(?:{_STATEMENT}|{_CLAUSE})\b"
+    return re.search(pattern, " ".join(text.split())) is not None
+
+
+def governance_start(tokens: list[Token]) -> Token | None:
+    """The first token at which a statement or clause that bears on access begins."""
+    if _FIRST_WORDS.isdisjoint([token.word for token in tokens]):
+        return None
+    shape = outline(tokens)
+    found = re.search(rf"(?<!SHOW )(?<!\S)(?:{_STATEMENT}|{_CLAUSE}|{_OF_A_SCRIPT})(?!\S)", shape)
+    return tokens[shape.count(" ", 0, found.start())] if found else None

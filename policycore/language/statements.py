@@ -1,0 +1,325 @@
+"""Typed statements: what every source yields, and what the metastore applies."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from policycore.errors import Origin
+from policycore.language.conditions import ALWAYS, Condition
+
+statement = dataclass(slots=True)
+
+
+class Ref(NamedTuple):
+    """A securable as it was written. A short name is completed by USE when it is applied."""
+
+    kind: str  # a value of kinds.KINDS, or "" if it was left out
+    parts: tuple[str, ...] = ()
+
+
+class Member(NamedTuple):
+    kind: str  # "USER", "GROUP", "SERVICE PRINCIPAL", or "" if the source does not say
+    name: str
+
+
+class Argument(NamedTuple):
+    """What a mask or filter is passed.
+
+    `value` is the column or alias, a constant's SQL text, or the tag's key. `alias` is the column
+    whose tag is read, for get_column_tag_value.
+    """
+
+    form: Literal["column", "constant", "tag"]
+    value: str
+    alias: str = ""
+
+
+class FunctionUse(NamedTuple):
+    function: Ref
+    arguments: tuple[Argument, ...] = ()
+
+
+class ColumnDefinition(NamedTuple):
+    name: str
+    type: str = ""
+    mask: FunctionUse | None = None
+    default: str | None = None  # of a routine's parameter
+    generated_from: tuple[str, ...] = ()
+
+
+class Code(NamedTuple):
+    """A body. `language` is as in `bodies.model.Body`."""
+
+    language: str
+    text: str
+
+
+@statement
+class Statement:
+    origin: Origin = field(default=Origin("<unknown>"), kw_only=True, compare=False)
+
+
+@statement
+class Targeted(Statement):
+    target: Ref
+
+
+# Privileges
+
+
+@statement
+class Grant(Targeted):
+    privileges: tuple[str, ...]  # upper case, with spaces
+    grantee: str
+    to_recipient: bool = False
+
+
+@statement
+class Revoke(Targeted):
+    privileges: tuple[str, ...]
+    grantee: str
+    to_recipient: bool = False
+
+
+@statement
+class Deny(Targeted):
+    privileges: tuple[str, ...]
+    grantee: str
+    to_recipient: bool = False
+
+
+@statement
+class SetOwner(Targeted):
+    owner: str
+
+
+# Objects
+
+
+@statement
+class Create(Targeted):
+    on_existing: Literal["fail", "keep", "replace", "refresh"] = "fail"
+    temporary: bool = False
+    columns: tuple[ColumnDefinition, ...] | None = None  # a routine's parameters
+    body: Code | None = None
+    location: str | None = None  # LOCATION, MANAGED LOCATION or URL
+    row_filter: FunctionUse | None = None
+    source: Ref | None = None  # its credential, connection or provider, or the table it copies
+    clones: bool = False
+    as_invoker: bool = False
+    values: tuple[str, ...] = ()  # those that a governed tag allows
+
+
+@statement
+class Drop(Targeted):
+    if_exists: bool = False
+    cascade: bool = False  # or FORCE
+    temporary: bool = False
+
+
+@statement
+class Undrop(Targeted):
+    pass
+
+
+@statement
+class Rename(Targeted):
+    parts: tuple[str, ...]
+
+
+@statement
+class AlterQuery(Targeted):
+    body: str
+
+
+@statement
+class AddColumns(Targeted):
+    columns: tuple[ColumnDefinition, ...]
+
+
+@statement
+class DropColumns(Targeted):
+    columns: tuple[str, ...]
+    if_exists: bool = False
+
+
+@statement
+class RenameColumn(Targeted):
+    column: str
+    new_name: str
+
+
+@statement
+class OtherChange(Targeted):
+    """A change that gives and takes no access, but needs the authority of `action`."""
+
+    action: str
+    column: str | None = None
+
+
+@statement
+class SetLocation(Targeted):
+    url: str
+
+
+@statement
+class SetCredential(Targeted):
+    credential: Ref
+
+
+@statement
+class AlterShare(Targeted):
+    add: bool
+    content: Ref
+
+
+# Tags and protections
+
+
+@statement
+class SetTags(Targeted):
+    tags: tuple[tuple[str, str], ...]
+    column: str | None = None
+    overwrite: bool = True
+
+
+@statement
+class UnsetTags(Targeted):
+    keys: tuple[str, ...]
+    column: str | None = None
+    if_exists: bool = True
+
+
+@statement
+class SetTagValues(Targeted):
+    values: tuple[str, ...]
+
+
+@statement
+class SetMask(Targeted):
+    use: FunctionUse | None  # None drops it
+    column: str = ""
+
+
+@statement
+class SetRowFilter(Targeted):
+    use: FunctionUse | None
+
+
+@statement
+class CreatePolicy(Targeted):
+    effect: Literal["filter", "mask", "grant", "deny"]
+    to: tuple[str, ...]
+    exempt: tuple[str, ...] = ()
+    for_kind: str = "TABLE"
+    when: Condition = ALWAYS
+    use: FunctionUse | None = None
+    matches: tuple[tuple[Condition, str], ...] = ()  # each with its alias, or ""
+    on_column: str = ""
+    privileges: tuple[str, ...] = ()
+    name: str = ""
+    replace: bool = False
+
+
+@statement
+class DropPolicy(Targeted):
+    name: str
+    if_exists: bool = False
+
+
+# Principals and workspaces
+
+
+@statement
+class CreatePrincipal(Statement):
+    kind: str
+    name: str
+    if_not_exists: bool = False
+    display_name: str | None = None
+    workspace: str | None = None  # makes a local group
+    members: tuple[Member, ...] = ()
+
+
+@statement
+class DropPrincipal(Statement):
+    kind: str
+    name: str
+    if_exists: bool = False
+
+
+@statement
+class AlterGroup(Statement):
+    group: str
+    add: bool
+    members: tuple[Member, ...]
+
+
+@statement
+class AlterAccount(Statement):
+    add: bool
+    admins: tuple[Member, ...]
+
+
+@statement
+class CreateWorkspace(Statement):
+    name: str
+    if_not_exists: bool = False
+    with_catalog: bool = False
+
+
+@statement
+class DropWorkspace(Statement):
+    name: str
+    if_exists: bool = False
+
+
+@statement
+class AlterWorkspace(Statement):
+    name: str
+    add: bool
+    members: tuple[Member, ...]
+    as_admins: bool = False
+
+
+@statement
+class Bind(Targeted):
+    workspace: str
+    read_only: bool = False
+
+
+@statement
+class Unbind(Targeted):
+    workspace: str
+
+
+@statement
+class SetIsolation(Targeted):
+    isolated: bool
+
+
+@statement
+class SetExternalAccess(Targeted):
+    enabled: bool
+
+
+# The session
+
+
+@statement
+class Use(Targeted):
+    pass
+
+
+@statement
+class SetAuthorization(Statement):
+    principal: str | None = None  # None resets it
+    workspace: str | None = None
+
+
+@statement
+class Call(Targeted):
+    pass
+
+
+@statement
+class EndOfFile(Statement):
+    """USE and the session principal last until here."""

@@ -1,0 +1,125 @@
+"""Cuts SQL text into statements, each a list of tokens."""
+
+import re
+from collections.abc import Iterator
+
+from policycore import limits
+from policycore.errors import Refusal
+from policycore.language.quoting import split_name, unquote_string
+
+PLACEHOLDER = r"\$\{[^{}\n]*\}|\{\{[^{}\n]*\}\}|\{[A-Za-z_]\w*\}"
+NAME_PART = rf"`(?:[^`]|``)*+`|(?:\w++|{PLACEHOLDER})++"
+
+_TOKEN = re.compile(
+    rf"""(?:\s++|--(?:\\\n|[^\n])*+|\ufeff)*+(?:
+        (?P<word>\w++(?![.${{'"]))
+      | (?P<end>;|\Z)
+      | (?P<string>[rR]'[^']*+'|[rR]"[^"]*+"|'(?:[^'\\]|\\.|'')*+'|"(?:[^"\\]|\\.)*+")
+      | (?P<name>(?:{NAME_PART})(?:\.(?:{NAME_PART}))*+)
+      | (?P<code>\$\$.*?\$\$)
+      | (?P<comment>/\*)
+      | (?P<unclosed>['"`]|\$\$)
+      | (?P<symbol>\|\||::|.)
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_COMMENT_EDGE = re.compile(r"/\*(?!\+)|\*/")
+_ENDS_A_FLOW = {"IF", "FOR", "WHILE", "LOOP", "REPEAT"}  # END IF closes no BEGIN or CASE
+
+
+class Token:
+    """`form` is a group name of the pattern above. `type` is what the grammar takes it for."""
+
+    __slots__ = ("end", "form", "missing", "parts", "start", "text", "type", "word")
+
+    # Lark reads these from any token that it is fed. We keep offsets instead.
+    start_pos = end_pos = line = column = end_line = end_column = value = None
+
+    def __init__(self, form: str, text: str, start: int, end: int) -> None:
+        self.form = form
+        self.text = text
+        self.start = start
+        self.end = end
+        self.word = text.upper() if form == "word" else text if form == "symbol" else ""
+        self.type = ""
+        self.parts: tuple[str, ...] | None = None  # set if a variable's value made the name
+        self.missing: Refusal | None = None  # raised only if the token's value is used
+
+    def name(self) -> tuple[str, ...]:
+        if self.missing:
+            raise self.missing
+        return self.parts or split_name(self.text) or (self.text,)
+
+    def string(self) -> str:
+        if self.missing:
+            raise self.missing
+        return unquote_string(self.text)
+
+
+def split_statements(text: str) -> Iterator[list[Token] | Refusal]:
+    """Each statement's tokens. A quote or block that never closes ends the text with a refusal."""
+    tokens: list[Token] = []
+    blocks = position = 0
+    while match := _TOKEN.match(text, position):
+        form = match.lastgroup or ""
+        start, position = match.span(form)
+        if form == "comment":
+            if (position := _end_of_comment(text, position)) < 0:
+                yield Refusal("this comment is never closed", "Add */.", "syntax", start)
+                return
+        elif form == "unclosed":
+            yield Refusal(f"this {match[form]} is never closed", "", "syntax", start)
+            return
+        elif form != "end" or (blocks and start < position):
+            token = Token(form, match[form], start, position)
+            if token.word == "BEGIN" or (blocks and token.word in ("CASE", "END")):
+                following = _TOKEN.match(text, position)
+                word = following[following.lastgroup or 0].upper() if following else ""
+                blocks += _block_change(tokens, token.word, word, blocks)
+            tokens.append(token)
+            if position - tokens[0].start > limits.STATEMENT_CHARACTERS:
+                message = f"a statement may hold {limits.STATEMENT_CHARACTERS:,} characters"
+                yield Refusal(message, "", "unsupported", tokens[0].start)
+                return
+        else:
+            if blocks:
+                yield Refusal("BEGIN has no END", "", "syntax", tokens[0].start)
+            elif tokens:
+                yield tokens
+            if start == position:
+                return
+            tokens = []
+
+
+def _block_change(before: list[Token], word: str, following: str, blocks: int) -> int:
+    """How a word changes the depth of BEGIN...END, inside which `;` ends no statement."""
+    if word == "END":
+        return 0 if following in _ENDS_A_FLOW else -1
+    if word == "CASE":
+        return before[-1].word != "END"
+    if following in ("TRANSACTION", ";"):
+        return 0
+    is_script = not before or (len(before) == 2 and before[1].word == ":")
+    return blocks > 0 or is_script or any(each.word == "PROCEDURE" for each in before[:4])
+
+
+def _end_of_comment(text: str, position: int) -> int:
+    depth = 1
+    for edge in _COMMENT_EDGE.finditer(text, position):
+        depth += 1 if edge[0] == "/*" else -1
+        if depth == 0:
+            return edge.end()
+    return -1
+
+
+def text_of(tokens: list[Token], source: str) -> str:
+    """The tokens as SQL, with the spacing and comments that stood between them."""
+    pieces = []
+    for index, token in enumerate(tokens):
+        pieces += [source[tokens[index - 1].end : token.start] if index else "", token.text]
+    return "".join(pieces)
+
+
+def outline(tokens: list[Token]) -> str:
+    """The statement's shape, for patterns to match: keywords, NAME for a name, '' for a string."""
+    return " ".join(t.word or ("''" if t.form in ("string", "code") else "NAME") for t in tokens)

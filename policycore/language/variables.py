@@ -1,0 +1,163 @@
+"""Fills in `${x}`, `{{x}}`, `{x}`, `:x` and IDENTIFIER(...).
+
+A value replaces part of one token and is never read as SQL, so it cannot add to a statement.
+"""
+
+import re
+from collections.abc import Mapping
+
+from policycore.errors import Refusal
+from policycore.language.quoting import quote_string, split_name
+from policycore.language.tokens import NAME_PART, PLACEHOLDER, Token, outline, split_statements
+
+_IN_NAME = re.compile(PLACEHOLDER)
+_IN_STRING = re.compile(r"\$\{[^{}\n]*\}|\{\{\s*[\w.]+\s*\}\}")  # `{3}` may be a regex
+_PARTS = re.compile(NAME_PART)
+_WORD = re.compile(r"\w+")
+_WIDGET = re.compile(r"CREATE WIDGET \w+ \S+ DEFAULT ''")
+_ASSIGNMENT = re.compile(
+    r"(?:DECLARE(?: OR REPLACE)?(?: VAR| VARIABLE)?|SET VAR|SET VARIABLE|SET(?= \S+ =))(?= )"
+)
+
+
+class Variables:
+    """A variable takes the given value, else its file's default, else the latest earlier one."""
+
+    def __init__(self, given: Mapping[str, str], defaults: Mapping[str, str] | None = None):
+        self.given = given
+        self.defaults = dict(defaults or {})
+
+    def value(self, name: str, token: Token) -> str:
+        for values in (self.given, self.defaults):
+            if name in values:
+                return values[name]
+        advice = f"Give it one, with --var {name}=VALUE or variables={{{name!r}: ...}}."
+        raise Refusal(f"the variable {name} has no value", advice, "refused", token.start)
+
+    def read_widgets(self, text: str) -> None:
+        """Take the defaults of a file's widgets, which hold from its first line."""
+        if re.search(r"(?i)\bwidget\b", text):
+            for tokens in split_statements(text):
+                if isinstance(tokens, list) and _WIDGET.match(outline(tokens[:6])):
+                    self.defaults[tokens[3].name()[0]] = tokens[5].string()
+
+    def assign(self, tokens: list[Token]) -> bool:
+        """Whether the statement only sets a variable, which is then done."""
+        shape = outline(tokens[:7])
+        if _WIDGET.match(shape):
+            return True
+        if not (assignment := _ASSIGNMENT.match(shape)):
+            return False
+        target, *rest = tokens[assignment[0].count(" ") + 1 :]
+        start = next((n + 1 for n, t in enumerate(rest) if t.word in ("=", "DEFAULT")), len(rest))
+        name, expression = ".".join(target.name()), rest[start:]
+        try:
+            if assignment[0] == "SET":  # a setting's value is the text as it stands
+                self.defaults[name] = self._fill("".join(t.text for t in expression), target)
+            else:
+                self.defaults[name] = self._evaluate(self.resolve(expression), target)
+        except Refusal:  # only known at run time, which is a problem only if it is used
+            self.defaults.pop(name, None)
+        return True
+
+    def resolve(self, tokens: list[Token]) -> list[Token]:
+        """The tokens with every placeholder filled in, and IDENTIFIER(...) as one name."""
+        resolved: list[Token] = []
+        opened: list[int] = []
+        for token in tokens:
+            previous = resolved[-1] if resolved else token
+            if token.form == "word" and self._is_marker(resolved, token):
+                token = self._parameter(resolved.pop(), token)
+            elif "{" in token.text and token.form in ("name", "string"):
+                token = self._name(token) if token.form == "name" else self._string(token)
+            elif token.word == "(":
+                opened.append(len(resolved))
+            elif token.word == ")" and opened:
+                start = opened.pop()
+                if start and resolved[start - 1].word == "IDENTIFIER":
+                    name = self._evaluate(resolved[start + 1 :], resolved[start - 1])
+                    token = _named(self._split(name, token), resolved[start - 1].start, token.end)
+                    del resolved[start - 1 :]
+            elif previous.word == "." and len(resolved) > 1 and resolved[-2].form == "name":
+                first, _ = resolved[-2:]  # IDENTIFIER(:catalog).sales
+                if first.parts and token.form in ("word", "name"):
+                    token = _named(first.parts + token.name(), first.start, token.end)
+                    del resolved[-2:]
+            resolved.append(token)
+        return resolved
+
+    def _is_marker(self, before: list[Token], word: Token) -> bool:
+        """`:x` is a parameter, unless it follows a name directly, as in `raw:field`."""
+        if len(before) < 2 or before[-1].word != ":" or before[-1].end != word.start:
+            return False
+        owner = before[-2]
+        return owner.end < before[-1].start or (owner.form == "symbol" and owner.word not in ")]")
+
+    def _parameter(self, colon: Token, word: Token) -> Token:
+        token = Token("string", f":{word.text}", colon.start, word.end)
+        try:
+            token.text = quote_string(self.value(word.text, colon))
+        except Refusal as missing:
+            token.missing = missing
+        return token
+
+    def _string(self, token: Token) -> Token:
+        def literal(match: re.Match[str]) -> str:
+            value = self.value(match[0].strip("${} "), token)
+            return quote_string(value)[1:-1].replace('"', '\\"')
+
+        try:
+            if token.text[0] in "rR":
+                token.text = quote_string(self._fill(token.string(), token, _IN_STRING))
+            else:
+                token.text = _IN_STRING.sub(literal, token.text)
+        except Refusal as missing:
+            token.missing = missing
+        return token
+
+    def _name(self, token: Token) -> Token:
+        parts: tuple[str, ...] = ()
+        try:
+            for part in _PARTS.findall(token.text):
+                if part[0] == "`":
+                    parts += (self._fill(part[1:-1].replace("``", "`"), token),)
+                elif (text := self._fill(part, token))[:1] in ("'", '"'):
+                    return Token("string", quote_string(text[1:-1]), token.start, token.end)
+                else:
+                    parts += self._split(text, token)
+        except Refusal as missing:
+            token.missing = missing
+            return token
+        return _named(parts, token.start, token.end)
+
+    def _fill(self, text: str, token: Token, pattern: re.Pattern[str] = _IN_NAME) -> str:
+        return pattern.sub(lambda match: self.value(match[0].strip("${} "), token), text)
+
+    def _split(self, text: str, token: Token) -> tuple[str, ...]:
+        if parts := split_name(text):
+            return parts
+        raise Refusal(f"{text!r} is not a name", "Its backticks do not pair.", offset=token.start)
+
+    def _evaluate(self, expression: list[Token], at: Token) -> str:
+        """The value of strings and variables joined by `||` or concat()."""
+        pieces = []
+        for token in expression:
+            if token.form == "string":
+                pieces.append(token.string())
+            elif token.word not in ("||", "CONCAT", "(", ",", ")"):
+                is_call = any(t.word == "(" and t.start == token.end for t in expression)
+                if token.form == "symbol" or is_call:
+                    pieces.clear()
+                    break
+                pieces.append(self.value(token.name()[-1], token))
+        if not pieces:
+            advice = "Build it from strings and variables, joined by ||."
+            raise Refusal("this name is only known at run time", advice, "unsupported", at.start)
+        return "".join(pieces)
+
+
+def _named(parts: tuple[str, ...], start: int, end: int) -> Token:
+    quoted = (p if _WORD.fullmatch(p) else "`" + p.replace("`", "``") + "`" for p in parts)
+    token = Token("name", ".".join(quoted), start, end)
+    token.parts = parts
+    return token

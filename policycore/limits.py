@@ -1,0 +1,10 @@
+"""Input past these limits is refused. docs/limits.md gives them beside Databricks' quotas."""
+
+FILE_BYTES = 1 << 30
+STATEMENT_CHARACTERS = 4 << 20
+CONDITION_TERMS = 256  # alternatives in a policy's condition, once multiplied out
+GROUP_DEPTH = 100
+VIEW_DEPTH = 100
+RUN_DEPTH = 20  # notebooks that `%run` one another
+RUNS = 10_000  # in one load
+PATH_CHARACTERS = 4096

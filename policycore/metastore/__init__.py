@@ -1,0 +1,1 @@
+"""Names, the privilege table, and what each statement does to the facts."""

@@ -1,0 +1,103 @@
+"""Applies statements to the facts, each whole or not at all."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from policycore.errors import Problem, Refusal
+from policycore.language import statements as s
+from policycore.language.parser import Item
+from policycore.metastore.effects import (
+    columns,
+    context,
+    creation,
+    definitions,
+    grants,
+    policies,
+    principals,
+    protections,
+    removal,
+    sharing,
+    storage,
+    tags,
+    workspaces,
+)
+from policycore.metastore.session import Session, Unauthorized
+
+EFFECTS: dict[type, Callable[[Session, Any], None]] = {
+    s.Grant: grants.grant,
+    s.Revoke: grants.revoke,
+    s.Deny: grants.deny,
+    s.SetOwner: grants.set_owner,
+    s.Create: creation.create,
+    s.Drop: removal.drop,
+    s.Undrop: removal.undrop,
+    s.Rename: removal.rename,
+    s.AlterQuery: definitions.alter_query,
+    s.Call: definitions.call,
+    s.AddColumns: columns.add_columns,
+    s.DropColumns: columns.drop_columns,
+    s.RenameColumn: columns.rename_column,
+    s.OtherChange: columns.other_change,
+    s.SetLocation: storage.set_location,
+    s.SetCredential: storage.set_credential,
+    s.SetExternalAccess: storage.set_external_access,
+    s.AlterShare: sharing.alter_share,
+    s.SetTags: tags.set_tags,
+    s.UnsetTags: tags.unset_tags,
+    s.SetTagValues: tags.set_tag_values,
+    s.SetMask: protections.set_mask,
+    s.SetRowFilter: protections.set_row_filter,
+    s.CreatePolicy: policies.create_policy,
+    s.DropPolicy: policies.drop_policy,
+    s.CreatePrincipal: principals.create_principal,
+    s.DropPrincipal: principals.drop_principal,
+    s.AlterGroup: principals.alter_group,
+    s.AlterAccount: principals.alter_account,
+    s.CreateWorkspace: workspaces.create_workspace,
+    s.DropWorkspace: workspaces.drop_workspace,
+    s.AlterWorkspace: workspaces.alter_workspace,
+    s.Bind: workspaces.bind,
+    s.Unbind: workspaces.unbind,
+    s.SetIsolation: workspaces.set_isolation,
+    s.Use: context.use,
+    s.SetAuthorization: context.set_authorization,
+    s.EndOfFile: context.end_file,
+}
+
+
+def apply_all(
+    session: Session,
+    items: Iterable[Item],
+    word_denial: Callable[[Unauthorized], Refusal],
+    undoable: bool = True,
+) -> list[Problem]:
+    """Apply what can be applied, and return every problem.
+
+    Unless `undoable`, the journal is emptied along the way, which saves a large load its memory.
+    """
+    problems = []
+    store = session.store
+    for item in items:
+        if isinstance(item, Problem):
+            problems.append(item)
+            continue
+        mark, suspects = len(store.journal), len(session.suspects.found)
+        session.origin, session.statement_type = item.origin, type(item)
+        try:
+            EFFECTS.get(type(item), _refuse_test)(session, item)
+        except Refusal as refusal:
+            store.undo_to(mark)
+            while len(session.suspects.found) > suspects:
+                session.suspects.found.popitem()
+            worded = word_denial(refusal) if isinstance(refusal, Unauthorized) else refusal
+            problems.append(worded.at(item.origin))
+        if not undoable:
+            store.journal.clear()
+    problems += session.suspects.problems(store)
+    session.suspects.found.clear()
+    return problems
+
+
+def _refuse_test(_session: Session, _statement: s.Statement) -> None:
+    advice = "Move it to a *.test.sql file, and run that with `policycore test`."
+    raise Refusal("TEST and ASSERT cannot stand in a source", advice)

@@ -1,0 +1,1 @@
+"""What each statement does to the facts, one topic a file."""

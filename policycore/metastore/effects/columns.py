@@ -1,0 +1,87 @@
+"""Adding, dropping and renaming columns, and what becomes of their masks and tags."""
+
+from policycore.bodies.model import Column
+from policycore.errors import Refusal
+from policycore.language import statements as s
+from policycore.metastore.effects import protections
+from policycore.metastore.effects.layouts import find_column, known_columns, set_columns
+from policycore.metastore.session import Session
+
+
+def add_columns(session: Session, statement: s.AddColumns) -> None:
+    table = _table(session, statement)
+    if (columns := known_columns(session, table)) is not None:
+        added = [Column(each.name, each.type) for each in statement.columns if "." not in each.name]
+        set_columns(session, table, [*columns.values(), *added])
+    if any(each.mask for each in statement.columns):
+        session.require("SET MASK", table)
+    apply_options(session, table, statement.columns)
+
+
+def apply_options(session: Session, table: str, columns: tuple[s.ColumnDefinition, ...]) -> None:
+    """The generation expressions and masks in a list of columns."""
+    for column in columns:
+        for name in column.generated_from:
+            if name.lower() in (known_columns(session, table) or ()):
+                session.add("feeds_generated", table, name.lower())
+    for column in columns:
+        if column.mask:
+            protections.attach(session, table, column.name.lower(), column.mask)
+
+
+def drop_columns(session: Session, statement: s.DropColumns) -> None:
+    table = _table(session, statement)
+    for name in statement.columns:
+        columns = known_columns(session, table)
+        if statement.if_exists and columns is not None and name.lower() not in columns:
+            continue
+        column = find_column(session, table, name)
+        for _, _, key, _ in session.store.match("column_tag", table, column, None, None):
+            if session.kind_of(f"GOVERNED TAG {key}"):
+                raise Refusal(f"{name} carries the governed tag {key}", "Unset the tag first.")
+        forget_column(session, table, column)
+        if _passed_as_input(session, table, column):
+            raise Refusal(f"a mask or row filter reads {name}", "Drop that first.")
+        if columns is not None:
+            set_columns(session, table, [each for key, each in columns.items() if key != column])
+
+
+def forget_column(session: Session, table: str, column: str) -> None:
+    protections.detach(session, table, column)
+    session.store.remove_all("column_tag", table, column, None, None)
+    session.store.remove("feeds_generated", (table, column))
+
+
+def rename_column(session: Session, statement: s.RenameColumn) -> None:
+    table, store = _table(session, statement), session.store
+    old, new = find_column(session, table, statement.column), statement.new_name.lower()
+    if (columns := known_columns(session, table)) is not None:
+        renamed = columns | {old: columns[old]._replace(name=statement.new_name)}
+        set_columns(session, table, renamed.values())
+    moves = [("passes", 3, row) for row in _passed_as_input(session, table, old)]
+    moves += [("attached", 1, row) for row in store.match("attached", table, old, None)]
+    moves += [("column_tag", 1, row) for row in store.match("column_tag", table, old, None, None)]
+    moves += [("feeds_generated", 1, row) for row in store.match("feeds_generated", table, old)]
+    for relation, position, row in moves:
+        store.replace(relation, row, position, new)
+
+
+def other_change(session: Session, statement: s.OtherChange) -> None:
+    securable = session.target(statement.target, statement.action)
+    if statement.column is not None:
+        find_column(session, securable, statement.column)
+
+
+def _table(session: Session, statement: s.Targeted) -> str:
+    table = session.target(statement.target, "ALTER COLUMN")
+    if not session.kind_of(table).endswith("TABLE"):
+        raise Refusal(f"the columns of {session.describe(table)} cannot be altered")
+    return table
+
+
+def _passed_as_input(session: Session, table: str, column: str) -> list[tuple[str, ...]]:
+    return [
+        row
+        for _, _, protection in session.store.match("attached", table, None, None)
+        for row in session.store.match("passes", protection, None, "column", column, None)
+    ]

@@ -1,0 +1,30 @@
+"""Statements that change only the session."""
+
+from policycore.errors import Refusal
+from policycore.language import statements as s
+from policycore.metastore.session import Session
+
+
+def use(session: Session, statement: s.Use) -> None:
+    # It assumes nothing, so that a typo here is still caught by the REVOKE that follows.
+    securable = session.identify(statement.target)
+    if not session.may_assume and session.settings.principal is None:
+        session.find(securable, statement.target.kind)
+    session.catalog, _, schema = securable.partition(".")
+    session.schema = schema or None
+
+
+def set_authorization(session: Session, statement: s.SetAuthorization) -> None:
+    if session.settings.principal is not None:
+        raise Refusal("a checked statement cannot change the session's principal")
+    session.principal = None
+    session.workspace = statement.workspace or session.settings.workspace or ""
+    if (name := statement.principal) is not None:
+        try:
+            name = session.find_principal(name)
+        finally:  # even if the name is refused, what follows must not run as trusted
+            session.principal = name
+
+
+def end_file(session: Session, _: s.EndOfFile) -> None:
+    session.start_file()

@@ -1,0 +1,189 @@
+"""CREATE, for every kind of securable."""
+
+from contextlib import suppress
+
+from policycore.bodies.model import Column, References
+from policycore.errors import Refusal
+from policycore.language import statements as s
+from policycore.metastore import names, values
+from policycore.metastore.effects import columns, definitions, protections, removal, storage, tags
+from policycore.metastore.effects.layouts import find_column, known_columns, set_columns
+from policycore.metastore.privileges import KINDS
+from policycore.metastore.session import Session
+
+_WITH_BODY = ("VIEW", "METRIC VIEW", "MATERIALIZED VIEW", "FUNCTION", "PROCEDURE")
+_ROUTINES = ("FUNCTION", "PROCEDURE")
+_SAME_TYPE = {"INTEGER": "INT", "LONG": "BIGINT", "SHORT": "SMALLINT", "REAL": "FLOAT"}
+_NOTHING = References((), (), (), (), (), False, None)
+
+
+def create(session: Session, statement: s.Create) -> None:
+    kind = names.default_kind(statement.target.kind)
+    if statement.temporary:
+        _create_temporary(session, statement)
+        return
+    if kind == names.METASTORE:
+        raise Refusal("an engine is one metastore, and it already exists")
+    securable = session.identify(statement.target)
+    if not session.kind_of(securable):
+        _create_new(session, securable, kind, statement)
+    elif removal.can_adopt(session, securable):
+        _adopt(session, securable, kind, statement)
+    elif statement.on_existing in ("replace", "refresh"):
+        _replace(session, securable, kind, statement)
+    else:
+        _require_creation(session, securable, kind)
+        # A notebook that several others `%run` repeats its statements from the same place.
+        is_repeat = session.store.origin("kind", securable, session.kind_of(securable))
+        is_repeat = is_repeat == session.origin and session.origin.file[:1] != "<"
+        if statement.on_existing == "fail" and not is_repeat:
+            advice = "Write IF NOT EXISTS or OR REPLACE, or drop it first."
+            raise Refusal(f"{session.describe(securable)} already exists", advice)
+
+
+def _require_creation(session: Session, securable: str, kind: str) -> None:
+    if session.principal is not None:
+        container = names.parent_of(securable) or names.METASTORE
+        container_kind = "SCHEMA" if "." in container else "CATALOG"
+        session.reach(container, container_kind, KINDS[kind].created_by)
+
+
+def _create_new(session: Session, securable: str, kind: str, statement: s.Create) -> None:
+    _require_creation(session, securable, kind)
+    if kind == "GOVERNED TAG":
+        tags.check_key(names.plain(securable))
+        if names.plain(securable).startswith(tags.SYSTEM_PREFIXES):
+            raise Refusal(f"the prefix of {names.plain(securable)} is reserved")
+    session.place(securable, kind)
+    if session.principal is not None:
+        session.add("owner", securable, session.principal)
+    _fill_in(session, securable, kind, statement)
+
+
+def _adopt(session: Session, securable: str, kind: str, statement: s.Create) -> None:
+    """What earlier fragments said of it stays, and must fit what it turns out to be."""
+    store = session.store
+    store.remove("assumed", (securable,))
+    store.remove_all("kind", securable, None)
+    session.place(securable, kind)
+    session.clear_suspicion(securable)
+    _fill_in(session, securable, kind, statement)
+    for _, column, _ in store.match("attached", securable, None, None):
+        session.expect(securable, "stored", "cannot carry the mask or filter set on it earlier")
+        if column != protections.ROW_FILTER:
+            find_column(session, securable, column)
+    for _, column, _, _ in store.match("column_tag", securable, None, None, None):
+        find_column(session, securable, column)
+    if store.match("policy", securable, None, None):
+        session.expect(securable, "policy scope", "cannot carry the policy set on it earlier")
+
+
+def _replace(session: Session, securable: str, kind: str, statement: s.Create) -> None:
+    session.require("REPLACE", securable)
+    if session.kind_of(securable) != names.stored_kind(kind, securable):
+        raise Refusal(f"{session.describe(securable)} cannot be replaced by a {kind.lower()}")
+    if kind.endswith("TABLE") or kind == "MATERIALIZED VIEW":
+        _replace_in_place(session, securable, kind, statement)
+        return
+    if kind not in _WITH_BODY:
+        raise Refusal(f"a {kind.lower()} cannot be replaced", "Drop it first.")
+    if kind in _ROUTINES and (definition := session.store.value("definition", securable)):
+        before = _types(values.decode_body(definition).parameters)
+        if before != _types(statement.columns or ()):
+            message = f"{session.describe(securable)} takes ({', '.join(before)})"
+            raise Refusal(f"{message}, and a replacement must take the same", "Drop it first.")
+    removal.purge(session, securable, "replaced")
+    _create_new(session, securable, kind, statement)
+
+
+def _replace_in_place(session: Session, table: str, kind: str, statement: s.Create) -> None:
+    """Grants, the owner and the row filter stay, as do the masks and tags of columns that do."""
+    store = session.store
+    store.remove_all("columns", table, None)
+    store.remove_all("feeds_generated", table, None)
+    _fill_in(session, table, kind, statement)
+    if (remaining := known_columns(session, table)) is not None:
+        rows = store.with_value("attached", 0, table) + store.with_value("column_tag", 0, table)
+        for column in {row[1] for row in rows} - {protections.ROW_FILTER, *remaining}:
+            columns.forget_column(session, table, column)
+
+
+def _fill_in(session: Session, securable: str, kind: str, statement: s.Create) -> None:
+    listed = statement.columns
+    if listed and kind not in _ROUTINES:
+        set_columns(session, securable, [Column(each.name, each.type) for each in listed])
+    if statement.body:
+        _set_body(session, securable, kind, statement, statement.body)
+    elif kind in _WITH_BODY:
+        raise Refusal(f"the {kind.lower()} has no body", kind="syntax")
+    if statement.source:
+        _set_source(session, securable, kind, statement, statement.source)
+    if listed:
+        columns.apply_options(session, securable, listed)
+    if statement.row_filter:
+        protections.attach(session, securable, protections.ROW_FILTER, statement.row_filter)
+    if statement.location is not None:
+        storage.locate(session, securable, statement.location)
+    if statement.as_invoker:
+        session.add("invoker", securable)
+    if kind == "GOVERNED TAG":
+        tags.allow_values(session, securable, statement.values)
+    if kind == "EXTERNAL LOCATION" and not (statement.location and statement.source):
+        advice = "Write URL '...' WITH (STORAGE CREDENTIAL name)."
+        raise Refusal("an external location needs a URL and a credential", advice, "syntax")
+
+
+def _set_body(
+    session: Session, securable: str, kind: str, statement: s.Create, code: s.Code
+) -> None:
+    body = definitions.body_of(session, code, (statement.columns or ()) if kind in _ROUTINES else ())
+    if kind in _WITH_BODY or kind == "STREAMING TABLE":
+        found = definitions.define(session, securable, body)
+    elif kind != "TABLE":
+        raise Refusal(f"a {kind.lower()} has no body", kind="syntax")
+    else:
+        # Once the rows are copied, what the query read bears on no one's access.
+        session.add("definition", securable, values.encode_body(body))
+        found = _NOTHING
+        with suppress(*([Refusal] if session.principal is None else [])):
+            found = definitions.read(session, body)
+        if session.principal is not None:
+            definitions.require_sources(session, found)
+    if found.columns and not statement.columns and kind not in _ROUTINES:
+        set_columns(session, securable, [Column(name, "") for name in found.columns])
+
+
+def _set_source(
+    session: Session, securable: str, kind: str, statement: s.Create, source: s.Ref
+) -> None:
+    if kind == "EXTERNAL LOCATION" and source.kind == "STORAGE CREDENTIAL":
+        storage.use_credential(session, securable, source)
+    elif kind == "CATALOG" and source.kind in ("PROVIDER", "CONNECTION"):
+        action = "CREATE CATALOG" if source.kind == "PROVIDER" else "CREATE FOREIGN CATALOG"
+        session.add("mounted", securable, session.target(source, action))
+    elif kind == "TABLE" and source.kind == "TABLE":
+        if len(source.parts) == 2 and "/" in source.parts[1]:  # delta.`s3://...`
+            definitions.require_sources(session, _NOTHING._replace(paths=source.parts[1:]))
+            return
+        original = session.target(source, "CLONE" if statement.clones else "DESCRIBE")
+        if (copied := known_columns(session, original)) is not None:
+            set_columns(session, securable, copied.values())
+    elif source.kind != "STORAGE CREDENTIAL":
+        raise Refusal(f"a {kind.lower()} is not made from a {source.kind.lower()}", kind="syntax")
+
+
+def _create_temporary(session: Session, statement: s.Create) -> None:
+    """It is no securable, but a view that reads it depends on what it reads."""
+    name = statement.target.parts[-1].lower()
+    session.temporary.pop(name, None)
+    if statement.body is None:
+        session.temporary[name] = _NOTHING
+    else:
+        with suppress(Refusal):
+            body = definitions.body_of(session, statement.body, ())
+            session.temporary[name] = definitions.read(session, body)
+
+
+def _types(parameters: tuple[Column, ...] | tuple[s.ColumnDefinition, ...]) -> list[str]:
+    written = (each.type.upper().replace(" ", "") for each in parameters)
+    return [_SAME_TYPE.get(each, each) for each in written]

@@ -1,0 +1,74 @@
+"""Masks and row filters that are set on a table."""
+
+from policycore.errors import Refusal
+from policycore.language import statements as s
+from policycore.metastore import values
+from policycore.metastore.effects.layouts import find_column
+from policycore.metastore.session import Session
+
+ROW_FILTER = ""  # in place of a column
+
+# Each relation that describes a protection or policy, with its arity.
+_DETAILS = {"calls": 2, "passes": 5, "policy_effect": 2, "policy_for": 2, "policy_to": 2}
+_DETAILS |= {"policy_except": 2, "policy_when": 2, "policy_match": 3, "policy_masks": 2}
+_DETAILS |= {"policy_privilege": 2, "policy_tag": 2}
+
+
+def set_mask(session: Session, statement: s.SetMask) -> None:
+    table = session.target(statement.target, "SET MASK", restricts=statement.use is not None)
+    attach(session, table, find_column(session, table, statement.column), statement.use)
+
+
+def set_row_filter(session: Session, statement: s.SetRowFilter) -> None:
+    table = session.target(statement.target, "SET ROW FILTER", restricts=statement.use is not None)
+    attach(session, table, ROW_FILTER, statement.use)
+
+
+def attach(session: Session, table: str, column: str, use: s.FunctionUse | None) -> None:
+    """Set the mask of a column or the row filter, in place of any that it had."""
+    session.expect(table, "stored", "cannot carry a mask or row filter")
+    detach(session, table, column)
+    if use is None:
+        return
+    if session.store.has("feeds_generated", table, column):
+        raise Refusal(f"{column} feeds a generated column, and so cannot be masked")
+    protection = new_id(session, f"{table}.{column}")
+    session.add("attached", table, column, protection)
+    set_function(session, protection, use, masks=column != ROW_FILTER)
+    for position, (form, value, _) in enumerate(use.arguments):
+        if form == "tag":
+            raise Refusal("only a policy can pass a tag's value")
+        passed = find_column(session, table, value) if form == "column" else value
+        session.add("passes", protection, str(position), form, passed, "")
+
+
+def detach(session: Session, table: str, column: str) -> None:
+    for _, _, protection in session.store.remove_all("attached", table, column, None):
+        forget(session, protection)
+
+
+def forget(session: Session, protection: str) -> None:
+    for relation, arity in _DETAILS.items():
+        session.store.remove_all(relation, protection, *[None] * (arity - 1))
+
+
+def new_id(session: Session, hint: str) -> str:
+    """An ID that no protection or policy has. It means nothing, and outlives a rename."""
+    while session.store.value("attached", hint) or session.store.value("policy", hint):
+        hint += "'"
+    return hint
+
+
+def set_function(session: Session, protection: str, use: s.FunctionUse, masks: bool) -> None:
+    function = session.target(use.function, "EXECUTE")
+    session.expect(function, "FUNCTION", "cannot be a mask or row filter")
+    if definition := session.store.value("definition", function):
+        body, given = values.decode_body(definition), len(use.arguments) + masks
+        if body.language == "python":
+            advice = "Wrap it in a SQL function."
+            raise Refusal(f"{session.describe(function)} is not a SQL function", advice)
+        if not body.defaults.count(None) <= given <= len(body.parameters):
+            counts = f"takes {len(body.parameters)} argument(s), and would be passed {given}"
+            advice = "A mask is passed its own column first." if masks else ""
+            raise Refusal(f"{session.describe(function)} {counts}", advice)
+    session.add("calls", protection, function)

@@ -1,0 +1,153 @@
+"""DROP, UNDROP and RENAME: which facts go with a securable, and which stay behind."""
+
+from policycore.errors import Refusal
+from policycore.language import statements as s
+from policycore.metastore import names
+from policycore.metastore.effects import protections, storage
+from policycore.metastore.effects.definitions import refuse_cycle
+from policycore.metastore.effects.grants import lose
+from policycore.metastore.privileges import KINDS
+from policycore.metastore.session import Session
+
+# The facts that belong to the securable in their first column. `uses` and `calls` name their
+# sources and do not follow them, which is why a rename breaks a view.
+_OWN = (
+    *("kind", "parent", "top_level", "assumed", "owner", "orphaned", "former_kind", "former_path"),
+    *("granted", "denied", "idle_revoke", "unknown_grant", "isolated", "bound", "bound_read_only"),
+    *("columns", "feeds_generated", "tag", "column_tag", "allowed_value", "attached", "policy"),
+    *("definition", "uses", "maybe_calls", "reads_path", "tests_caller", "invoker"),
+    *("located", "managed_storage", "credential", "mounted", "shared", "share_granted"),
+)
+_POINTING = ("encloses", "shared", "share_granted")  # their second column ends with the securable
+_FOLLOWING = ("credential", "mounted")  # theirs follows a rename, and outlives a forced drop
+_DROPPED = "DROPPED TABLE"
+
+
+def drop(session: Session, statement: s.Drop) -> None:
+    parts = statement.target.parts
+    if len(parts) == 1 and session.temporary.pop(parts[0].lower(), None) or statement.temporary:
+        return
+    securable = session.identify(statement.target)
+    if statement.if_exists and not session.kind_of(securable):
+        return
+    session.target(statement.target, "DROP")
+    if securable in (names.METASTORE, names.LEGACY_CATALOG):
+        raise Refusal(f"{session.describe(securable)} cannot be dropped")
+    check_kind(session, securable, statement.target.kind)
+    if not statement.cascade:
+        _refuse_if_in_use(session, securable)
+    if session.is_a(securable, "stored"):
+        _bury(session, securable)
+    else:
+        purge(session, securable, "dropped")
+
+
+def undrop(session: Session, statement: s.Undrop) -> None:
+    securable = session.identify(statement.target)
+    buried, store = f"{_DROPPED} {securable}", session.store
+    session.require("UNDROP", buried)
+    if session.kind_of(securable) or not session.kind_of(buried):
+        fault = "exists" if session.kind_of(securable) else "is not among the dropped tables"
+        raise Refusal(f"table {securable} {fault}")
+    _move(session, buried, securable)
+    store.remove("dropped", (securable,))
+    for _, kind in store.remove_all("former_kind", securable, None):
+        session.add("kind", securable, kind)
+    for _, path in store.remove_all("former_path", securable, None):
+        storage.locate(session, securable, path)
+
+
+def rename(session: Session, statement: s.Rename) -> None:
+    old = session.target(statement.target, "RENAME")
+    kind = session.kind_of(old)
+    if KINDS[kind].level in ("catalog", "schema") or kind in ("METASTORE", "GOVERNED TAG"):
+        raise Refusal(f"SQL cannot rename {session.describe(old)}")
+    containers = names.plain(old).split(".")[:-1]
+    new = names.identify(kind, statement.parts, *containers)
+    if containers and names.plain(new).split(".")[0] != containers[0]:
+        raise Refusal(f"{session.describe(old)} cannot move to another catalog")
+    if (container := names.parent_of(new)) and container != names.parent_of(old):
+        session.reach(container, "SCHEMA", KINDS[kind].created_by)
+    if new == old or (session.kind_of(new) and not can_adopt(session, new)):
+        raise Refusal(f"{session.describe(new)} already exists")
+    session.store.remove("assumed", (new,))
+    _move(session, old, new)
+    session.place(new, kind)
+    session.add("dropped", old)
+    refuse_cycle(session, new)
+
+
+def can_adopt(session: Session, securable: str) -> bool:
+    return session.principal is None and session.is_assumed(securable)
+
+
+def check_kind(session: Session, securable: str, written: str) -> None:
+    """DROP TABLE does not drop a view, nor DROP VIEW a table."""
+    actual = session.kind_of(securable).removeprefix("LEGACY ")
+    fits = written.split()[-1] == actual.split()[-1] or written == "FUNCTION"
+    fits |= written == "TABLE" and actual == "MATERIALIZED VIEW"
+    if not fits and not session.is_assumed(securable):
+        raise Refusal(f"{session.describe(securable)} is not a {written.lower()}")
+
+
+def purge(session: Session, securable: str, how: str) -> None:
+    """Remove a securable with all that it holds."""
+    store = session.store
+    for child, _ in store.match("parent", None, securable):
+        purge(session, child, how)
+    for row in store.match("granted", securable, None, None):
+        lose(session, row[0], row[1], row[2], how)
+    for relation in ("attached", "policy"):
+        for _, _, protection in store.match(relation, securable, None, None):
+            protections.forget(session, protection)
+    for relation, _, row in _facts(session, securable, _POINTING):
+        store.remove(relation, row)
+    if not securable.startswith(_DROPPED):
+        session.add("dropped", securable)
+
+
+def _bury(session: Session, table: str) -> None:
+    """Keep a dropped table's facts under another name, for UNDROP."""
+    buried, store, kind = f"{_DROPPED} {table}", session.store, session.kind_of(table)
+    purge(session, buried, "dropped")
+    path = store.value("located", table)
+    storage.unlocate(session, table)
+    store.remove_all("shared", None, table)
+    for row in store.match("granted", table, None, None):
+        store.add("granted", (buried, *row[1:]), store.origin("granted", *row))
+        lose(session, row[0], row[1], row[2], "dropped")
+    _move(session, table, buried)
+    session.add("kind", buried, _DROPPED)
+    session.add("former_kind", buried, kind)
+    if path:
+        session.add("former_path", buried, path)
+    session.add("dropped", table)
+
+
+def _move(session: Session, old: str, new: str) -> None:
+    for relation, position, row in _facts(session, old, _POINTING + _FOLLOWING):
+        session.store.replace(relation, row, position, new)
+
+
+def _facts(
+    session: Session, securable: str, pointing: tuple[str, ...]
+) -> list[tuple[str, int, tuple[str, ...]]]:
+    places = [(relation, 0) for relation in _OWN] + [(relation, 1) for relation in pointing]
+    return [
+        (relation, position, row)
+        for relation, position in places
+        for row in session.store.with_value(relation, position, securable)
+    ]
+
+
+def _refuse_if_in_use(session: Session, securable: str) -> None:
+    store = session.store
+    held = [child for child, _ in store.match("parent", None, securable)]
+    if any(not child.startswith(_DROPPED) for child in held):
+        raise Refusal(f"{session.describe(securable)} is not empty", "Add CASCADE to drop it all.")
+    users = [row[0] for relation in _FOLLOWING for row in store.match(relation, None, securable)]
+    if session.is_a(securable, "EXTERNAL LOCATION") and (path := store.value("located", securable)):
+        users += [row[1] for row in store.match("encloses", path, None, None)]
+        users += [row[0] for row in store.match("located", None, path) if row[0] != securable]
+    if users:
+        raise Refusal(f"{session.describe(securable)} is in use", "Add FORCE to drop it anyway.")

@@ -1,0 +1,39 @@
+"""What a share holds, and who receives it."""
+
+from policycore.errors import Refusal
+from policycore.language import statements as s
+from policycore.metastore.session import Session
+
+
+def grant_share(session: Session, statement: s.Grant | s.Revoke) -> None:
+    if not (statement.to_recipient and statement.target.kind == "SHARE"):
+        advice = "Write GRANT SELECT ON SHARE s TO RECIPIENT r."
+        raise Refusal("a share is granted only to recipients, and a recipient only shares", advice)
+    if statement.privileges != ("SELECT",):
+        raise Refusal("a share takes only SELECT")
+    granting = isinstance(statement, s.Grant)
+    share = session.target(statement.target, "GRANT", restricts=not granting)
+    recipient = session.target(s.Ref("RECIPIENT", (statement.grantee,)), "GRANT TO", not granting)
+    session.set("share_granted", (share, recipient), granting)
+
+
+def alter_share(session: Session, statement: s.AlterShare) -> None:
+    if statement.target.kind != "SHARE":
+        raise Refusal("only a share has objects added or removed", kind="syntax")
+    share = session.target(statement.target, "ALTER", restricts=not statement.add)
+    if statement.add:
+        content = session.target(statement.content, "SHARE")
+        if content.startswith("FUNCTION ") and session.is_assumed(content):
+            session.add("kind", content, "MODEL")
+        session.expect(content, "shareable", "cannot be shared")
+        session.add("shared", share, content)
+        return
+    # A table may be removed by the schema.table under which recipients see it.
+    suffix = "." + ".".join(statement.content.parts).lower()
+    held = [each for _, each in session.store.match("shared", share, None)]
+    named = [each for each in held if f".{each.split()[-1]}".endswith(suffix)]
+    if len(named) == 1:
+        session.store.remove("shared", (share, named[0]))
+    elif named or not session.is_assumed(share):
+        message = f"{session.describe(share)} does not hold exactly one {suffix[1:]}"
+        raise Refusal(message, "Write the object's full name.")

@@ -1,0 +1,96 @@
+"""Where things lie, and the rule that no two may overlap."""
+
+from policycore.errors import Refusal
+from policycore.language import statements as s
+from policycore.metastore import names, paths
+from policycore.metastore.session import Session
+
+# The privilege on the external location that putting each kind there takes.
+_CLAIMS = {
+    "TABLE": "CREATE EXTERNAL TABLE",
+    "VOLUME": "CREATE EXTERNAL VOLUME",
+    "CATALOG": "CREATE MANAGED STORAGE",
+    "SCHEMA": "CREATE MANAGED STORAGE",
+}
+_MANAGED = ("METASTORE", "CATALOG", "SCHEMA")
+
+
+def set_location(session: Session, statement: s.SetLocation) -> None:
+    securable = session.target(statement.target, "ALTER")
+    if session.kind_of(securable) == "EXTERNAL LOCATION":  # a new URL is a new use of its credential
+        _require_credential(session, securable)
+    locate(session, securable, statement.url)
+
+
+def set_credential(session: Session, statement: s.SetCredential) -> None:
+    location = session.target(statement.target, "ALTER")
+    session.expect(location, "EXTERNAL LOCATION", "has no storage credential")
+    use_credential(session, location, statement.credential)
+
+
+def use_credential(session: Session, location: str, credential: s.Ref) -> None:
+    session.add("credential", location, session.target(credential, "CREATE EXTERNAL LOCATION"))
+
+
+def set_external_access(session: Session, statement: s.SetExternalAccess) -> None:
+    metastore = session.target(statement.target, "ALTER")
+    session.expect(metastore, "METASTORE", "has no switch for external access")
+    session.set("external_access", (metastore,), statement.enabled)
+
+
+def locate(session: Session, securable: str, url: str) -> None:
+    kind = session.kind_of(securable)
+    if session.is_a(securable, "legacy"):  # its files are reached with the cluster's credentials
+        return
+    if kind not in (*_CLAIMS, *_MANAGED, "EXTERNAL LOCATION"):
+        raise Refusal(f"{session.describe(securable)} has no location of its own")
+    path = paths.canonical(names.label(url, "location"))
+    if path.startswith("/Volumes"):
+        raise Refusal(f"{session.describe(securable)} cannot be put on the files of a volume")
+    unlocate(session, securable)
+    if kind in _CLAIMS and session.principal is not None:
+        around = [each for each, _ in _at_or_above(session, path) if _is_location(each)]
+        if not around:
+            raise Refusal(f"no external location contains {path}")
+        session.require(_CLAIMS[kind], around[0])
+    _refuse_overlap(session, securable, path)
+    session.add("managed_storage" if kind in _MANAGED else "located", securable, path)
+    for folder in paths.prefixes(path)[:-1]:
+        session.add("encloses", folder, securable, path)
+
+
+def unlocate(session: Session, securable: str) -> None:
+    session.store.remove_all("located", securable, None)
+    session.store.remove_all("managed_storage", securable, None)
+    session.store.remove_all("encloses", None, securable, None)
+
+
+def _require_credential(session: Session, location: str) -> None:
+    if credential := session.store.value("credential", location):
+        session.require("CREATE EXTERNAL LOCATION", credential)
+
+
+def _is_location(securable: str) -> bool:
+    return securable.startswith("EXTERNAL LOCATION ")
+
+
+def _at_or_above(session: Session, path: str) -> list[tuple[str, ...]]:
+    return [
+        row
+        for folder in paths.prefixes(path)
+        for relation in ("located", "managed_storage")
+        for row in session.store.match(relation, None, folder)
+    ]
+
+
+def _refuse_overlap(session: Session, securable: str, path: str) -> None:
+    """Locations may not overlap one another. Nor may tables, volumes and managed storage."""
+    below = [(other, at) for _, other, at in session.store.match("encloses", path, None, None)]
+    for other, at in sorted([*_at_or_above(session, path), *below]):
+        if _is_location(other) != _is_location(securable):
+            # A location holds the others. None of them may hold a location.
+            outer, inner = (path, at) if _is_location(other) else (at, path)
+            if len(outer) >= len(inner):
+                continue
+        whose = "" if session.settings.principal else f" {session.describe(other)} at {at}"
+        raise Refusal(f"{path} overlaps{whose or ' another path'} (LOCATION_OVERLAP)")

@@ -1,0 +1,95 @@
+"""Tags, and governed tags with their allowed values."""
+
+import re
+
+from policycore.errors import Refusal
+from policycore.language import statements as s
+from policycore.metastore.effects.layouts import find_column
+from policycore.metastore.session import Session
+
+SYSTEM_PREFIXES = ("system.", "class.", "sap.", "ai.")  # governed without being created
+_MOST_TAGS = 50
+_LONGEST = 256
+_NOT_IN_KEYS = re.compile(r"[.,\-=/:]")
+_NOT_IN_ALLOWED_VALUES = re.compile(r"[*./<>%&?\\=]")
+
+
+def set_tags(session: Session, statement: s.SetTags) -> None:
+    relation, holder = _holder(session, statement)
+    for key, value in statement.tags:
+        check_key(key)
+        _check_text(value)
+        _require_assign(session, key)
+        check_allowed(session, key, value)
+        if not statement.overwrite and session.store.value(relation, (*holder, key)) is not None:
+            raise Refusal(f"the tag {key} is already set", "UNSET it first, or use SET TAGS.")
+        session.add(relation, *holder, key, value)
+    if len(session.store.match(relation, *holder, None, None)) > _MOST_TAGS:
+        raise Refusal(f"an object or column may carry {_MOST_TAGS} tags")
+
+
+def unset_tags(session: Session, statement: s.UnsetTags) -> None:
+    relation, holder = _holder(session, statement)
+    for key in statement.keys:
+        _require_assign(session, key)
+        was_set = session.store.remove_all(relation, *holder, key, None)
+        if not (was_set or statement.if_exists or session.is_assumed(holder[0])):
+            raise Refusal(f"the tag {key} is not set")
+
+
+def set_tag_values(session: Session, statement: s.SetTagValues) -> None:
+    tag = session.target(statement.target, "ALTER")
+    session.expect(tag, "GOVERNED TAG", "has no allowed values")
+    allow_values(session, tag, statement.values)
+
+
+def allow_values(session: Session, tag: str, values: tuple[str, ...]) -> None:
+    """With no values, the tag is a key alone. An assumed tag has no row, and takes any value."""
+    session.store.remove_all("allowed_value", tag, None)
+    for value in values or ("",):
+        _check_text(value)
+        if bad := _NOT_IN_ALLOWED_VALUES.search(value):
+            raise Refusal(f"the value of a governed tag cannot hold {bad[0]}")
+        session.add("allowed_value", tag, value)
+
+
+def check_key(key: str) -> None:
+    _check_text(key)
+    if not key or (_NOT_IN_KEYS.search(key) and not key.startswith(SYSTEM_PREFIXES)):
+        raise Refusal(f"{key!r} is not a valid tag key", "A key holds none of . , - = / :")
+
+
+def check_allowed(session: Session, key: str, value: str) -> None:
+    tag = f"GOVERNED TAG {key}"
+    if value and not session.store.has("allowed_value", tag, value):
+        allowed = sorted(each for _, each in session.store.match("allowed_value", tag, None))
+        if allowed:
+            advice = f"It allows {', '.join(allowed[:20]) or 'no value'}."
+            raise Refusal(f"the governed tag {key} does not allow the value {value!r}", advice)
+
+
+def find_system_tag(session: Session, key: str) -> None:
+    tag = f"GOVERNED TAG {key}"
+    if key.startswith(SYSTEM_PREFIXES) and not session.kind_of(tag):
+        session.place(tag, "GOVERNED TAG")
+
+
+def _require_assign(session: Session, key: str) -> None:
+    find_system_tag(session, key)
+    if session.kind_of(f"GOVERNED TAG {key}"):
+        session.require("ASSIGN", f"GOVERNED TAG {key}")
+
+
+def _holder(session: Session, statement: s.SetTags | s.UnsetTags) -> tuple[str, tuple[str, ...]]:
+    securable = session.target(statement.target, "APPLY TAG")
+    if statement.column is None:
+        session.expect(securable, "taggable", "takes no tags")
+        return "tag", (securable,)
+    session.expect(securable, "relation", "has no columns that take tags")
+    return "column_tag", (securable, find_column(session, securable, statement.column))
+
+
+def _check_text(text: str) -> None:
+    if len(text) > _LONGEST or text != text.strip():
+        advice = f"It has up to {_LONGEST} characters, with no blank at either end."
+        raise Refusal(f"{text[:60]!r} cannot be a tag's key or value", advice)

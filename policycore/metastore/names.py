@@ -1,0 +1,137 @@
+"""The names under which securables and principals are stored, and how to show them.
+
+A catalog, schema, table or view is stored under its full name in lower case. Anything else has its
+namespace in front, as in `VOLUME a.b.c`. A name holds no space, so the two cannot be confused.
+"""
+
+import re
+
+from policycore.errors import Refusal
+from policycore.language.quoting import quote, quote_name
+from policycore.metastore.privileges import KINDS
+
+METASTORE = "METASTORE"
+EVERYONE = "account users"
+RECIPIENT = "RECIPIENT "  # starts the name of each
+LEGACY_CATALOG = "hive_metastore"
+WORKSPACE_GROUPS = ("users", "admins")
+
+_BARE = ("CATALOG", "SCHEMA", "TABLE")  # the namespaces with no prefix, by depth
+_DEPTHS = {"top": 1, "catalog": 1, "schema": 2, "leaf": 3}
+_PART = re.compile(r"[^.\s/\x00-\x1f\x7f\ud800-\udfff]{1,255}")
+_LABEL = re.compile(r"(?=\S)[^\x00-\x1f\x7f\ud800-\udfff]{1,512}(?<=\S)")
+_PLACEHOLDER = re.compile(r"<[^<>]+>")
+_APPLICATION_ID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SQL_KINDS = {"METRIC VIEW": "VIEW", "STREAMING TABLE": "TABLE", "FOREIGN TABLE": "TABLE"}
+_SQL_KINDS |= {"MODEL": "FUNCTION", "DROPPED TABLE": "TABLE"}
+
+
+def default_kind(written: str) -> str:
+    """The kind that a keyword stands for when nothing more is known."""
+    return {"": "TABLE", "CREDENTIAL": "STORAGE CREDENTIAL"}.get(written, written)
+
+
+def depth(kind: str) -> int:
+    return 0 if kind == METASTORE else _DEPTHS[KINDS[kind].level]
+
+
+def identify(
+    kind: str, parts: tuple[str, ...], catalog: str | None = None, schema: str | None = None
+) -> str:
+    """The stored name of a securable. `catalog` and `schema` complete a short one."""
+    wanted, namespace = depth(kind), KINDS[kind].namespace
+    if kind == "GOVERNED TAG" and parts:
+        return f"{kind} {label('.'.join(parts), 'tag')}"
+    if len(parts) != wanted:
+        parts = _completed(kind, parts, wanted, catalog, schema)
+    for part in parts:
+        if not _PART.fullmatch(part) or "<" in part:
+            _check_part(part)
+    name = ".".join(parts).lower()
+    return name if namespace in _BARE else f"{namespace} {name}".rstrip()
+
+
+def _completed(
+    kind: str, parts: tuple[str, ...], wanted: int, catalog: str | None, schema: str | None
+) -> tuple[str, ...]:
+    noun, written = kind.lower(), ".".join(parts)
+    if len(parts) > wanted:
+        raise Refusal(f"{written} has too many parts for the name of a {noun}", kind="syntax")
+    if not parts and kind not in ("CATALOG", "SCHEMA"):
+        raise Refusal(f"the {noun}'s name is missing", kind="syntax")
+    defaults = (catalog, schema or "default")[: wanted - len(parts)]
+    if catalog is None:
+        advice = "Write the full name, put USE CATALOG before it, or give a default with --catalog."
+        raise Refusal(f"no catalog is in use for the {noun} {written}".rstrip(), advice)
+    return (*filter(None, defaults), *parts)
+
+
+def _check_part(part: str) -> None:
+    label(part, "object")
+    if not _PART.fullmatch(part):
+        advice = "Each part has up to 255 characters, with no period, space or slash."
+        raise Refusal(f"`{part[:80]}` cannot be part of an object's name", advice)
+
+
+def label(name: str, noun: str) -> str:
+    """The name of a principal, workspace or tag, checked."""
+    if not _LABEL.fullmatch(name):
+        advice = "It has up to 512 characters, no control character, and no blank at either end."
+        raise Refusal(f"`{name[:80]}` is not a valid {noun} name", advice)
+    if "<" in name and _PLACEHOLDER.search(name):
+        advice = "Fill it in, or write a variable: ${name}."
+        raise Refusal(f"`{name}` looks like a placeholder, not a name", advice)
+    return name
+
+
+def guess_principal(name: str) -> tuple[str, str]:
+    """A name's kind, as far as its look tells, and its stored form. Groups keep their case."""
+    if "@" in name:
+        return "USER", name.lower()
+    if _APPLICATION_ID.fullmatch(name):
+        return "SERVICE PRINCIPAL", name.lower()
+    return "PRINCIPAL", name
+
+
+def split(securable: str) -> tuple[str, str]:
+    """The namespace and the plain name."""
+    if securable.startswith("GOVERNED TAG "):
+        return "GOVERNED TAG", securable.removeprefix("GOVERNED TAG ")
+    if securable == METASTORE:
+        return METASTORE, ""
+    namespace, _, name = securable.rpartition(" ")
+    return namespace or _BARE[min(name.count("."), 2)], name
+
+
+def plain(securable: str) -> str:
+    return split(securable)[1] or METASTORE
+
+
+def parent_of(securable: str) -> str | None:
+    namespace, name = split(securable)
+    return name.rpartition(".")[0] or None if namespace != "GOVERNED TAG" else None
+
+
+def stored_kind(kind: str, securable: str) -> str:
+    """What lies in `hive_metastore` has a kind of its own."""
+    in_legacy = LEGACY_CATALOG in securable and plain(securable).split(".")[0] == LEGACY_CATALOG
+    if not in_legacy or KINDS[kind].level == "top" or "legacy" in KINDS[kind].classes:
+        return kind
+    if f"LEGACY {kind}" not in KINDS:
+        raise Refusal(f"{LEGACY_CATALOG} cannot hold a {kind.lower()}")
+    return f"LEGACY {kind}"
+
+
+def describe(securable: str, kind: str | None) -> str:
+    """For a sentence: `view prod.sales.eu`."""
+    namespace, name = split(securable)
+    noun = (kind or namespace).removeprefix("LEGACY ").lower()
+    return f"{noun} {name}" if name else "the metastore"
+
+
+def as_sql(securable: str, kind: str | None) -> str:
+    """As it stands after ON in a GRANT: ``TABLE prod.`front-desk`.tickets``."""
+    namespace, name = split(securable)
+    keyword = (kind or namespace).removeprefix("LEGACY ")
+    quoted = quote(name) if namespace == "GOVERNED TAG" else quote_name(name)
+    return f"{_SQL_KINDS.get(keyword, keyword)} {quoted}" if name else METASTORE

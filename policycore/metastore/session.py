@@ -1,0 +1,216 @@
+"""The state in which statements run, and how the names in them are resolved."""
+
+import sys
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from policycore.bodies.model import References
+from policycore.datalog.evaluator import Evaluator
+from policycore.datalog.program import Row
+from policycore.datalog.store import Store
+from policycore.errors import Origin, Refusal
+from policycore.language.statements import Ref, Statement
+from policycore.metastore import names
+from policycore.metastore.privileges import KINDS
+from policycore.metastore.typos import Name, Suspects, peers
+from policycore.suggestions import did_you_mean
+
+
+class Settings(NamedTuple):
+    """What each file starts from."""
+
+    variables: Mapping[str, str]
+    catalog: str | None = None
+    schema: str | None = None
+    strict: bool = False
+    principal: str | None = None  # if set, every statement is checked and none may change it
+    workspace: str | None = None
+    defaults: Mapping[str, str] | None = None  # of the variables, as the sources left them
+
+
+class Unauthorized(Refusal):
+    """The rules do not derive `goal` for the session's principal."""
+
+    def __init__(self, predicate: str, row: Row) -> None:
+        super().__init__("permission denied")
+        self.predicate = predicate
+        self.row = row
+
+
+class Session:
+    def __init__(self, store: Store, evaluator: Evaluator, settings: Settings) -> None:
+        self.store = store
+        self.evaluator = evaluator
+        self.settings = settings
+        self.suspects = Suspects()
+        self.origin = Origin("")
+        self.statement_type: type = Statement
+        self.kind_of = store.getter("kind")
+        self.kind_of_principal = store.getter("principal")
+        self.start_file()
+
+    def start_file(self) -> None:
+        self.catalog, self.schema = self.settings.catalog, self.settings.schema
+        self.principal, self.workspace = self.settings.principal, self.settings.workspace or ""
+        self.temporary: dict[str, References] = {}  # views and functions that end with the file
+
+    def add(self, relation: str, *row: str) -> None:
+        self.store.add(relation, row, self.origin)
+
+    def set(self, relation: str, row: Row, present: bool) -> None:
+        if present:
+            self.add(relation, *row)
+        else:
+            self.store.remove(relation, row)
+
+    # Authority. A trusted session has no principal, and needs none.
+
+    def require(self, action: str, securable: str) -> None:
+        if self.principal is not None:
+            self.require_that("may", action, securable, self.workspace, "serverless")
+
+    def require_that(self, predicate: str, *arguments: str) -> None:
+        if self.principal is not None:
+            row = (self.principal, *arguments)
+            if not self.evaluator.holds(predicate, *row):
+                raise Unauthorized(predicate, row)
+
+    @property
+    def may_assume(self) -> bool:
+        return self.principal is None and not self.settings.strict
+
+    # Securables
+
+    def identify(self, ref: Ref) -> str:
+        return sys.intern(
+            names.identify(names.default_kind(ref.kind), ref.parts, self.catalog, self.schema)
+        )
+
+    def target(self, ref: Ref, action: str, restricts: bool = False) -> str:
+        """The securable, assumed if need be, once the session is allowed `action` on it."""
+        return self.reach(self.identify(ref), names.default_kind(ref.kind), action, restricts)
+
+    def reach(self, securable: str, kind: str, action: str, restricts: bool = False) -> str:
+        if self.settings.principal is None or self.kind_of(securable):
+            self.find(securable, kind, restricts)
+        self.require(action, securable)  # to an outside caller, missing and hidden look alike
+        return securable
+
+    def find(self, securable: str, kind: str, restricts: bool = False) -> None:
+        """Make sure that the securable exists."""
+        if self.kind_of(securable) is None:
+            self._check_assumable("securable", securable, names.describe(securable, kind))
+            self.place(securable, kind, restricts)
+            self.add("assumed", securable)
+            self._suspect(("securable", securable), restricts)
+        elif self.suspects.found:
+            self.clear_suspicion(securable)
+
+    def place(self, securable: str, kind: str, restricts: bool = False) -> None:
+        """Record that a securable exists, and where."""
+        if container := names.parent_of(securable):
+            container = sys.intern(container)
+            self.find(container, "SCHEMA" if KINDS[kind].level == "leaf" else "CATALOG", restricts)
+            self.add("parent", securable, container)
+        else:
+            self.add("top_level", securable)
+        self.add("kind", securable, sys.intern(names.stored_kind(kind, securable)))
+        self.store.remove("dropped", (securable,))
+
+    def clear_suspicion(self, securable: str | None) -> None:
+        while securable and self.suspects.found:
+            self.suspects.named_again(("securable", securable), self.statement_type)
+            securable = names.parent_of(securable)
+
+    def is_assumed(self, securable: str) -> bool:
+        return self.store.has("assumed", securable)
+
+    def is_a(self, securable: str, class_: str) -> bool:
+        return class_ in KINDS[self.kind_of(securable)].classes
+
+    def expect(self, securable: str, class_: str, otherwise: str) -> None:
+        if not self.is_a(securable, class_):
+            raise Refusal(f"{self.describe(securable)} {otherwise}")
+
+    def describe(self, securable: str) -> str:
+        return names.describe(securable, self.kind_of(securable))
+
+    # Principals and workspaces
+
+    def stored_name(self, name: str) -> str:
+        return sys.intern(name if self.kind_of_principal(name) else names.guess_principal(name)[1])
+
+    def find_principal(self, name: str, kind: str = "", restricts: bool = False) -> str:
+        """The principal's stored name, assumed if need be. `kind` is what it must be."""
+        name = self.stored_name(name)
+        known = self.kind_of_principal(name)
+        if known is None:
+            self.check_new_principal(name)
+            self._check_assumable("principal", name, f"principal {name}")
+            known = names.guess_principal(name)[0]
+            self.add("principal", name, kind or known)
+            self.add("assumed_principal", name)
+            if known == "PRINCIPAL":
+                self.add("folded", name.lower(), name)
+            self._suspect(("principal", name), restricts)
+            return name
+        if self.suspects.found:
+            self.suspects.named_again(("principal", name), self.statement_type)
+        if kind and kind != known:
+            if known != "PRINCIPAL":
+                raise Refusal(f"{name} is a {known.lower()}, not a {kind.lower()}")
+            self.add("principal", name, kind)
+        return name
+
+    def grantee(self, name: str, securable: str, restricts: bool = False) -> str:
+        """A principal that may hold something on the securable."""
+        is_legacy = self.is_a(securable, "legacy")
+        if is_legacy and name in names.WORKSPACE_GROUPS:
+            return name
+        name = self.find_principal(name, restricts=restricts)
+        if not is_legacy and self.store.value("local_group", name):
+            advice = "Use an account group."
+            raise Refusal(f"{name} is local to a workspace, and takes no Unity Catalog grant", advice)
+        return name
+
+    def check_new_principal(self, name: str) -> None:
+        names.label(name, "principal")
+        if name.lower() in names.WORKSPACE_GROUPS:
+            advice = "For everyone, write `account users`."
+            raise Refusal(f"{name} is local to a workspace, and takes no Unity Catalog grant", advice)
+        if name.startswith(names.RECIPIENT):
+            raise Refusal(f"{name} would be taken for a recipient")
+        for application_id, _ in self.store.match("display_name", None, name):
+            advice = f"Use its application ID: `{application_id}`."
+            raise Refusal(f"{name} is the display name of a service principal", advice)
+        for _, group in self.store.match("folded", name.lower(), None):
+            if group != name and self.kind_of_principal(group) == "GROUP":
+                advice = "Group names are case-sensitive."
+                raise Refusal(f"{name} differs only in case from the group {group}", advice)
+
+    def find_workspace(self, name: str, restricts: bool = False) -> str:
+        if self.store.has("workspace", name):
+            self.suspects.named_again(("workspace", name), self.statement_type)
+        else:
+            self._check_assumable("workspace", names.label(name, "workspace"), f"workspace {name}")
+            self.add("workspace", name)
+            self.add("assumed_workspace", name)
+            self._suspect(("workspace", name), restricts)
+        return name
+
+    def _check_assumable(self, sort: str, name: str, described: str) -> None:
+        if dropped := self.store.origin("dropped", tombstone(sort, name)):
+            raise Refusal(f"{described} was dropped or renamed at {dropped}")
+        if not self.may_assume:
+            is_outsider = self.settings.principal is not None
+            advice = "" if is_outsider else did_you_mean(name, peers(self.store, sort, name))
+            raise Refusal(f"{described} does not exist", advice)
+
+    def _suspect(self, name: Name, restricts: bool) -> None:
+        if restricts:
+            self.suspects.add(name, self.statement_type, self.origin)
+
+
+def tombstone(sort: str, name: str) -> str:
+    """The name under which `dropped` remembers a securable, principal or workspace."""
+    return name if sort == "securable" else f"{sort.upper()} {name}"

@@ -1,0 +1,59 @@
+"""A restriction on a misspelt name would restrict nothing. This finds them when a load ends."""
+
+from collections.abc import Iterable, Iterator
+
+from policycore.datalog.store import Store
+from policycore.errors import Origin, Problem
+from policycore.metastore import names
+from policycore.suggestions import nearest
+
+Name = tuple[str, str]  # "securable", "principal" or "workspace", and the stored name
+
+
+class Suspects:
+    """Names that only restricting statements have assumed so far."""
+
+    def __init__(self) -> None:
+        self.found: dict[Name, tuple[type, Origin]] = {}
+
+    def add(self, name: Name, statement_type: type, origin: Origin) -> None:
+        self.found.setdefault(name, (statement_type, origin))
+
+    def named_again(self, name: Name, statement_type: type) -> None:
+        # A typo is easily copied into a second REVOKE, so only another sort of statement counts.
+        if name in self.found and self.found[name][0] is not statement_type:
+            del self.found[name]
+
+    def problems(self, store: Store) -> Iterator[Problem]:
+        known: dict[object, list[str]] = {}
+        for (sort, name), (_, origin) in self.found.items():
+            if sort == "securable" and _is_used_tag(store, name):
+                continue
+            place = (names.parent_of(name), names.split(name)[0]) if sort == "securable" else sort
+            if place not in known:
+                known[place] = [n for n in peers(store, sort, name) if (sort, n) not in self.found]
+            if near := nearest(name, known[place], slips=1):
+                shown, meant = (names.plain(n) if sort == "securable" else n for n in (name, near))
+                message = f"nothing else names {shown}, and it is one letter from {meant}"
+                yield Problem(origin, "refused", message, f"Correct it, or declare {shown}.")
+
+
+def _is_used_tag(store: Store, securable: str) -> bool:
+    namespace, key = names.split(securable)
+    return namespace == "GOVERNED TAG" and bool(
+        store.match("tag", None, key, None) or store.match("column_tag", None, None, key, None)
+    )
+
+
+def peers(store: Store, sort: str, name: str) -> Iterable[str]:
+    """The names that this one could be a slip for."""
+    if sort != "securable":
+        return [row[0] for row in store.origins(sort)]
+    if container := names.parent_of(name):
+        return [child for child, _ in store.match("parent", None, container)]
+    found = [each for (each,) in store.origins("top_level")]
+    if name.startswith("GOVERNED TAG "):
+        keys = {key for _, key, _ in store.origins("tag")}
+        keys |= {key for _, _, key, _ in store.origins("column_tag")}
+        found += [f"GOVERNED TAG {key}" for key in keys]
+    return found

@@ -1,0 +1,1 @@
+"""One reader a format. Each only yields statements and problems, with their origins."""
