@@ -1,7 +1,8 @@
 """The front door: one `Engine` is one metastore."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -126,7 +127,9 @@ class Engine:
         if decision or (applies_masks and decision.allowed):
             return decision
         with self._lock:
-            request = self._request(principal, action, resource, Context(workspace, compute, groups))
+            request = self._request(
+                principal, action, resource, Context(workspace, compute, groups)
+            )
             why = explainer.explain(self._estate, request, self._decider.decide(request))
             if why.decision or (applies_masks and why.allowed):  # a write came in between
                 return why.decision
@@ -146,7 +149,9 @@ class Engine:
     ) -> Explanation:
         """Every reason for a denial with the smallest fix, or every route to an allow."""
         with self._lock:
-            request = self._request(principal, action, resource, Context(workspace, compute, groups))
+            request = self._request(
+                principal, action, resource, Context(workspace, compute, groups)
+            )
             return explainer.explain(self._estate, request, self._decider.decide(request))
 
     def sees(
@@ -276,9 +281,13 @@ class Engine:
         if not isinstance(sql, str):
             raise RequestError(f"the statements must be a string, not {type(sql).__name__}")
         with self._lock:
-            settings = statement_settings(self._estate, self._asker(principal), workspace, parameters)
+            settings = statement_settings(
+                self._estate, self._asker(principal), workspace, parameters
+            )
             loader = Loader(Variables(settings.variables, settings.defaults))
-            self._publish(execute_items(self._estate, settings, loader, loader.read_sql(sql, "<sql>")))
+            self._publish(
+                execute_items(self._estate, settings, loader, loader.read_sql(sql, "<sql>"))
+            )
 
     def fork(self) -> "Engine":
         """A cheap copy. What either does later does not show in the other."""
@@ -292,6 +301,12 @@ class Engine:
         from policycore.storage.snapshots import save
 
         save(self.fork()._estate, path)
+
+    @contextmanager
+    def estate(self) -> Iterator[Estate]:
+        """The facts, held still, for policycore's own modules. Not part of the public interface."""
+        with self._lock:
+            yield self._estate
 
     def cache_info(self) -> CacheInfo:
         """Hits and misses of the decision cache since the engine was made."""

@@ -31,7 +31,9 @@ class Run:
     def _word(self, denial: Unauthorized) -> Refusal:
         estate, why = self._estate, None
         narrator = Narrator(estate)
-        reasons = [narrator.reason(f) for f in narrator.failures(Fact(denial.predicate, denial.row))]
+        reasons = [
+            narrator.reason(f) for f in narrator.failures(Fact(denial.predicate, denial.row))
+        ]
         if denial.predicate in ("may", "may_reach"):
             request = Request(*denial.row)
             message = messages.denial_message(estate, request, request.securable)

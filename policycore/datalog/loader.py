@@ -9,7 +9,7 @@ The text is parsed, never run. docs/architecture.md lists every note that a decl
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from policycore.datalog.checks import check_program
 from policycore.datalog.program import (
@@ -28,12 +28,12 @@ from policycore.datalog.program import (
 _DECLARATION = re.compile(r"#: (fact|constant|computed|rule) (\w+)\((.+)\)")
 _NOTE = re.compile(r"#: {2,}([a-z ]+): (.+)")
 _WORDING = {"met", "unmet", "blocks", "fix", "needs", "error", "because", "near", "silent"}
-_WORDING |= {"assumes", "hint"}
+_WORDING |= {"assumes", "hint", "changed"}
 
 
 def load_program(
     texts: Mapping[str, str],
-    constants: Mapping[str, Iterable[Row]] | None = None,
+    constants: Mapping[str, Sequence[Row]] | None = None,
     computations: Mapping[str, Computation] | None = None,
 ) -> Program:
     """Read and check the files in `texts`, which maps each file's name to its content."""
@@ -50,7 +50,7 @@ def load_program(
     for name, compute in (computations or {}).items():
         predicates[name].compute = compute
     check_program(predicates)
-    return Program(predicates, texts)
+    return Program(predicates, texts, constants or {}, computations or {})
 
 
 def read_clauses(file: str, text: str) -> Iterator[Rule]:

@@ -6,7 +6,7 @@ changes a key, it hands the old value to each live fork. None means "absent" thr
 
 import threading
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from typing import Any
 
 SCAN = object()  # the key under which a reader of every key is registered
@@ -47,6 +47,15 @@ class Map:
             else:
                 merged[key] = value
         return merged
+
+    def differing_keys(self, other: "Map") -> Collection[Hashable]:
+        """The keys that only one of the two has. Forks of one original compare only their changes."""
+        if self.family is not other.family:
+            return self.snapshot().keys() ^ other.snapshot().keys()
+        changed = {
+            key for each in (self, other) if each.base is not None for key in each.own.copy()
+        }
+        return [key for key in changed if (self.get(key) is None) != (other.get(key) is None)]
 
     def put(self, key: Hashable, value: object) -> None:
         if self.family.ever_forked:

@@ -1,6 +1,7 @@
 """A Datalog program as data: terms, literals, rules and declared predicates."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 
@@ -65,16 +66,23 @@ class Predicate:
         self.wording: dict[str, str] = {}
 
     @property
+    def signature(self) -> str:
+        columns = ("+" * (n in self.inputs) + column for n, column in enumerate(self.columns))
+        return f"{self.name}({', '.join(columns)})"
+
+    @property
     def recursive(self) -> bool:
         return any(rule.recursive for rule in self.rules)
 
 
+@dataclass(frozen=True, eq=False)
 class Program:
-    """Checked predicates by name, and the texts that they were read from."""
+    """Checked predicates by name, and what they were loaded from."""
 
-    def __init__(self, predicates: dict[str, Predicate], texts: Mapping[str, str]) -> None:
-        self.predicates = predicates
-        self.texts = texts
+    predicates: dict[str, Predicate]
+    texts: Mapping[str, str]
+    constants: Mapping[str, Sequence[Row]]
+    computations: Mapping[str, Computation]
 
 
 class RuleError(Exception):

@@ -47,6 +47,16 @@ def _indexes(predicate: Predicate, first_number: int) -> Iterable[Index]:
         yield Index(number, key, rest, key in unique, itemgetter(*key), itemgetter(*rest or key))
 
 
+@cache
+def _column_indexes(program: Program) -> dict[tuple[str, int], int]:
+    return {
+        (relation, index.key[0]): index.number
+        for relation, indexes in layout(program).items()
+        for index in indexes
+        if len(index.key) == 1 and not index.unique
+    }
+
+
 def best_index(indexes: list[Index], bound: set[int]) -> Index | None:
     """The index that narrows the search most, when these columns are known."""
     usable = (index for index in indexes[1:] + indexes[:1] if bound.issuperset(index.key))
@@ -63,6 +73,7 @@ class Store:
         self.layout = layout(program)
         self._map_set = map_set or MapSet.empty(sum(map(len, self.layout.values())))
         self.maps = self._map_set.maps
+        self._by_column = _column_indexes(program)
         self.journal: list[Change] = []  # since the last commit
         self.forget: Callable[[set[Any]], None] = _nothing_to_forget
 
@@ -90,6 +101,16 @@ class Store:
         entries = self.maps[rows.number].snapshot()
         return entries.copy() if len(rows.key) > 1 else {(k,): v for k, v in entries.items()}
 
+    def differences(self, other: "Store", relation: str) -> tuple[list[Row], list[Row]]:
+        """The facts that only this store has, and those that only the other has."""
+        rows = self.layout[relation][0]
+        mine, theirs = self.maps[rows.number], other.maps[rows.number]
+        keys = mine.differing_keys(theirs)
+        here, there = (
+            [key for key in keys if side.get(key) is not None] for side in (mine, theirs)
+        )
+        return (here, there) if len(rows.key) > 1 else (list(zip(here)), list(zip(there)))
+
     def match(self, relation: str, *pattern: str | None) -> list[Row]:
         """The facts that fit a pattern, in no particular order."""
         bound = {column for column, value in enumerate(pattern) if value is not None}
@@ -110,8 +131,7 @@ class Store:
 
     def bucket(self, relation: str, column: int, value: str) -> Collection[Any]:
         """The other columns of those facts, straight from the index on that column."""
-        index = next(each for each in self.layout[relation] if each.key == (column,))
-        return self.maps[index.number].get(value) or ()
+        return self.maps[self._by_column[relation, column]].get(value) or ()
 
     def add(self, relation: str, row: Row, origin: object) -> None:
         """Add a fact. In a `one per` relation it replaces the fact that has the same key."""

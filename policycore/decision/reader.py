@@ -59,7 +59,9 @@ class EstateReader:
 
     def _on(self, table: str) -> dict[str | None, Attached]:
         if table not in self._protections:
-            ids = self._estate.evaluator.answers("protection", self._principal, "SELECT", table, table, None)
+            ids = self._estate.evaluator.answers(
+                "protection", self._principal, "SELECT", table, table, None
+            )
             found = describe_all(self._estate, [(table, each) for each in ids], _backticked)
             self._protections[table] = {
                 each.column and each.column.lower(): Attached(each.function, each.arguments)

@@ -98,7 +98,9 @@ def resolve_place(context: Context) -> tuple[str, str]:
     compute = _text(context.compute, "compute mode").lower()
     modes = [mode for (mode,) in program().predicates["compute_mode"].rows]
     if compute not in modes:
-        raise RequestError(f"there is no compute mode {compute!r}. It is one of {', '.join(modes)}.")
+        raise RequestError(
+            f"there is no compute mode {compute!r}. It is one of {', '.join(modes)}."
+        )
     return workspace, compute
 
 

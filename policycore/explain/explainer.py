@@ -6,15 +6,15 @@ from policycore.decision.requests import Request
 from policycore.explain.explanation import Explanation, Reason
 from policycore.explain.fixes import group_offers, smallest_fix
 from policycore.explain.reasons import Narrator
-from policycore.metastore import values
+from policycore.metastore import names, values
 
 
 def outline(estate: Estate, request: Request, decision: Decision) -> Explanation:
     """The request and its answer, with no reasons yet."""
     principal, action, securable, workspace, compute = request
-    resource = securable if request.is_for_path else estate.describe(securable)
-    caller = values.caller_name(principal)
-    return Explanation(caller, action, resource, workspace or None, compute, decision)
+    resource = securable if request.is_for_path else names.plain(securable)
+    caller, kind = values.caller_name(principal), estate.kind_of(securable)
+    return Explanation(caller, action, resource, kind, workspace or None, compute, decision)
 
 
 def explain(estate: Estate, request: Request, decision: Decision) -> Explanation:

@@ -57,6 +57,7 @@ class Explanation:
     principal: str
     action: str
     resource: str
+    kind: str | None  # None for a path or an unknown name
     workspace: str | None
     compute: str
     decision: Decision
@@ -81,10 +82,13 @@ class Explanation:
         """The fewest, narrowest statements that turn the answer. Empty if none can."""
         return [remedy.statement for remedy in self.remedies]
 
+    def request_dict(self) -> dict[str, Any]:
+        fields = ("principal", "action", "resource", "kind", "workspace", "compute")
+        return {name: getattr(self, name) for name in fields}
+
     def to_dict(self) -> dict[str, Any]:
-        request = ("principal", "action", "resource", "workspace", "compute")
         return {
-            **{name: getattr(self, name) for name in request},
+            **self.request_dict(),
             **self.decision.to_dict(),
             "missing": _plain(self.missing),
             "fix": self.fix,

@@ -72,7 +72,9 @@ def _merged(statements: list[str]) -> Iterator[tuple[str, list[str]]]:
     """Grants on one securable to one principal become one statement."""
     groups: dict[str, list[str]] = {}
     for sql in statements:
-        groups.setdefault(sql.partition(" ON ")[2] if sql.startswith("GRANT ") else sql, []).append(sql)
+        groups.setdefault(sql.partition(" ON ")[2] if sql.startswith("GRANT ") else sql, []).append(
+            sql
+        )
     for rest, group in groups.items():
         privileges = ", ".join(sql.partition(" ON ")[0].removeprefix("GRANT ") for sql in group)
         yield f"GRANT {privileges} ON {rest}" if len(group) > 1 else group[0], group
@@ -114,7 +116,9 @@ def group_offers(estate: Estate, request: Request, failures: list[Failure]) -> l
 
 def _weight(estate: Estate, groups: set[str]) -> int:
     store = estate.store
-    return sum(len(store.bucket("granted", 2, g)) + len(store.bucket("owner", 1, g)) for g in groups)
+    return sum(
+        len(store.bucket("granted", 2, g)) + len(store.bucket("owner", 1, g)) for g in groups
+    )
 
 
 def _gifts(

@@ -34,7 +34,14 @@ class Narrator:
         return 3.5 if self.wording.has(failure.fact, "fix") else 100
 
     def failures(self, goal: Fact) -> list[Failure]:
-        found = self._prover.failures(goal)
+        """Why the goal does not hold."""
+        return self._distinct(self._prover.failures(goal))
+
+    def obstacles(self, fault: Fact) -> list[Failure]:
+        """Why something that stands in the way does hold."""
+        return self._distinct(self._prover.failures(fault, blocks=True))
+
+    def _distinct(self, found: list[Failure]) -> list[Failure]:
         unknown = [each for each in found if self.is_unknown_name(each)]
         distinct: dict[object, Failure] = {}
         for each in unknown or found:  # a clash of two is found from both sides
@@ -45,17 +52,17 @@ class Narrator:
     def is_unknown_name(self, failure: Failure) -> bool:
         return self.wording.has(failure.fact, "near")
 
-    def reason(self, failure: Failure) -> Reason:
+    def reason(self, failure: Failure, hints: bool = True) -> Reason:
         fact, say = failure.fact, self.wording.say
-        missing, hints = None, self._near_name(fact)
+        missing, near_misses = None, self._near_name(fact)
         if self.wording.has(fact, "needs"):
             columns = self.wording.columns(fact)
             who, securable = values.caller_name(columns["Principal"]), columns["Securable"]
             missing = Missing(who, columns["Privilege"], names.plain(securable))
-            hints = tuple(self.notes("hint", columns))
+            near_misses = tuple(self.notes("hint", columns)) if hints else ()
         text = say(fact, "blocks" if failure.blocks else "unmet")
         because = tuple(say(each, "because") for each in failure.because)
-        return Reason(fact.predicate, text, because, hints, self.error(failure), missing)
+        return Reason(fact.predicate, text, because, near_misses, self.error(failure), missing)
 
     def error(self, failure: Failure) -> str:
         worded = (self.wording.say(each, "error") for each in (*failure.because, failure.fact))
@@ -82,7 +89,9 @@ class Narrator:
                 fact = Fact(predicate.name, row)
                 others = len(rows) - _MOST_NOTES if number == _MOST_NOTES else 0
                 origins = self._origins(fact) if "{at[" in predicate.wording[note] else None
-                yield self.wording.say(fact, note, origins) + f" (and {others:,} more)" * (others > 0)
+                yield self.wording.say(fact, note, origins) + f" (and {others:,} more)" * (
+                    others > 0
+                )
 
     def _origins(self, fact: Fact) -> dict[str, object]:
         store = self._estate.store
@@ -91,7 +100,9 @@ class Narrator:
 
     def _grounds(self, route: Route) -> tuple[Ground, ...]:
         # From the person, through their groups, to what was granted.
-        ordered = sorted(route, key=lambda step: ":object" in self.wording.template(step.fact, "met"))
+        ordered = sorted(
+            route, key=lambda step: ":object" in self.wording.template(step.fact, "met")
+        )
         return tuple(map(self._ground, ordered))
 
     def _ground(self, step: Step) -> Ground:
@@ -105,7 +116,9 @@ class Narrator:
             return ()
         name, sort = self.wording.columns(fact)[near[1]], _SORTS[near[2]]
         found = suggest(self._estate, sort, name)
-        return (f"did you mean {names.plain(found) if sort == 'securable' else found}?",) * bool(found)
+        return (f"did you mean {names.plain(found) if sort == 'securable' else found}?",) * bool(
+            found
+        )
 
 
 def suggest(estate: Estate, sort: str, name: str) -> str:

@@ -17,8 +17,12 @@ class Node(NamedTuple):
     children: tuple["Node", ...] = ()
 
 
+def verdict_lines(why: "Explanation") -> Iterator[Line]:
+    return draw(Node(headline(why), (*_verdict(why), *protections(why.decision))))
+
+
 def lines(why: "Explanation") -> Iterator[Line]:
-    yield from draw(Node(headline(why), (*_verdict(why), *protections(why.decision))))
+    yield from verdict_lines(why)
     sections = [_fix(why), _groups(why), _note("Assumed", why.assumptions)]
     for section in sections:
         if section.children:
@@ -39,9 +43,14 @@ def headline(why: "Explanation") -> Line:
 
 def protections(decision: Decision) -> Iterator[Node]:
     labelled = [(f"{column} is masked by ", mask) for column, mask in decision.masks.items()]
-    for label, each in [*labelled, *((f"{f.table} is filtered by ", f) for f in decision.row_filters)]:
+    for label, each in [
+        *labelled,
+        *((f"{f.table} is filtered by ", f) for f in decision.row_filters),
+    ]:
         arguments = ", ".join([*filter(None, [each.column]), *each.arguments])
-        yield Node([(f"{label}{each.function}({arguments})", "yellow"), (f"  {each.source}", "dim")])
+        yield Node(
+            [(f"{label}{each.function}({arguments})", "yellow"), (f"  {each.source}", "dim")]
+        )
 
 
 def draw(node: Node, first: str = "", rest: str = "") -> Iterator[Line]:
@@ -85,7 +94,11 @@ def _ground(ground: "Ground") -> Node:
 def _fix(why: "Explanation") -> Node:
     statements = []
     for statement, runners in why.remedies:
-        who = f"run by {' or '.join(runners)}" if runners else "no known principal may run it"
+        who = (
+            f"run by {' or '.join(runners)}"
+            if runners
+            else "these sources name no one who may run it"
+        )
         statements.append(Node([(statement, "cyan"), (f"  -- {who}", "dim")]))
     return Node([("Fix", "bold")], tuple(statements))
 

@@ -73,10 +73,14 @@ class Wording(Formatter):
     def _as_aside(self, origin: object) -> str:
         return f" ({origin})"
 
+    def _as_protection_name(self, protection: str) -> str:
+        if policy := self._estate.store.value("policy", protection):
+            return f"policy {policy[1]}"
+        _, column = self._estate.store.value("attached", protection)
+        return f"the mask on {column}" if column else "the row filter"
+
     def _as_protection(self, protection: str) -> str:
         store = self._estate.store
-        if policy := store.value("policy", protection):
-            return f"policy {policy[1]} ({store.origin('policy', *policy, protection)})"
-        table, column = store.value("attached", protection)
-        what = f"the mask on {column}" if column else "the row filter"
-        return f"{what} ({store.origin('attached', table, column, protection)})"
+        relation = "policy" if store.value("policy", protection) else "attached"
+        origin = store.origin(relation, *store.value(relation, protection), protection)
+        return f"{self._as_protection_name(protection)} ({origin})"

@@ -321,5 +321,12 @@ class Call(Targeted):
 
 
 @statement
+class IgnoreFindings(Statement):
+    """A `policycore: ignore` comment. Its origin is the line that it speaks of, or line 0."""
+
+    codes: tuple[str, ...]
+
+
+@statement
 class EndOfFile(Statement):
     """USE and the session principal last until here."""

@@ -61,6 +61,7 @@ EFFECTS: dict[type, Callable[[Session, Any], None]] = {
     s.SetIsolation: workspaces.set_isolation,
     s.Use: context.use,
     s.SetAuthorization: context.set_authorization,
+    s.IgnoreFindings: context.ignore_findings,
     s.EndOfFile: context.end_file,
 }
 

@@ -54,6 +54,12 @@ class Session:
         self.principal, self.workspace = self.settings.principal, self.settings.workspace or ""
         self.temporary: dict[str, References] = {}  # views and functions that end with the file
 
+    def continue_from(self, other: "Session") -> None:
+        """Take up the other's USE, principal and temporary views."""
+        self.catalog, self.schema = other.catalog, other.schema
+        self.principal, self.workspace = other.principal, other.workspace
+        self.temporary = other.temporary.copy()
+
     def add(self, relation: str, *row: str) -> None:
         self.store.add(relation, row, self.origin)
 
@@ -170,14 +176,18 @@ class Session:
         name = self.find_principal(name, restricts=restricts)
         if not is_legacy and self.store.value("local_group", name):
             advice = "Use an account group."
-            raise Refusal(f"{name} is local to a workspace, and takes no Unity Catalog grant", advice)
+            raise Refusal(
+                f"{name} is local to a workspace, and takes no Unity Catalog grant", advice
+            )
         return name
 
     def check_new_principal(self, name: str) -> None:
         names.label(name, "principal")
         if name.lower() in names.WORKSPACE_GROUPS:
             advice = "For everyone, write `account users`."
-            raise Refusal(f"{name} is local to a workspace, and takes no Unity Catalog grant", advice)
+            raise Refusal(
+                f"{name} is local to a workspace, and takes no Unity Catalog grant", advice
+            )
         if name.startswith(names.RECIPIENT):
             raise Refusal(f"{name} would be taken for a recipient")
         for application_id, _ in self.store.match("display_name", None, name):

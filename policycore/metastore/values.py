@@ -47,7 +47,11 @@ def decode_body(text: str) -> Body:
 
 def encode_condition(condition: Condition) -> str:
     def encoded(test: TagTest) -> Row:
-        return "yes" if test.wanted else "no", test.key, ANY_VALUE if test.value is None else test.value
+        return (
+            "yes" if test.wanted else "no",
+            test.key,
+            ANY_VALUE if test.value is None else test.value,
+        )
 
     return _encode(sorted(sorted(map(encoded, term)) for term in condition))
 

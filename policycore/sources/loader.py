@@ -12,6 +12,7 @@ from policycore.language.parser import Item, parse
 from policycore.language.statements import EndOfFile
 from policycore.language.variables import Variables
 from policycore.sources import files, memberships, notebooks
+from policycore.sources.comments import suppressions
 
 Progress = Callable[[str, int, int], None]  # a file, the line reached, and its number of lines
 
@@ -55,11 +56,16 @@ class Loader:
         """A script or a notebook. `path` is where `%run` starts from."""
         self.texts[file] = text = text.replace("\r\n", "\n").replace("\r", "\n")
         language = notebooks.notebook_language(text)
-        cells = list(notebooks.cells(text, language)) if language else [notebooks.Cell("sql", text, 1)]
+        cells = (
+            list(notebooks.cells(text, language)) if language else [notebooks.Cell("sql", text, 1)]
+        )
         self._read_defaults(cells)
+        yield from suppressions(text, file)
         for cell in cells:
             if cell.language == "sql":
-                yield from self._report(parse(cell.text, file, self.variables, cell.first_line), file)
+                yield from self._report(
+                    parse(cell.text, file, self.variables, cell.first_line), file
+                )
             elif cell.language == "run":
                 yield from self._run(cell, file, path)
                 self._read_defaults(cells)
@@ -67,7 +73,9 @@ class Loader:
                 yield from _hidden_governance(cell, file)
 
     def with_excerpts(self, problems: list[Problem]) -> list[Problem]:
-        lines = {f: self.texts[f].split("\n") for f in {p.file for p in problems} & self.texts.keys()}
+        lines = {
+            f: self.texts[f].split("\n") for f in {p.file for p in problems} & self.texts.keys()
+        }
         return [
             each._replace(excerpt=lines[each.file][each.line - 1])
             if each.line and each.file in lines

@@ -35,7 +35,9 @@ STORED = {"mark": 1, "edge": 2, "link": 2, "triple": 3, "pair": 3}
 
 def random_rule(rng, name, arity, callable_, recursive):
     def term(choices):
-        return repr(rng.choice(VALUES)) if not choices or rng.random() < 0.1 else rng.choice(choices)
+        return (
+            repr(rng.choice(VALUES)) if not choices or rng.random() < 0.1 else rng.choice(choices)
+        )
 
     def call(choices):
         predicate = rng.choice(list(callable_))

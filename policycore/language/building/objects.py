@@ -47,7 +47,9 @@ class Objects:
 
     def drop(self, items: list[Any]) -> s.Drop:
         temporary, kind, if_exists, name, mode = items
-        return s.Drop(ref(kind, name), bool(if_exists), mode in ("CASCADE", "FORCE"), bool(temporary))
+        return s.Drop(
+            ref(kind, name), bool(if_exists), mode in ("CASCADE", "FORCE"), bool(temporary)
+        )
 
     def undrop(self, items: list[Token]) -> s.Undrop:
         return s.Undrop(ref(*items))
@@ -78,7 +80,9 @@ class Objects:
             name, *tokens = tokens
             del words[0]
         mask = next((item for item in rest if isinstance(item, s.FunctionUse)), None)
-        default = _until_option(tokens[words.index("DEFAULT") + 1 :]) if "DEFAULT" in words else None
+        default = (
+            _until_option(tokens[words.index("DEFAULT") + 1 :]) if "DEFAULT" in words else None
+        )
         generated = " ".join(token.text for token in tokens if token.form == "group")
         inputs = re.findall(r"`([^`]+)`|(\w+)", generated) if "GENERATED" in words else []
         return s.ColumnDefinition(
@@ -140,7 +144,11 @@ def _read_clauses(create: s.Create, clauses: list[Any]) -> str:
     if create.target.kind.endswith("CREDENTIAL"):
         return "SQL"
     first, language = clauses[0], "SQL"
-    if isinstance(first, Token) and first.type == "OTHER" and not _CLAUSE_WORDS.fullmatch(first.word):
+    if (
+        isinstance(first, Token)
+        and first.type == "OTHER"
+        and not _CLAUSE_WORDS.fullmatch(first.word)
+    ):
         advice = "A name with hyphens or spaces needs backticks, and a statement ends with `;`."
         raise mistake(first, f"did not expect {first.text[:40]} here", advice)
     for clause in clauses:

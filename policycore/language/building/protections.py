@@ -42,7 +42,9 @@ class Protections:
             return s.Argument("tag", tag_values(arguments)[0])
         if forms == ["GET_COLUMN_TAG_VALUE", "column", "constant"]:
             return s.Argument("tag", tag_values(arguments)[1], arguments[0].value)
-        advice = "A policy may also pass get_tag_value('key') or get_column_tag_value(alias, 'key')."
+        advice = (
+            "A policy may also pass get_tag_value('key') or get_column_tag_value(alias, 'key')."
+        )
         raise mistake(function, "an argument is a column or a constant", advice)
 
     def mask(self, items: list[Any]) -> s.FunctionUse:

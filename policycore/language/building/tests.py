@@ -26,7 +26,10 @@ class Tests:
         subject, verb, action, target, *rest = items
         qualifiers = _by_keyword(rest)
         assertion = a.AssertAccess(
-            *_claim(subject, target, qualifiers), action.text, "CANNOT" not in verb, "OBTAIN" in verb
+            *_claim(subject, target, qualifiers),
+            action.text,
+            "CANNOT" not in verb,
+            "OBTAIN" in verb,
         )
         if verb != "CAN" and assertion.subject.form in ("only", "nobody"):
             if not assertion.allowed:

@@ -26,5 +26,11 @@ def set_authorization(session: Session, statement: s.SetAuthorization) -> None:
             session.principal = name
 
 
+def ignore_findings(session: Session, statement: s.IgnoreFindings) -> None:
+    file, line, *_ = statement.origin
+    for code in statement.codes or ("",) if session.settings.principal is None else ():
+        session.add("suppressed", file, str(line or ""), code)
+
+
 def end_file(session: Session, _: s.EndOfFile) -> None:
     session.start_file()

@@ -136,7 +136,9 @@ def _fill_in(session: Session, securable: str, kind: str, statement: s.Create) -
 def _set_body(
     session: Session, securable: str, kind: str, statement: s.Create, code: s.Code
 ) -> None:
-    body = definitions.body_of(session, code, (statement.columns or ()) if kind in _ROUTINES else ())
+    body = definitions.body_of(
+        session, code, (statement.columns or ()) if kind in _ROUTINES else ()
+    )
     if kind in _WITH_BODY or kind == "STREAMING TABLE":
         found = definitions.define(session, securable, body)
     elif kind != "TABLE":

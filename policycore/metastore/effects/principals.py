@@ -124,7 +124,9 @@ def _declare_group(session: Session, group: str, workspace: str | None) -> None:
 def _set_display_name(session: Session, principal: str, display_name: str) -> None:
     if session.kind_of_principal(principal) != "SERVICE PRINCIPAL":
         raise Refusal("only a service principal has a display name")
-    if display_name != principal and (at := session.store.origin("assumed_principal", display_name)):
+    if display_name != principal and (
+        at := session.store.origin("assumed_principal", display_name)
+    ):
         advice = f"Use its application ID there: `{principal}`."
         raise Refusal(f"{at} names this service principal by its display name", advice)
     if display_name != principal:

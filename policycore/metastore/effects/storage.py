@@ -17,7 +17,9 @@ _MANAGED = ("METASTORE", "CATALOG", "SCHEMA")
 
 def set_location(session: Session, statement: s.SetLocation) -> None:
     securable = session.target(statement.target, "ALTER")
-    if session.kind_of(securable) == "EXTERNAL LOCATION":  # a new URL is a new use of its credential
+    if (
+        session.kind_of(securable) == "EXTERNAL LOCATION"
+    ):  # a new URL is a new use of its credential
         _require_credential(session, securable)
     locate(session, securable, statement.url)
 

@@ -1,0 +1,3 @@
+from policycore.cli.main import main
+
+raise SystemExit(main())

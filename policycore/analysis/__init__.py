@@ -1,0 +1,1 @@
+"""Questions about a whole estate: listings, diffs and lint."""

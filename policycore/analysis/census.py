@@ -1,0 +1,256 @@
+"""Asks a question about everyone and everything, without asking it of each pair.
+
+The rules never mention a principal's or a table's name. So two principals who stand in the same
+facts about two like securables get the same answer, and one of them can be asked for all. Sets of
+principals are integers, with a bit for each. Property tests hold this equal to brute force.
+"""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import Generic, TypeVar
+
+from policycore.decision.estate import Estate
+from policycore.metastore import names, values
+
+Answer = TypeVar("Answer", bound=Hashable)
+People = int
+Roles = dict[Hashable, People]  # who stands in each fact, whatever its identity is called
+Cohorts = list[tuple[frozenset[Hashable], People]]  # everyone, split by their roles
+
+_QUOTED = re.compile(r"""['"]([^'"]+)(?=['"])""")
+_ONE_OF_A_KIND = ("attached", "policy")  # with these or a body, a securable is like no other
+
+
+class Census:
+    """The principals of one estate, or of two that are to be compared."""
+
+    def __init__(self, estates: Sequence[Estate], compute: str = "serverless") -> None:
+        self._estates = estates
+        self._compute = compute
+        known = [[name for name, _ in each.store.origins("principal")] for each in estates]
+        self.names = sorted(set().union(*known))
+        self._number = {name: number for number, name in enumerate(self.names)}
+        self.everyone: People = (1 << len(self.names)) - 1
+        self._members = [self._memberships(*each) for each in zip(estates, known, strict=True)]
+        self._masks: dict[tuple[int, str], People] = {}
+        self._quoted = cache(self._find_quoted)
+        self.cohorts = cache(self._find_cohorts)
+        self._shape_of_container = cache(self.shape)
+
+    def member_names(self, identity: str, side: int = 0) -> Sequence[str]:
+        return self._members[side].get(identity, ())
+
+    def members(self, identity: str, side: int = 0) -> People:
+        """Those who act as this identity, itself included."""
+        if (side, identity) not in self._masks:
+            self._masks[side, identity] = self.people(self.member_names(identity, side))
+        return self._masks[side, identity]
+
+    def people(self, principals: Iterable[str]) -> People:
+        bits = bytearray(len(self.names) // 8 + 1)
+        for number in map(self._number.__getitem__, principals):
+            bits[number >> 3] |= 1 << (number & 7)
+        return int.from_bytes(bits, "little")
+
+    def names_in(self, people: People) -> list[str]:
+        return [self.names[bit.start()] for bit in re.finditer("1", f"{people:b}"[::-1])]
+
+    def first(self, people: People) -> str:
+        return self.names[(people & -people).bit_length() - 1]
+
+    def survey(self, ask: Callable[[str, str], Answer]) -> Callable[[str], dict[Answer, People]]:
+        """Turns a question about a principal and a securable into one about a securable alone.
+
+        The answer must not hold either one's name. Those whose answer is None are left out.
+        """
+        return _Survey(self, ask).answers
+
+    def roles(self, securable: str) -> Roles:
+        """The roles on the securable itself, and in what its use runs."""
+        roles: Roles = {}
+        for side, estate in enumerate(self._estates):
+            self._add_holders(roles, side, securable, securable.count("."))
+            self._add_audiences(roles, side, securable)
+            if estate.store.value("definition", securable) or estate.store.bucket(
+                "attached", 0, securable
+            ):
+                self._add_from_bodies(roles, side, securable)
+        return roles
+
+    def _memberships(self, estate: Estate, principals: list[str]) -> dict[str, list[str]]:
+        members: dict[str, list[str]] = {}
+        identities = estate.evaluator.answers
+        for principal in principals:
+            for identity in identities("acts_as", principal, None):
+                members.setdefault(identity, []).append(principal)
+        return members
+
+    def shape(self, securable: str) -> Hashable:
+        """Equal for securables that differ only in their names and in who holds what on them."""
+        container = names.parent_of(securable)
+        shape: list[Hashable] = [container and self._shape_of_container(container)]
+        for estate in self._estates:
+            store = estate.store
+            is_unique = store.value("definition", securable) or container is None
+            if is_unique or any(store.bucket(each, 0, securable) for each in _ONE_OF_A_KIND):
+                return securable
+            tags, tagged = (
+                store.bucket("tag", 0, securable),
+                store.bucket("column_tag", 0, securable),
+            )
+            shape += [estate.kind_of(securable), store.value("columns", securable)]
+            shape += [tags and frozenset(tags), tagged and frozenset(tagged)]
+        return tuple(shape)
+
+    def _find_cohorts(self, container: str | None) -> Cohorts:
+        if container is not None:
+            return split(self.cohorts(names.parent_of(container)), self.roles(container))
+        roles = self.roles(names.METASTORE)
+        for side, estate in enumerate(self._estates):
+            rows = [("known", names.EVERYONE)]
+            rows += [("account admin", each) for (each,) in estate.store.origins("account_admin")]
+            rows += [(f"{r} {w}", each) for each, r, w in estate.store.origins("assigned")]
+            for role, identity in rows:
+                self._add(roles, side, role, identity)
+        return split(
+            [(frozenset(), self.everyone)], {("metastore", r): p for r, p in roles.items()}
+        )
+
+    def _add(self, roles: Roles, side: int, role: Hashable, identity: str) -> None:
+        store = self._estates[side].store
+        people = self.members(identity, side)
+        if (
+            identity in names.WORKSPACE_GROUPS
+            or store.value("local_group", identity)
+            or identity.startswith("_workspace_")
+        ):
+            # Who counts as one of these depends on the workspace, so its name matters.
+            roles[side, role, identity, "is named"] = self.everyone
+            role = role, identity
+        roles[side, role] = roles.get((side, role), 0) | people
+
+    def _add_holders(self, roles: Roles, side: int, securable: str, place: Hashable) -> None:
+        store = self._estates[side].store
+        for relation in ("granted", "denied"):
+            for privilege, identity in store.bucket(relation, 0, securable):
+                self._add(roles, side, (place, relation, privilege), identity)
+        if owner := store.value("owner", securable):
+            self._add(roles, side, (place, "owner"), owner)
+
+    def _add_audiences(self, roles: Roles, side: int, scope: str) -> None:
+        store = self._estates[side].store
+        for _, policy in store.bucket("policy", 0, scope):
+            for relation in ("policy_to", "policy_except"):
+                for identity in store.bucket(relation, 0, policy):
+                    self._add(roles, side, (policy, relation), identity)
+            self._add_quoted(roles, side, store.value("calls", policy))
+
+    def _add_from_bodies(self, roles: Roles, side: int, securable: str) -> None:
+        estate = self._estates[side]
+        sources = {row[2] for row in estate.evaluator.ask("depends_on", securable, None, None)}
+        reader_needs_sources = self._compute == "dedicated_legacy" or any(
+            estate.kind_of(each) == "LEGACY VIEW" or estate.store.has("invoker", each)
+            for each in (securable, *sources)
+        )
+        if reader_needs_sources:
+            sources |= {
+                row[1] for each in sources | {securable} for row in _governors(estate, each)
+            }
+        self._add_quoted(roles, side, securable)
+        for source in (securable, *sources):
+            for _, protection in estate.store.bucket("attached", 0, source):
+                self._add_quoted(roles, side, estate.store.value("calls", protection))
+            for scope in estate.evaluator.answers("at_or_within", source, None):
+                self._add_audiences(roles, side, scope)
+                if reader_needs_sources:
+                    self._add_holders(roles, side, scope, scope)
+
+    def _add_quoted(self, roles: Roles, side: int, body: str | None) -> None:
+        for role, people in self._quoted(side, body).items() if body else ():
+            roles[role] = people
+
+    def _find_quoted(self, side: int, body: str) -> Roles:
+        """A body that asks who is calling may name a principal, or build a name from pieces."""
+        estate, roles = self._estates[side], Roles()
+        if (strings := _strings(estate, body)) is None:
+            return roles
+        pieces = {each.lower().strip("%") for each in strings}
+        is_group = {n: estate.kind_of_principal(n) in ("GROUP", "PRINCIPAL") for n in self.names}
+        roles[side, "has no user name"] = self.people(filter(is_group.get, self.names))
+        for name in self.names:
+            if matched := frozenset(piece for piece in pieces if piece in name.lower()):
+                is_exact = is_group[name] or name.lower() in pieces
+                self._add(roles, side, (body, name if is_exact else matched), name)
+        return roles
+
+
+def _strings(estate: Estate, body: str) -> set[str] | None:
+    """The strings in a body and in those that it runs, if any of them asks who is calling.
+
+    Arguments count too, since a mask may be passed the name of the group that it tests.
+    """
+    store = estate.store
+    bodies = estate.evaluator.answers("runs_within", body, None)
+    if not any(store.has("tests_caller", each) for each in bodies):
+        return None
+    definitions = filter(None, (store.value("definition", each) for each in bodies))
+    texts = [f"{b.text} {b.defaults}" for b in map(values.decode_body, definitions)]
+    texts += [
+        row[2] for p in store.bucket("calls", 1, body) for row in store.bucket("passes", 0, p)
+    ]
+    return {name for text in texts for name in _QUOTED.findall(text)}
+
+
+def _governors(estate: Estate, body: str) -> Iterator[tuple[str, ...]]:
+    for path in estate.store.bucket("reads_path", 0, body):
+        yield from estate.evaluator.ask("lies_in", path, None)
+
+
+def split(cohorts: Cohorts, roles: Roles) -> Cohorts:
+    for role, holders in roles.items():
+        finer: Cohorts = []
+        for held, people in cohorts:
+            inside = people & holders
+            if inside:
+                finer.append((held | {role}, inside))
+            if inside != people:
+                finer.append((held, people ^ inside))
+        cohorts = finer
+    return cohorts
+
+
+class _Tally(Generic[Answer]):
+    """The answers so far for one container, one shape in it, and one set of roles on that."""
+
+    def __init__(self, everyone: People) -> None:
+        self.unasked = everyone
+        self.found: dict[Answer, People] = {}
+
+
+class _Survey(Generic[Answer]):
+    def __init__(self, census: Census, ask: Callable[[str, str], Answer]) -> None:
+        self._census = census
+        self._ask = ask
+        self._known: dict[Hashable, Answer] = {}
+        self._tallies: dict[Hashable, _Tally[Answer]] = {}
+
+    def answers(self, securable: str) -> dict[Answer, People]:
+        census, found = self._census, dict[Answer, People]()
+        container, shape = names.parent_of(securable), census.shape(securable)
+        for own, people in split([(frozenset(), census.everyone)], census.roles(securable)):
+            if (tally := self._tallies.get((container, shape, own))) is None:
+                tally = self._tallies[container, shape, own] = _Tally(census.everyone)
+            for inherited, cohort in census.cohorts(container) if people & tally.unasked else ():
+                if (key := (shape, own, inherited)) not in self._known:
+                    if not cohort & people:
+                        continue
+                    self._known[key] = self._ask(census.first(cohort & people), securable)
+                if cohort & tally.unasked:
+                    tally.unasked ^= cohort
+                    if (answer := self._known[key]) is not None:
+                        tally.found[answer] = tally.found.get(answer, 0) | cohort
+            for answer, sharing in tally.found.items():
+                if both := sharing & people:
+                    found[answer] = found.get(answer, 0) | both
+        return found

@@ -1,0 +1,129 @@
+"""Compares the answers of two estates, and rolls the differences up."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from functools import reduce
+from operator import or_
+from os.path import commonprefix
+from typing import NamedTuple
+
+from policycore.analysis.census import Census, People
+from policycore.analysis.diff.causes import Causes
+from policycore.analysis.diff.delta import Delta
+from policycore.analysis.diff.observer import Observer
+from policycore.analysis.diff.report import AccessChange, Diff, Direction
+from policycore.decision.estate import Estate
+from policycore.metastore import names
+
+
+class Shift(NamedTuple):
+    direction: Direction
+    access: tuple[str, ...]
+    workspaces: tuple[str, ...] | None
+
+
+def compare(before: Estate, after: Estate) -> Diff:
+    estates = before, after
+    delta = Delta(estates)
+    changes: list[AccessChange] = []
+    if affected := sorted(delta.affected()):
+        census = Census(estates)
+        causes = Causes(estates, delta, census)
+        survey = census.survey(_Comparer(estates).shifts)
+        lines: dict[tuple[Shift, Hashable], dict[str, People]] = {}
+        for securable in affected:
+            for shifts, people in survey(securable).items():
+                for shift in shifts:
+                    line = lines.setdefault((shift, causes.key(securable)), {})
+                    line[securable] = line.get(securable, 0) | people
+        changes += (_line(estates, census, causes, key[0], line) for key, line in lines.items())
+        changes += _recipient_changes(estates, causes)
+    changes.sort(key=lambda each: (each.direction, each.securables[0], each.access, each.who))
+    return Diff(changes, len(before.problems) + len(after.problems))
+
+
+class _Comparer:
+    def __init__(self, estates: Sequence[Estate]) -> None:
+        self._observers = [Observer(each) for each in estates]
+        known = {name for each in estates for (name,) in each.store.origins("workspace")}
+        self._workspaces = ["", *sorted(known)]
+
+    def shifts(self, principal: str, securable: str) -> tuple[Shift, ...] | None:
+        found: dict[tuple[Direction, tuple[str, ...]], list[str]] = {}
+        for workspace in self._workspaces:
+            for direction, access in self._in_workspace(principal, securable, workspace):
+                if access:
+                    found.setdefault((direction, tuple(access)), []).append(workspace)
+        shifts = (
+            Shift(*key, None if at == self._workspaces else tuple(at)) for key, at in found.items()
+        )
+        return tuple(shifts) or None
+
+    def _in_workspace(self, *asked: str) -> Iterator[tuple[Direction, list[str]]]:
+        old, new = (each.actions(*asked) for each in self._observers)
+        yield "gain", sorted(new - old)
+        yield "loss", sorted(old - new)
+        if "SELECT" in old & new:
+            was, now = (each.restrictions(*asked) for each in self._observers)
+            yield "gain", [f"an end to {each}" for each in sorted(was - now)]
+            yield "loss", [f"full sight, with {each}" for each in sorted(now - was)]
+
+
+def _line(
+    estates: Sequence[Estate],
+    census: Census,
+    causes: Causes,
+    shift: Shift,
+    people: dict[str, People],
+) -> AccessChange:
+    side = int(shift.direction == "gain")
+    everyone, securables = reduce(or_, people.values()), list(people)
+    principals = census.names_in(everyone)
+    return AccessChange(
+        *shift,
+        where=_where(estates[side], securables),
+        who=_widest(census, side, principals),
+        principals=principals,
+        securables=securables,
+        count=sum(each.bit_count() for each in people.values()),
+        causes=causes.of(securables[0], everyone),
+        _people=list(people.values()),
+        _census=census,
+    )
+
+
+def _widest(census: Census, side: int, principals: list[str]) -> tuple[str, ...]:
+    """The few who stand for the most of the others, such as the group that a grant names."""
+    found, covered = [], set[str]()
+    for name in sorted(principals, key=lambda each: -len(census.member_names(each, side))):
+        if name not in covered:
+            found.append(name)
+            covered.update(census.member_names(name, side))
+    return tuple(found)
+
+
+def _where(estate: Estate, securables: list[str]) -> str:
+    if len(securables) == 1:
+        return estate.describe(securables[0])
+    scope = ".".join(commonprefix([names.plain(each).split(".")[:-1] for each in securables]))
+    counted = f"{len(securables):,} {names.split(securables[0])[0].lower()}s"
+    return f"{counted} in {scope}" if scope else counted
+
+
+def _recipient_changes(estates: Sequence[Estate], causes: Causes) -> Iterator[AccessChange]:
+    recipients = {name for each in estates for _, name in each.store.origins("share_granted")}
+    actions = {row[0] for row in estates[0].store.program.predicates["recipient_action"].rows}
+    for recipient in sorted(recipients):
+        for action in sorted(actions):
+            old, new = (
+                each.evaluator.answers("receives", recipient, action, None) for each in estates
+            )
+            directions: list[tuple[Direction, set[str]]] = [
+                ("loss", old - new),
+                ("gain", new - old),
+            ]
+            for side, (direction, found) in enumerate(directions):
+                if securables := sorted(each for each in found if not each.startswith("SHARE ")):
+                    where = _where(estates[side], securables)
+                    why = causes.of_sharing(recipient, securables[0])
+                    line = (recipient,), [recipient], securables, len(securables), why
+                    yield AccessChange(direction, (action,), None, where, *line)

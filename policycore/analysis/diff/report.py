@@ -1,0 +1,127 @@
+"""A diff, as data and as text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import orjson
+
+from policycore.analysis.census import Census, People
+from policycore.errors import Origin, printable
+
+Direction = Literal["gain", "loss"]
+
+_MOST_NAMED = 3
+_LABELS = {"gain": "**gain**", "loss": "loss"}
+
+
+class Cause(NamedTuple):
+    text: str
+    origin: Origin
+    in_before: bool = False  # the origin is a place in the first estate
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.origin})"
+
+
+@dataclass
+class AccessChange:
+    """One line of a diff. Not every principal need be affected on every securable: see `pairs`."""
+
+    direction: Direction
+    access: tuple[str, ...]  # actions, or masks and filters that are lifted or imposed
+    workspaces: tuple[str, ...] | None  # None: everywhere. "" stands for no workspace.
+    where: str  # such as "5,000 tables in prod"
+    who: tuple[str, ...]  # the fewest names that cover everyone affected
+    principals: list[str]
+    securables: list[str]
+    count: int  # of pairs
+    causes: list[Cause]
+    _people: list[People] = field(default_factory=list, repr=False)
+    _census: Census | None = field(default=None, repr=False)
+
+    def pairs(self) -> Iterator[tuple[str, str]]:
+        """Each principal with each securable on which it is affected."""
+        for number, securable in enumerate(self.securables):
+            people = (
+                self._census.names_in(self._people[number]) if self._census else self.principals
+            )
+            yield from ((principal, securable) for principal in people)
+
+    def whom(self) -> str:
+        others = len(self.principals) - len(self.who[:_MOST_NAMED])
+        return ", ".join(self.who[:_MOST_NAMED]) + f" and {others:,} more" * (others > 0)
+
+    def place(self) -> str:
+        if self.workspaces is None:
+            return self.where
+        return f"{self.where}, from {', '.join(each or 'no workspace' for each in self.workspaces)}"
+
+    def to_dict(self) -> dict[str, Any]:
+        public = {name: value for name, value in vars(self).items() if name[0] != "_"}
+        causes = [{"text": each.text, "origin": each.origin._asdict()} for each in self.causes]
+        return public | {"causes": causes}
+
+    def __str__(self) -> str:
+        sign, verb = ("+", "gain") if self.direction == "gain" else ("-", "lose")
+        verb += "s" * (len(self.principals) == 1)
+        lines = [f"{sign} {self.whom()} {verb} {', '.join(self.access)} on {self.place()}"]
+        lines += [f"    {cause}" for cause in _few(self.causes)]
+        return "\n".join(map(printable, lines))
+
+
+@dataclass
+class Diff:
+    """It is true if anything changed. `problems` counts those that `keep_going` passed over."""
+
+    changes: list[AccessChange]
+    problems: int = 0
+
+    @property
+    def gains(self) -> list[AccessChange]:
+        return [each for each in self.changes if each.direction == "gain"]
+
+    @property
+    def losses(self) -> list[AccessChange]:
+        return [each for each in self.changes if each.direction == "loss"]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"changes": [each.to_dict() for each in self.changes], "problems": self.problems}
+
+    def to_json(self) -> str:
+        return orjson.dumps(self.to_dict(), option=orjson.OPT_INDENT_2).decode()
+
+    def to_markdown(self) -> str:
+        """A table for a pull request."""
+        rows = ["| | Who | Access | On | Because |", "|---|---|---|---|---|"]
+        for each in self.changes:
+            cells = map(_markdown, (each.whom(), ", ".join(each.access), each.place()))
+            causes = "<br>".join(map(_markdown, _few(each.causes)))
+            rows.append(f"| {_LABELS[each.direction]} | {' | '.join(cells)} | {causes} |")
+        return "\n".join([*(rows if self.changes else []), "", self._summary()]).lstrip()
+
+    def __bool__(self) -> bool:
+        return bool(self.changes)
+
+    def __str__(self) -> str:
+        return "\n".join([*map(str, self.changes), self._summary()])
+
+    def _summary(self) -> str:
+        counts = f"{len(self.gains):,} gain(s), {len(self.losses):,} loss(es)."
+        warning = f" {self.problems:,} problem(s) in the sources were passed over."
+        return (counts if self.changes else "No one's access changes.") + warning * bool(
+            self.problems
+        )
+
+
+def _few(causes: list[Cause]) -> list[str]:
+    others = len(causes) - _MOST_NAMED
+    return [*map(str, causes[:_MOST_NAMED]), *([f"and {others:,} more"] if others > 0 else [])]
+
+
+def _markdown(text: str) -> str:
+    """As a code span, in which no markup, link or mention is live."""
+    text = printable(text).replace("|", "\\|")
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"

@@ -1,0 +1,39 @@
+"""Likely mistakes in an estate. docs/lint.md describes each code."""
+
+from collections.abc import Callable, Iterable
+
+from policycore.analysis.lint import grants, names, protections, views
+from policycore.analysis.lint.findings import TITLES, Finding
+from policycore.decision.estate import Estate
+
+__all__ = ["TITLES", "Finding", "lint", "reported"]
+
+CHECKS: list[Callable[[Estate], Iterable[Finding]]] = [
+    grants.behind_a_closed_gate,
+    grants.stopped_by_a_binding,
+    grants.revokes_without_effect,
+    grants.redundant,
+    grants.to_individuals,
+    grants.to_everyone,
+    views.broken,
+    views.replaced,
+    protections.sensitive_and_unmasked,
+    protections.failing,
+    protections.idle_policies,
+    names.near_a_declared_name,
+]
+
+
+def lint(estate: Estate) -> list[Finding]:
+    return reported(estate, (finding for check in CHECKS for finding in check(estate)))
+
+
+def reported(estate: Estate, findings: Iterable[Finding]) -> list[Finding]:
+    """Those that no comment silences, in the order of their places."""
+    silenced = estate.store.origins("suppressed").keys()
+
+    def is_silenced(finding: Finding) -> bool:
+        places = ((finding.file, line) for line in ("", str(finding.line)))
+        return any((*place, code) in silenced for place in places for code in ("", finding.code))
+
+    return sorted({each for each in findings if not (silenced and is_silenced(each))})

@@ -1,0 +1,50 @@
+"""A finding, and the codes that there are. A code never changes its meaning."""
+
+from typing import Any, NamedTuple
+
+from policycore.errors import Origin, printable
+
+TITLES = {
+    "PC101": "A missing gate makes a grant useless",
+    "PC102": "A binding makes a grant useless",
+    "PC103": "A REVOKE has no effect",
+    "PC104": "A grant is redundant",
+    "PC201": "A privilege is granted to an individual",
+    "PC202": "An individual owns a securable",
+    "PC203": "Data or control is granted to everyone",
+    "PC204": "Everyone owns a securable",
+    "PC301": "A view or function cannot run",
+    "PC302": "Replacing a view or function lost its grants",
+    "PC401": "A sensitive tag has no mask",
+    "PC402": "Masks or filters conflict, or cannot be evaluated",
+    "PC403": "A policy matches nothing",
+    "PC501": "An assumed name is close to a declared one",
+}
+
+NOT_IN_THESE_FILES = " (not in these files: it may be granted elsewhere)"
+
+
+class Finding(NamedTuple):
+    origin: Origin
+    code: str
+    message: str
+    fix: str  # SQL where one statement will do, and otherwise advice
+
+    @property
+    def file(self) -> str:
+        return self.origin.file
+
+    @property
+    def line(self) -> int:
+        return self.origin.line
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "code": self.code,
+            **self.origin._asdict(),
+            "message": self.message,
+            "fix": self.fix,
+        }
+
+    def __str__(self) -> str:
+        return f"{printable(f'{self.origin}: {self.code} {self.message}')}\n    fix: {printable(self.fix)}"

@@ -1,0 +1,34 @@
+"""Findings about names that were assumed."""
+
+import re
+from collections.abc import Iterator
+
+from policycore.analysis.lint.findings import Finding
+from policycore.decision.estate import Estate
+from policycore.metastore import names
+from policycore.metastore.typos import peers
+from policycore.suggestions import nearest
+
+_ASSUMED = {
+    "securable": "assumed",
+    "principal": "assumed_principal",
+    "workspace": "assumed_workspace",
+}
+
+
+def near_a_declared_name(estate: Estate) -> Iterator[Finding]:
+    for sort, relation in _ASSUMED.items():
+        assumed = estate.store.origins(relation)
+        declared: dict[object, list[str]] = {}
+        for (name,), origin in assumed.items():
+            place = (names.parent_of(name), names.split(name)[0]) if sort == "securable" else sort
+            if place not in declared:
+                declared[place] = [
+                    n for n in peers(estate.store, sort, name) if (n,) not in assumed
+                ]
+            near = nearest(name, declared[place], slips=1) if declared[place] else None
+            # t1 beside t2 is a series, not a slip.
+            if near and re.sub(r"\d", "", near) != re.sub(r"\d", "", name):
+                shown, meant = (names.plain(n) if sort == "securable" else n for n in (name, near))
+                message = f"{shown} is not created in these files, and is one letter from {meant}"
+                yield Finding(origin, "PC501", message, f"Write {meant}, or declare {shown}.")

@@ -1,0 +1,92 @@
+"""Findings about tags, masks, filters and policies."""
+
+import re
+from collections.abc import Iterator
+
+from policycore.analysis.census import Census
+from policycore.analysis.lint.findings import Finding
+from policycore.datalog.proofs import Fact
+from policycore.decision.estate import Estate
+from policycore.errors import Origin
+from policycore.explain.reasons import Narrator
+
+_SENSITIVE = re.compile(
+    r"(?i)^class\.|(?<![a-z])(pii|phi|pci|ssn|gdpr|sensitive|confidential|restricted|secret)(?![a-z])"
+)
+_NEGATIVE = re.compile(r"(?i)false|no|none|public|(non|not)[ _-]?\w+")
+
+
+def is_sensitive(key: str, value: str) -> bool:
+    return bool(_SENSITIVE.search(key) or _SENSITIVE.search(value)) and not _NEGATIVE.fullmatch(
+        value
+    )
+
+
+def sensitive_and_unmasked(estate: Estate) -> Iterator[Finding]:
+    ask, holds = estate.evaluator.answers, estate.evaluator.holds
+    advice = "Set a mask on it, or create a policy that matches the tag."
+    for (table, column, key, value), origin in estate.store.origins("column_tag").items():
+        if is_sensitive(key, value) and holds("is_a", table, "stored"):
+            protections = ask("protects", table, None)
+            if not any(holds("protected_column", table, each, column) for each in protections):
+                elsewhere = " in these files" * estate.store.has("assumed", table)
+                message = f"{table}.{column} is tagged {key}, and no mask{elsewhere} covers it"
+                yield Finding(origin, "PC401", message, advice)
+
+
+def failing(estate: Estate) -> Iterator[Finding]:
+    """Reads that fail for someone. Two policies that no one is subject to do not conflict."""
+    holds = estate.evaluator.holds
+    troubled = [table for table in _maybe_protected(estate) if holds("troubled", table, "")]
+    if not troubled:
+        return
+    census, narrator = Census([estate]), Narrator(estate)
+    survey = census.survey(
+        lambda principal, table: holds("fails_closed", principal, table, "") or None
+    )
+    for table in troubled:
+        if people := survey(table).get(True, 0):
+            for failure in narrator.obstacles(
+                Fact("fails_closed", (census.first(people), table, ""))
+            ):
+                text = narrator.wording.say(failure.fact, "blocks" if failure.blocks else "unmet")
+                message = f"{people.bit_count():,} principal(s) cannot read {table}: {text}"
+                places = [_origin(estate, each) for each in failure.fact.row]
+                origin = max(filter(None, places), default=_kind_origin(estate, table))
+                yield Finding(
+                    origin, "PC402", message, "Drop one, narrow it with EXCEPT, or mend it."
+                )
+
+
+def idle_policies(estate: Estate) -> Iterator[Finding]:
+    store, ask = estate.store, estate.evaluator.answers
+    policies = store.origins("policy")
+    in_use = {
+        each for t in _maybe_protected(estate) if policies for each in ask("protects", t, None)
+    }
+    for (scope, name, policy), origin in policies.items():
+        is_protective = store.value("calls", policy)
+        if policy not in in_use and (is_protective or not ask("targets", policy, None)):
+            elsewhere = " in these files" * store.has("assumed", scope)
+            message = f"policy {name} on {estate.describe(scope)} matches nothing{elsewhere}"
+            yield Finding(
+                origin, "PC403", message, "Check its tags and values, or tag what it is for."
+            )
+
+
+def _maybe_protected(estate: Estate) -> list[str]:
+    store, holds = estate.store, estate.evaluator.holds
+    if not (store.origins("policy") or store.origins("attached")):
+        return []
+    tables = (name for name, _ in store.origins("kind") if holds("may_be_protected", name))
+    return sorted(name for name in tables if holds("is_a", name, "stored"))
+
+
+def _origin(estate: Estate, protection: str) -> Origin | None:
+    function = estate.store.value("calls", protection)
+    return estate.store.origin("calls", protection, function) if function else None
+
+
+def _kind_origin(estate: Estate, securable: str) -> Origin:
+    origin: Origin = estate.store.origin("kind", securable, estate.kind_of(securable))
+    return origin

@@ -1,0 +1,73 @@
+"""SHOW GRANTS, CATALOGS, SCHEMAS and TABLES, with Databricks' columns. No asker sees all."""
+
+from typing import NamedTuple
+
+from policycore.decision.estate import Estate
+from policycore.decision.requests import parse_resource, resolve_resource
+from policycore.metastore import names
+
+
+class GrantRow(NamedTuple):
+    """An inherited row names the catalog or schema on which it was granted."""
+
+    principal: str
+    actionType: str
+    objectType: str
+    objectKey: str
+
+
+class TableRow(NamedTuple):
+    database: str
+    tableName: str
+    isTemporary: bool = False
+
+
+def grants(estate: Estate, resource: str, asker: str | None, workspace: str) -> list[GrantRow]:
+    securable, store = resolve_resource(estate, "SHOW GRANTS", resource), estate.store
+    rows = [row[1:] for row in estate.evaluator.ask("listed_grant", securable, None, None, None)]
+    rows += [(securable, "SELECT", each) for each in store.bucket("share_granted", 0, securable)]
+    rows += [(securable, f"DENIED_{p}", each) for p, each in store.bucket("denied", 0, securable)]
+    rows += [(securable, *each) for each in store.bucket("unknown_grant", 0, securable)]
+    return sorted(
+        GrantRow(grantee.removeprefix(names.RECIPIENT), privilege, *names.split(scope))
+        for scope, privilege, grantee in rows
+        if asker is None
+        or estate.evaluator.holds("sees_grant", asker, securable, grantee, workspace)
+    )
+
+
+def children(estate: Estate, container: str | None, asker: str | None, workspace: str) -> list[str]:
+    """The catalogs, schemas or tables in a container that the asker may describe."""
+    store = estate.store
+    held = store.bucket("parent", 1, container) if container else store.origins("top_level")
+    return sorted(
+        name.rpartition(".")[2]
+        for name in (held if container else [row[0] for row in held])
+        if names.plain(name) == name
+        and (
+            asker is None
+            or estate.evaluator.holds("may", asker, "DESCRIBE", name, workspace, "serverless")
+        )
+    )
+
+
+def schemas(estate: Estate, catalog: str, asker: str | None, workspace: str) -> list[str]:
+    return children(estate, _container(estate, "CATALOG", catalog), asker, workspace)
+
+
+def tables(estate: Estate, schema: str, asker: str | None, workspace: str) -> list[TableRow]:
+    container = _container(estate, "SCHEMA", schema)
+    database = container.rpartition(".")[2]
+    return [TableRow(database, name) for name in children(estate, container, asker, workspace)]
+
+
+def storage_location(estate: Estate, name: str) -> str | None:
+    securable = resolve_resource(estate, "DESCRIBE", name)
+    if own := estate.store.value("located", securable):
+        return str(own)
+    found = estate.evaluator.answers("lands_in", securable, None)
+    return min(found, default=None) if estate.kind_of(securable) else None
+
+
+def _container(estate: Estate, kind: str, name: str) -> str:
+    return resolve_resource(estate, "DESCRIBE", parse_resource(name)._replace(kind=kind))

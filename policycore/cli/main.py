@@ -1,0 +1,84 @@
+"""Finds the command, runs it, and turns errors into messages and exit statuses."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from policycore.cli import output
+from policycore.errors import LoadError, PolicyError, printable
+
+COMMANDS = {
+    "check": "say whether a principal may do something",
+    "explain": "say why, and what would change the answer",
+    "who-can": "list who may do something",
+    "what-can": "list what a principal may do something on",
+    "diff": "show who gains and loses by a change",
+    "lint": "find likely mistakes",
+    "test": "run policy tests",
+    "query": "ask a question in Datalog",
+}
+_STATUSES = "exit status: 0 allowed or clean, 1 denied, failed or findings, 2 bad input"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    arguments = _parse(sys.argv[1:] if argv is None else list(argv))
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except PolicyError as error:
+        _report(error, arguments.json)
+        return 2
+    except BrokenPipeError:  # as under `| head`; Python would complain again on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        _report(PolicyError(f"{error.filename or 'output'}: {error.strerror}"), arguments.json)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="policycore",
+        description="Unity Catalog's access model, answered offline from your governance files.",
+        epilog=_STATUSES,
+    )
+    if argv[:1] == ["--version"]:
+        from importlib.metadata import version
+
+        output.write(f"policycore {version('policycore')}")
+        parser.exit()
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=summary,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            epilog=_STATUSES,
+        )
+        if argv[:1] == [name]:  # only the chosen command is imported
+            module = import_module(f"policycore.cli.commands.{name.replace('-', '_')}_command")
+            command.description = module.__doc__
+            command.set_defaults(run=module.run)
+            module.configure(command)
+            command.add_argument("--json", action="store_true", help="print JSON")
+            return command.parse_intermixed_args(argv[1:])
+    return parser.parse_args(argv)
+
+
+def _report(error: PolicyError, as_json: bool) -> None:
+    problems = error.problems if isinstance(error, LoadError) else []
+    message = f"{len(problems):,} problem(s) in the input" if problems else str(error)
+    if as_json:
+        output.write_json({"error": message, "problems": [each.to_dict() for each in problems]})
+    else:
+        print(*problems, f"policycore: {printable(message)}", sep="\n", file=sys.stderr)

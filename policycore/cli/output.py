@@ -1,0 +1,62 @@
+"""Text, colour, tables, CSV and JSON on standard output."""
+
+import csv
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import orjson
+
+from policycore.errors import printable
+
+
+def write(text: str) -> None:
+    print(text)
+
+
+def write_json(value: Any) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(orjson.dumps(value, option=orjson.OPT_INDENT_2) + b"\n")
+
+
+def write_styled(lines: Iterable[Sequence[tuple[str, str]]]) -> None:
+    """Pieces of text with their styles: in colour on a terminal, and plain in a pipe."""
+    if not sys.stdout.isatty():
+        for line in lines:
+            print("".join(text for text, _ in line))
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(soft_wrap=True)
+    for line in lines:
+        console.print(Text.assemble(*line))
+
+
+def write_rows(titles: Sequence[str], rows: Sequence[Mapping[str, Any]], form: str) -> None:
+    """`form` is "table", "csv" or "json"."""
+    if form == "json":
+        write_json(rows)
+        return
+    cells = [[_cell(row[title]) for title in titles] for row in rows]
+    if form == "csv":
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerows([titles, *([_inert(cell) for cell in row] for row in cells)])
+        return
+    table = [[title.upper() for title in titles], *cells]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    padded = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    write_styled([[(padded[0], "bold")]])
+    if cells:
+        print("\n".join(padded[1:]))
+
+
+def _cell(value: object) -> str:
+    return printable(
+        "; ".join(value) if isinstance(value, list) else "" if value is None else str(value)
+    )
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if cell[:1] in ("=", "+", "-", "@") else cell

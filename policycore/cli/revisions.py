@@ -1,0 +1,40 @@
+"""`REVISION:PATH` as a source, such as `main:governance/`."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from policycore.errors import RequestError
+
+
+@contextmanager
+def checked_out(source: str) -> Iterator[tuple[str, str]]:
+    """A path to read, and the prefix of it that stands for `REVISION:`, if any."""
+    revision, colon, path = source.partition(":")
+    if not colon or Path(source).exists() or revision.startswith("-"):
+        yield source, ""
+        return
+    with TemporaryDirectory() as folder:
+        # An index of our own leaves the user's checkout untouched. The whole tree is needed,
+        # because a notebook may `%run` one outside the path.
+        environment = {**os.environ, "GIT_INDEX_FILE": f"{folder}/index"}
+        top, here = _git(environment, "rev-parse", "--show-toplevel", "--show-prefix").split("\n")[
+            :2
+        ]
+        _git(environment, "-C", top, "read-tree", revision)
+        _git(environment, "-C", top, "checkout-index", "--all", f"--prefix={folder}/tree/")
+        # As in git, a path is from the top of the repository unless it starts with a dot.
+        found = Path(folder, "tree", here if path.startswith(("./", "../")) else "", path)
+        if not found.exists():
+            raise RequestError(f"{path} does not exist in {revision}")
+        yield os.path.normpath(found), f"{folder}/tree/"
+
+
+def _git(environment: dict[str, str], *arguments: str) -> str:
+    done = subprocess.run(["git", *arguments], env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RequestError(f"git: {done.stderr.strip()}")
+    return done.stdout

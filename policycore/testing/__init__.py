@@ -1,0 +1,1 @@
+"""Testing policies: the test language, a pytest plugin and Hypothesis strategies."""

@@ -1,0 +1,81 @@
+"""Judges an assertion about one principal and one resource."""
+
+from policycore.decision import requests, sight
+from policycore.decision.decider import Decider
+from policycore.decision.estate import Estate
+from policycore.decision.requests import Context, Recipient, Request
+from policycore.explain.explainer import explain
+from policycore.explain.reasons import Narrator
+from policycore.language.assertions import AssertAccess, AssertSees, Claim
+from policycore.language.statements import Ref
+from policycore.metastore import names
+from policycore.metastore.session import tombstone
+
+
+def judge_access(estate: Estate, claim: AssertAccess) -> str | None:
+    """What is wrong, or None if the assertion holds."""
+    assert isinstance(claim.target, Ref | str)
+    request = request_of(estate, claim, claim.action, claim.target)
+    decision = Decider(estate).decide(request)
+    if decision.allowed != claim.allowed:
+        fault = f"expected {'CAN' if claim.allowed else 'CANNOT'}"
+    else:
+        fault = "" if claim.allowed else _wrong_reason(estate, claim, request)
+    return f"{fault}\n{explain(estate, request, decision)}" if fault else None
+
+
+def judge_sight(estate: Estate, claim: AssertSees) -> str | None:
+    if not isinstance(claim.target, Ref):
+        return "SEES takes a table or a column, not a path"
+    is_of_column = claim.sight in ("masked", "clear")
+    parts = claim.target.parts
+    table = claim.target._replace(parts=parts[:-1]) if is_of_column else claim.target
+    column = parts[-1] if is_of_column else None
+    request, decider = request_of(estate, claim, "SELECT", table), Decider(estate)
+    decision, seen = decider.decide(request), sight.sight(estate, decider, request, column)
+    applied = [decision.masks.get(column)] if column else list(decision.row_filters)
+    fault = ""
+    if seen != claim.sight:
+        found = f"there is no column {column}" if decision.allowed and seen == "hidden" else seen
+        fault = f"expected {claim.sight}, and found: {found}"
+    elif claim.function:
+        wanted = names.plain(requests.resolve_resource(estate, "EXECUTE", claim.function))
+        if wanted not in [each.function for each in applied if each]:
+            fault = f"it is {seen}, but not by {wanted}"
+    return f"{fault}\n{explain(estate, request, decision)}" if fault else None
+
+
+def request_of(estate: Estate, claim: Claim, action: str, resource: Ref | str) -> Request:
+    name = claim.subject.names[0]
+    principal = Recipient(name) if claim.subject.form == "recipient" else name
+    context = Context(claim.workspace, claim.compute)
+    return requests.resolve(estate, principal, action, resource, context)
+
+
+def _wrong_reason(estate: Estate, claim: AssertAccess, request: Request) -> str:
+    """A denial can be right by accident."""
+    narrator = Narrator(estate)
+    failures = narrator.failures(request.goal)
+    unknown = [each.fact.row[0] for each in failures if narrator.is_unknown_name(each)]
+    if claim.because_unknown and not unknown:
+        return "expected an unknown name, and every name is known"
+    if not claim.because_unknown and not all(_was_dropped(estate, each) for each in unknown):
+        return "a name is unknown, which may be a typo; if it is meant, add BECAUSE UNKNOWN"
+    if claim.missing is None:
+        return ""
+    wanted = {
+        (action, names.plain(requests.resolve_resource(estate, action, securable)))
+        for privilege, securable in claim.missing
+        for action in [requests.resolve_action(privilege)]
+    }
+    reasons = map(narrator.reason, failures)
+    if wanted != {each.missing[1:] for each in reasons if each.missing}:
+        return (
+            f"expected exactly these to be missing: {', '.join(map(' ON '.join, sorted(wanted)))}"
+        )
+    return ""
+
+
+def _was_dropped(estate: Estate, name: str) -> bool:
+    sorts = ("securable", "principal", "workspace")
+    return any(estate.store.has("dropped", tombstone(sort, name)) for sort in sorts)
