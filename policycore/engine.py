@@ -13,7 +13,7 @@ from policycore.decision.decider import Decider
 from policycore.decision.decisions import Decision
 from policycore.decision.estate import Estate
 from policycore.decision.requests import Context
-from policycore.errors import PermissionDenied, Problem, RequestError
+from policycore.errors import Notice, PermissionDenied, Problem, RequestError
 from policycore.execution import execute_items, statement_settings
 from policycore.explain import explainer, messages
 from policycore.explain.explanation import Explanation
@@ -23,6 +23,7 @@ from policycore.sources.loader import Loader
 if TYPE_CHECKING:
     from policycore.analysis.lint import Finding
     from policycore.analysis.show import GrantRow, TableRow
+    from policycore.enforce.enforcer import Enforcer, Lineage, QueryExplanation, Rewritten
 
 TRUSTED: Any = object()  # no principal was named
 
@@ -43,6 +44,7 @@ class Engine:
         self._cache_size = cache_size
         self._cache = DecisionCache(cache_size) if cache_size else None
         self._hits = self._misses = 0
+        self._query_enforcer: Enforcer | None = None
         self.revision = 0
         """Goes up by one with each `execute` that changes something."""
 
@@ -50,6 +52,11 @@ class Engine:
     def problems(self) -> list[Problem]:
         """What `keep_going` passed over."""
         return self._estate.problems.copy()
+
+    @property
+    def notices(self) -> list[Notice]:
+        """What the sources held that is worth knowing, and is no problem."""
+        return self._estate.notices.copy()
 
     def check(
         self,
@@ -252,6 +259,41 @@ class Engine:
         with self._lock:
             return show.storage_location(self._estate, name)
 
+    def rewrite(
+        self,
+        principal: str,
+        sql: str,
+        dialect: str = "duckdb",
+        *,
+        workspace: str | None = None,
+        compute: str = "serverless",
+        groups: Iterable[str] | None = None,
+    ) -> "Rewritten":
+        """Authorize a query, and return it with views expanded and masks and filters applied."""
+        with self._lock:
+            context = Context(workspace, compute, groups)
+            return self._enforcer().rewrite(principal, sql, dialect, context)
+
+    def explain_query(
+        self,
+        principal: str,
+        sql: str,
+        *,
+        workspace: str | None = None,
+        compute: str = "serverless",
+        groups: Iterable[str] | None = None,
+    ) -> "QueryExplanation":
+        """Everything that a query takes and the principal lacks."""
+        with self._lock:
+            return self._enforcer().explain(principal, sql, Context(workspace, compute, groups))
+
+    def lineage(
+        self, name: str, *, principal: str = TRUSTED, workspace: str | None = None
+    ) -> "Lineage":
+        """What a table or column is made from, and what is made from it."""
+        with self._lock:
+            return self._enforcer().lineage(name, self._asker(principal), workspace or "")
+
     def lint(self) -> "list[Finding]":
         """Likely mistakes, each with a stable code, a place and a fix."""
         from policycore.analysis.lint import lint
@@ -317,8 +359,17 @@ class Engine:
         if changes:
             self.revision += 1
             self._decider.forget()
+            if self._query_enforcer is not None:
+                self._query_enforcer.forget()
             if self._cache is not None:
                 self._cache = DecisionCache(self._cache_size)
+
+    def _enforcer(self) -> "Enforcer":
+        if self._query_enforcer is None:
+            from policycore.enforce.enforcer import Enforcer  # sqlglot is slow to import
+
+            self._query_enforcer = Enforcer(self._estate, self._decider)
+        return self._query_enforcer
 
     def _request(
         self, principal: str, action: str, resource: str, context: Context

@@ -61,6 +61,17 @@ class Problem(NamedTuple):
         return "\n".join(map(printable, lines))
 
 
+class Notice(NamedTuple):
+    """Something in a source that is worth knowing, and is no problem."""
+
+    origin: Origin
+    message: str
+    verbose: bool = False  # the command shows it only with --verbose
+
+    def __str__(self) -> str:
+        return printable(f"{self.origin}: note: {self.message}")
+
+
 class PolicyError(Exception):
     """The root of every error that policycore raises."""
 

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TypedDict, Unpack
 
+from policycore.datalog.evaluator import Query, Slot
 from policycore.decision.cache import DEFAULT_SIZE
 from policycore.decision.estate import Estate
 from policycore.engine import Engine
@@ -20,7 +21,8 @@ from policycore.metastore.model import empty_store
 from policycore.metastore.session import Settings
 from policycore.sources.loader import Loader, Progress
 
-_PRIME_FROM = 500  # principals; with fewer, first touches cost too little to matter
+_COLLECT_FROM = 100_000  # new objects
+_PRIME_FROM = 200  # principals; with fewer, first touches cost too little to matter
 
 
 class Options(TypedDict, total=False):
@@ -64,6 +66,7 @@ def _build(read: Callable[[Loader], Iterable[Item]], options: Options) -> Engine
         estate.problems = loader.with_excerpts(run.apply(read(loader), undoable=False))
         if estate.problems and not options.get("keep_going"):
             raise run.error(estate.problems)
+        estate.notices = run.session.notices
         estate.settings = settings._replace(defaults=loader.variables.defaults)
         prime(estate)
     return engine
@@ -84,11 +87,24 @@ def _settings(options: Options) -> Settings:
 
 
 def prime(estate: Estate) -> None:
-    """Work out everyone's groups now, so that no one's first check pays for it."""
-    principals = estate.store.origins("principal")
-    if estate.evaluator_name == "compiled" and len(principals) >= _PRIME_FROM:
-        for principal, _ in principals:
-            estate.evaluator.holds("acts_as", principal, principal)
+    """Fill the tables that reads share, which costs a large load a few percent."""
+    store, prepare = estate.store, estate.evaluator.prepare
+    principals = [name for name, _ in store.origins("principal")]
+    if estate.evaluator_name != "compiled" or len(principals) < _PRIME_FROM:
+        return
+    catalogs = [name for (name,) in store.origins("top_level")]
+    schemas = [schema for each in catalogs for schema in store.bucket("parent", 1, each)]
+    tagged = {row[0] for row in store.origins("column_tag")}
+    for keys, predicate, slots in (
+        (principals, "acts_as", (Slot.OPEN,)),
+        (schemas, "holder", ("USE SCHEMA", Slot.OPEN)),
+        (schemas, "heir", ("SELECT", Slot.OPEN)),
+        (schemas, "blanket_over", ()),
+        (tagged, "troubled", ()),
+    ):
+        ask = prepare(Query(predicate, (Slot.GIVEN, *slots)))
+        for key in keys:
+            ask(key)
 
 
 @contextmanager
@@ -100,4 +116,6 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            if gc.get_count()[0] > _COLLECT_FROM:
+                gc.collect()  # once, now, and not three times during someone's first checks
             gc.enable()

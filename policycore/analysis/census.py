@@ -59,7 +59,9 @@ class Census:
     def first(self, people: People) -> str:
         return self.names[(people & -people).bit_length() - 1]
 
-    def survey(self, ask: Callable[[str, str], Answer]) -> Callable[[str], dict[Answer, People]]:
+    def survey(
+        self, ask: Callable[[str, str], Answer | None]
+    ) -> Callable[[str], dict[Answer, People]]:
         """Turns a question about a principal and a securable into one about a securable alone.
 
         The answer must not hold either one's name. Those whose answer is None are left out.
@@ -100,7 +102,7 @@ class Census:
                 store.bucket("column_tag", 0, securable),
             )
             shape += [estate.kind_of(securable), store.value("columns", securable)]
-            shape += [tags and frozenset(tags), tagged and frozenset(tagged)]
+            shape += [frozenset(tags), frozenset(tagged)]
         return tuple(shape)
 
     def _find_cohorts(self, container: str | None) -> Cohorts:
@@ -229,10 +231,10 @@ class _Tally(Generic[Answer]):
 
 
 class _Survey(Generic[Answer]):
-    def __init__(self, census: Census, ask: Callable[[str, str], Answer]) -> None:
+    def __init__(self, census: Census, ask: Callable[[str, str], Answer | None]) -> None:
         self._census = census
         self._ask = ask
-        self._known: dict[Hashable, Answer] = {}
+        self._known: dict[Hashable, Answer | None] = {}
         self._tallies: dict[Hashable, _Tally[Answer]] = {}
 
     def answers(self, securable: str) -> dict[Answer, People]:

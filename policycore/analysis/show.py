@@ -39,10 +39,10 @@ def grants(estate: Estate, resource: str, asker: str | None, workspace: str) -> 
 def children(estate: Estate, container: str | None, asker: str | None, workspace: str) -> list[str]:
     """The catalogs, schemas or tables in a container that the asker may describe."""
     store = estate.store
-    held = store.bucket("parent", 1, container) if container else store.origins("top_level")
+    top_level = (name for (name,) in store.origins("top_level"))
     return sorted(
         name.rpartition(".")[2]
-        for name in (held if container else [row[0] for row in held])
+        for name in (store.bucket("parent", 1, container) if container else top_level)
         if names.plain(name) == name
         and (
             asker is None

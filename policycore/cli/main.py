@@ -19,6 +19,12 @@ COMMANDS = {
     "lint": "find likely mistakes",
     "test": "run policy tests",
     "query": "ask a question in Datalog",
+    "sql": "run a query as a principal, with masks and filters applied",
+    "lineage": "show where data comes from and where it goes",
+    "import": "print any source, or a live workspace, as tidy SQL",
+    "verify": "compare our answers with a live workspace's",
+    "snapshot": "save the estate in a file that opens quickly",
+    "audit": "query an audit log",
 }
 _STATUSES = "exit status: 0 allowed or clean, 1 denied, failed or findings, 2 bad input"
 

@@ -5,7 +5,7 @@ from functools import cache, partial
 from operator import itemgetter
 from typing import Any
 
-from policycore.datalog.compiler import Link, compiler_for, table_key
+from policycore.datalog.compiler import Link, compiler_for
 from policycore.datalog.evaluator import Evaluator, Query, Slot
 from policycore.datalog.maps import SCAN
 from policycore.datalog.program import Predicate
@@ -60,8 +60,10 @@ class CompiledEvaluator(Evaluator):
             return _constant_index(predicates[target[0]], target[1]).get
         if link.kind == "compute":
             return predicates[target].compute
+        if link.kind == "alike":
+            return str if watch else self._stand_ins(target)
         if link.kind == "table":
-            table = self._table(predicates[target])
+            table = self._table(target)
             return _WatchedTable(self._tables.watched(table, table.__getitem__)) if watch else table
         source = self._store.maps[target]
         if link.kind == "get":
@@ -70,34 +72,56 @@ class CompiledEvaluator(Evaluator):
             return partial(self._tables.watched(source, lambda _: source.snapshot()), SCAN)
         return source.snapshot
 
-    def _table(self, predicate: Predicate) -> Table:
-        tables = self._tables.by_name
-        if predicate.name not in tables:
-            fill = self._closure if predicate.recursive else self._answers
-            tables[predicate.name] = Table(self._tables, predicate.name, fill(predicate))
-        return tables[predicate.name]
+    def _stand_ins(self, relations: tuple[str, ...]) -> Callable[[str], str]:
+        """Maps each value to the first one asked about that has the same facts in the relations."""
+        maps = [self._store.keyed_by_first(relation) for relation in relations]
+        getters = [each.get for each in maps]
+        watched = [self._tables.watched(each, each.get) for each in maps]
+        name = ", ".join(relations)
+        table = self._tables.by_name.setdefault(name, Table(self._tables, name, iter))
 
-    def _answers(self, predicate: Predicate) -> Callable[[Any], Iterable[Any]]:
-        key, arity = table_key(predicate), len(predicate.columns)
-        slots = tuple(Slot.GIVEN if n in key else Slot.OPEN for n in range(arity))
-        query = Query(predicate.name, slots, (), False)
+        def choose(value: str) -> list[str]:
+            for read in watched:  # so that the entry goes when the stand-in's own facts change
+                read(value)
+            return [value]
 
-        def answers(values: Any) -> Iterable[Any]:
-            found = self.prepare(query, True)(*([values] if len(key) == 1 else values))
-            return found if len(key) < arity else [()] * bool(found)
+        def stand_in(value: str) -> str:
+            facts = tuple([get(value) for get in getters])
+            try:
+                found = table.get(facts)
+            except TypeError:  # a large bucket is a set
+                facts = tuple([frozenset(each) if type(each) is set else each for each in facts])
+                found = table.get(facts)
+            (first,) = found or table.fill(facts, lambda _: choose(value))
+            return first  # type: ignore[no-any-return]
 
-        return answers
+        return stand_in
 
-    def _closure(self, predicate: Predicate) -> Callable[[Any], Iterable[Any]]:
-        given = (Slot.GIVEN,) * (len(predicate.columns) - 1)
-        start = Query(f"{predicate.name}.base", (*given, Slot.OPEN), (), False)
-        step = Query(f"{predicate.name}.step", (*given, Slot.GIVEN, Slot.OPEN), (), False)
+    def _table(self, query: Query) -> Table:
+        tables, name = self._tables.by_name, repr(query[:2])
+        if name not in tables:
+            is_recursive = self._compiler.predicates[query.predicate].recursive
+            fill = self._closure(query) if is_recursive else self._answers(query)
+            takes_one = query.slots.count(Slot.GIVEN) == 1
+            tables[name] = Table(self._tables, name, fill if takes_one else lambda key: fill(*key))
+        return tables[name]
 
-        def closure(key: Any) -> set[str]:
-            prefix = (key,) if len(given) == 1 else key
-            found: set[str] = self.prepare(start, True)(*prefix)
-            successors = partial(self.prepare(step, True), *prefix)
-            frontier = found
+    def _answers(self, query: Query) -> Callable[..., Iterable[Any]]:
+        run = cache(partial(self.prepare, query, True))  # compiled on the first fill
+        if Slot.OPEN in query.slots:
+            return lambda *key: run()(*key)
+        return lambda *key: [()] if run()(*key) else []
+
+    def _closure(self, query: Query) -> Callable[..., Iterable[Any]]:
+        name, prefix = query.predicate, query.slots[:-1]
+        start = self.prepare(Query(f"{name}.base", query.slots, (), False), True)
+        step = self.prepare(
+            Query(f"{name}.step", (*prefix, Slot.GIVEN, Slot.OPEN), (), False), True
+        )
+
+        def closure(*key: str) -> set[str]:
+            found: set[str] = start(*key)
+            frontier, successors = found, partial(step, *key)
             while frontier := set().union(*map(successors, frontier)) - found:
                 found |= frontier
             return found

@@ -8,6 +8,7 @@ alternative to be tried. The optimizations hold for any rule:
 - rules are inlined outside loops;
 - literals that share no open variable are solved apart;
 - a look-up with at most one result needs no loop, and no test or look-up is repeated;
+- values that stand in the same facts share their tabled answers;
 - two sets that meet in one variable are tested with `isdisjoint`.
 """
 
@@ -39,7 +40,7 @@ _MOST_INLINED = 400  # rules in one function; past this they are called instead
 class Link(NamedTuple):
     """Something outside a compiled function, which its evaluator supplies."""
 
-    kind: str  # "get", "scan", "table", "call", "compute" or "constant"
+    kind: str  # "get", "scan", "table", "alike", "call", "compute" or "constant"
     target: object
 
 
@@ -93,7 +94,7 @@ class _Function:
         self._budget = _MOST_INLINED if query.optimize else 0
 
     def unit(self) -> Unit:
-        name, slots, vouched, _ = self._query
+        name, slots, vouched, _, fills = self._query
         terms = tuple(s if isinstance(s, str) else self._fresh("arg") for s in slots)
         given, answer = (
             [t for t, s in zip(terms, slots, strict=True) if s is slot and isinstance(t, Var)]
@@ -102,7 +103,8 @@ class _Function:
         known = {(relation, terms[slot]): value for relation, slot, value in vouched}
         scope = _Scope(frozenset(given), known, tuple(answer) or None)
         goal, predicate = Literal(name, terms), self._compiler.predicates[name]
-        if predicate.role == "rule" and not predicate.recursive:
+        is_tabled = _is_tabled(predicate, goal, known_positions(terms, scope.bound))
+        if predicate.role == "rule" and not predicate.recursive and (fills or not is_tabled):
             body = self._inline(goal, [], scope)
         else:
             body = self._solve([goal], scope)
@@ -124,6 +126,8 @@ class _Function:
         if goal.variables <= scope.bound:
             after = scope._replace(proved=scope.proved | {goal})
             return _both(self._test(goal, scope), lambda: self._solve(rest, after))
+        if goal.predicate == EQUAL:
+            return self._join(goal, rest, scope)
         variables, linked, apart = split_connected(goal, rest, scope.bound)
         if (apart or scope.answer) and variables.isdisjoint(scope.answer or ()):
             exists = self._join(goal, linked, scope._replace(answer=None))
@@ -180,7 +184,7 @@ class _Function:
     def _should_inline(
         self, predicate: Predicate, goal: Literal, known: set[int], scope: _Scope
     ) -> bool:
-        if predicate.role != "rule" or _is_tabled(predicate, goal, known):
+        if predicate.role != "rule" or predicate.is_rare or _is_tabled(predicate, goal, known):
             return False
         # A listing calls its generators, since the set that they return has no duplicates.
         return self._budget > 0 and not scope.in_loop and scope.answer is None
@@ -224,7 +228,7 @@ class _Function:
             pattern = ", ".join(_code(t) if n in known else "None" for n, t in enumerate(terms))
             return _Source(f"{self._link('compute', goal.predicate)}({pattern})", terms, "bucket")
         if _is_tabled(predicate, goal, known):
-            return keyed(self._link("table", goal.predicate) + "[{}]", table_key(predicate), "set")
+            return self._table(predicate, terms, scope)
         slots = tuple(
             term if isinstance(term, str) else Slot.GIVEN if n in known else Slot.OPEN
             for n, term in enumerate(terms)
@@ -233,6 +237,21 @@ class _Function:
         given = ", ".join(t.name for t in terms if isinstance(t, Var) and t in scope.bound)
         others = tuple(term for n, term in enumerate(terms) if n not in known)
         return _Source(f"{function}({given})", others, "set")
+
+    def _table(self, predicate: Predicate, terms: tuple[Term, ...], scope: _Scope) -> _Source:
+        """Each combination of constants has a table of its own, keyed by the variables alone."""
+        key = _table_key(predicate)
+        slots = tuple(
+            Slot.OPEN if n not in key else term if isinstance(term, str) else Slot.GIVEN
+            for n, term in enumerate(terms)
+        )
+        given = [term for term, slot in zip(terms, slots, strict=True) if slot is Slot.GIVEN]
+        if predicate.alike_by and slots[0] is Slot.GIVEN:
+            stand_in = f"{self._link('alike', predicate.alike_by)}({_code(given[0])})"
+            given[0] = Var(self._once(stand_in, scope)[1])
+        table = self._link("table", Query(predicate.name, slots, (), False, fills=True))
+        others = tuple(term for n, term in enumerate(terms) if n not in key)
+        return _Source(f"{table}[{_tuple(given)}]", others, "set")
 
     def _contains(self, source: _Source, scope: _Scope) -> str:
         if not source.terms:
@@ -308,7 +327,7 @@ class _Function:
         return Var(f"{hint}_{next(self._numbers)}")
 
 
-def table_key(predicate: Predicate) -> tuple[int, ...]:
+def _table_key(predicate: Predicate) -> tuple[int, ...]:
     if predicate.recursive:
         return tuple(range(len(predicate.columns) - 1))
     return predicate.table_key or ()
@@ -318,7 +337,7 @@ def _is_tabled(predicate: Predicate, goal: Literal, known: set[int]) -> bool:
     if predicate.table_when and goal.terms[predicate.table_when[0]] not in predicate.table_when[1]:
         return False
     tabled = predicate.table_key is not None or predicate.recursive
-    return tabled and known.issuperset(table_key(predicate))
+    return tabled and known.issuperset(_table_key(predicate))
 
 
 def _all_open(terms: Sequence[Term], scope: _Scope) -> bool:

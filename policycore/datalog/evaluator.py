@@ -21,6 +21,7 @@ class Query(NamedTuple):
     # What the caller vouches for: (a `one per` relation, the slot that holds its key, its value).
     known: tuple[tuple[str, int, str], ...] = ()
     optimize: bool = True  # worth a longer compilation, because it will run often
+    fills: bool = False  # it works out a table's entry, and so must not read that entry
 
 
 class Evaluator(ABC):

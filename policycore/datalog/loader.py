@@ -157,6 +157,10 @@ def _annotate(predicate: Predicate, note: str, value: str, where: str) -> None:
     elif note == "tabled when":
         column, _, constants = value.partition(" is ")
         predicate.table_when = positions([column])[0], frozenset(constants.split(" or "))
+    elif note == "alike by":
+        predicate.alike_by = tuple(value.split(", "))
+    elif note == "rare":
+        predicate.is_rare = True
     elif note in _WORDING:
         positions(re.findall(r"{(\w+)[:}]", value))
         predicate.wording[note] = value

@@ -49,7 +49,7 @@ class Map:
         return merged
 
     def differing_keys(self, other: "Map") -> Collection[Hashable]:
-        """The keys that only one of the two has. Forks of one original compare only their changes."""
+        """The keys that only one of the two has. Forks compare only their own changes."""
         if self.family is not other.family:
             return self.snapshot().keys() ^ other.snapshot().keys()
         changed = {

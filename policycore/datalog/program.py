@@ -63,6 +63,9 @@ class Predicate:
         self.indexes: list[tuple[int, ...]] = []
         self.table_key: tuple[int, ...] | None = None  # answers are remembered by these columns
         self.table_when: tuple[int, frozenset[str]] | None = None  # ...only for these constants
+        # Values of the first column that agree in all of these relations share one table entry.
+        self.alike_by: tuple[str, ...] = ()
+        self.is_rare = False  # seldom reached, so called and not inlined
         self.wording: dict[str, str] = {}
 
     @property

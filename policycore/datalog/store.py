@@ -129,6 +129,9 @@ class Store:
         pattern[column] = value
         return self.match(relation, *pattern)
 
+    def keyed_by_first(self, relation: str) -> Map:
+        return self.maps[next(each.number for each in self.layout[relation] if each.key == (0,))]
+
     def bucket(self, relation: str, column: int, value: str) -> Collection[Any]:
         """The other columns of those facts, straight from the index on that column."""
         return self.maps[self._by_column[relation, column]].get(value) or ()

@@ -23,6 +23,9 @@ class Table(dict[Hashable, frozenset[Any]]):
         self.readers: dict[Hashable, set[Entry]] = {}
 
     def __missing__(self, key: Hashable) -> frozenset[Any]:
+        return self.fill(key, self.compute)
+
+    def fill(self, key: Hashable, compute: Callable[[Any], Iterable[Any]]) -> frozenset[Any]:
         tables = self.tables
         outer = tables.filling
         # INVARIANT: never empty the tables in the middle of a fill, which would lose its reads.
@@ -31,7 +34,7 @@ class Table(dict[Hashable, frozenset[Any]]):
         tables.fills += 1
         tables.filling = self.name, key
         try:
-            answers = self[key] = frozenset(self.compute(key))
+            answers = self[key] = frozenset(compute(key))
         finally:
             tables.filling = outer
         return answers

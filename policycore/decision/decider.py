@@ -6,7 +6,7 @@ from typing import Any
 
 from policycore.bodies.model import UnreadableBody
 from policycore.datalog.evaluator import Query, Slot
-from policycore.decision.decisions import ALLOWED, DENIED, Decision, Mask, Masks, RowFilter
+from policycore.decision.decisions import ALLOWED, DENIED, Decision, Mask, Masks
 from policycore.decision.estate import Estate
 from policycore.decision.protections import describe_all
 from policycore.decision.reader import EstateReader
@@ -17,7 +17,7 @@ from policycore.metastore.model import kinds_by_action
 _MOST_PLANS = 4096  # an action has many spellings
 _MOST_DESCRIBED = 65_536
 
-# Whether it is allowed, whether any protection applies, and which do.
+# Whether it is allowed, whether a protection could apply, and which do.
 _Plan = tuple[Callable[..., Any], Callable[..., Any], Callable[..., Any]]
 
 
@@ -42,7 +42,7 @@ class Decider:
             return self.check_in(principal, action, resource, Context(workspace, compute))
         if not plan[0](principal, resource, workspace or ""):
             return DENIED
-        if not plan[1](principal, resource):
+        if not plan[1](resource):
             return ALLOWED
         return self._with_protections(resource, plan[2](principal, resource))
 
@@ -68,7 +68,7 @@ class Decider:
         asked = Slot.GIVEN, request.action, Slot.GIVEN
         return (
             prepare(Query("may", (*asked, Slot.GIVEN, request.compute), known)),
-            prepare(Query("protected", asked, known)),
+            prepare(Query("meets_protections", asked[1:], (("kind", 1, kind),))),
             prepare(Query("protection", (*asked, Slot.OPEN, Slot.OPEN), known)),
         )
 
@@ -86,12 +86,11 @@ class Decider:
 
 
 def describe_decision(estate: Estate, securable: str, found: set[tuple[str, str]]) -> Decision:
-    protections = list(describe_all(estate, found, quote))
-    masks = [each for each in protections if isinstance(each, Mask)]
-    filters = tuple(each for each in protections if isinstance(each, RowFilter))
-    if all(mask.table == securable for mask in masks):
-        return Decision(True, Masks({str(mask.column): mask for mask in masks}), filters)
-    return Decision(True, Masks(_by_view_column(estate, securable, masks)), filters)
+    masks, filters = describe_all(estate, found, quote)
+    by_column = {mask.column or "": mask for mask in masks if mask.table == securable}
+    if len(by_column) < len(masks):
+        by_column = _by_view_column(estate, securable, masks)
+    return Decision(True, Masks(by_column), tuple(filters))
 
 
 def _by_view_column(estate: Estate, view: str, masks: list[Mask]) -> dict[str, Mask]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from policycore.errors import Origin
@@ -47,7 +48,10 @@ class Masks(Mapping[str, Mask]):
 
     def __init__(self, masks: Mapping[str, Mask]) -> None:
         self._masks = masks
-        self._lowered = {column.lower(): mask for column, mask in masks.items()}
+
+    @cached_property
+    def _lowered(self) -> dict[str, Mask]:
+        return {column.lower(): mask for column, mask in self._masks.items()}
 
     def __getitem__(self, column: str) -> Mask:
         return self._lowered[column.lower()]

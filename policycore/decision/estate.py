@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from policycore.datalog.compiled import CompiledEvaluator
 from policycore.datalog.evaluator import Evaluator
 from policycore.datalog.store import Store
-from policycore.errors import Problem, RequestError
+from policycore.errors import Notice, Problem, RequestError
 from policycore.metastore import names
 from policycore.metastore.session import Session, Settings
 
@@ -20,12 +20,13 @@ class Estate:
         self.evaluator_name = evaluator_name
         self.evaluator = _evaluator(evaluator_name, store)
         self.problems: list[Problem] = []  # those that `keep_going` passed over
+        self.notices: list[Notice] = []
         self.kind_of = store.getter("kind")
         self.kind_of_principal = store.getter("principal")
 
     def fork(self) -> "Estate":
         fork = Estate(self.store.fork(), self.settings, self.evaluator_name)
-        fork.problems = self.problems.copy()
+        fork.problems, fork.notices = self.problems, self.notices
         return fork
 
     def session(self, settings: Settings | None = None) -> Session:

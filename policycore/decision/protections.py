@@ -1,44 +1,39 @@
 """Turns the protections that the rules find into masks and row filters."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
-from policycore.decision.decisions import Mask, Protection, RowFilter
+from policycore.decision.decisions import Mask, RowFilter
 from policycore.decision.estate import Estate
 from policycore.language.quoting import quote_string
-from policycore.metastore import names, values
+from policycore.metastore import values
+
+_SET_DIRECTLY = None, None  # in place of a policy's scope and name
+_OPEN = None, None, None
 
 
 def describe_all(
     estate: Estate, found: Iterable[tuple[str, str]], quote_column: Callable[[str], str]
-) -> Iterator[Protection]:
+) -> tuple[list[Mask], list[RowFilter]]:
     """`found` holds (table, protection) pairs. Two that are the same call count once."""
-    seen = set()
-    for table, protection in sorted(found):
-        for each in _describe(estate, table, protection, quote_column):
-            if (table, each.column) not in seen:
-                seen.add((table, each.column))
-                yield each
-
-
-def _describe(
-    estate: Estate, table: str, protection: str, quote_column: Callable[[str], str]
-) -> Iterator[Protection]:
-    store, evaluator = estate.store, estate.evaluator
-    function = store.value("calls", protection)
-    origin = store.origin("calls", protection, function)
-    function = names.plain(function)
-    policy = (store.value("policy", protection) or (None, None))[1]
-    declared = values.decode_columns(store.value("columns", table) or "[]")
-    count = len(store.with_value("passes", 0, protection))
-    render = {"column": quote_column, "text": quote_string, "constant": str}
-    for column in sorted(evaluator.answers("protected_column", table, protection, None)):
-        arguments = ["NULL"] * count
-        if count:
-            passed = evaluator.answers("argument", table, protection, column, None, None, None)
-            for position, form, value in passed:
-                arguments[int(position)] = render[form](value)
-        if not column:
-            yield RowFilter(function, tuple(arguments), table, None, policy, origin)
-        else:
-            name = declared[column].name if column in declared else column
-            yield Mask(function, tuple(arguments), table, name, policy, origin)
+    store, answers = estate.store, estate.evaluator.answers
+    masks: dict[tuple[str, str], Mask] = {}
+    filters: dict[str, RowFilter] = {}
+    for table, protection in sorted(found, reverse=True):
+        function = store.value("calls", protection)
+        source = (store.value("policy", protection) or _SET_DIRECTLY)[1]
+        origin = store.origin("calls", protection, function)
+        function = function.removeprefix("FUNCTION ")
+        declared = values.decode_columns(store.value("columns", table) or "[]")
+        count = len(store.bucket("passes", 0, protection))
+        for column in sorted(answers("protected_column", table, protection, None)):
+            arguments = ["NULL"] * count
+            for row in answers("argument", table, protection, column, *_OPEN) if count else ():
+                position, form, value = row
+                render = {"column": quote_column, "text": quote_string}.get(form, str)
+                arguments[int(position)] = render(value)
+            if column:
+                name = declared[column].name if column in declared else column
+                masks[table, column] = Mask(function, tuple(arguments), table, name, source, origin)
+            else:
+                filters[table] = RowFilter(function, tuple(arguments), table, None, source, origin)
+    return list(masks.values()), list(filters.values())

@@ -62,10 +62,12 @@ class EstateReader:
             ids = self._estate.evaluator.answers(
                 "protection", self._principal, "SELECT", table, table, None
             )
-            found = describe_all(self._estate, [(table, each) for each in ids], _backticked)
+            masks, filters = describe_all(
+                self._estate, [(table, each) for each in ids], _backticked
+            )
             self._protections[table] = {
                 each.column and each.column.lower(): Attached(each.function, each.arguments)
-                for each in found
+                for each in [*masks, *filters]
             }
         return self._protections[table]
 

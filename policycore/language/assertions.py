@@ -1,8 +1,9 @@
 """The statements of the test language."""
 
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from policycore.language.statements import Ref, Statement, statement
+from policycore.language.statements import Ref, Statement
 
 
 class Subject(NamedTuple):
@@ -22,22 +23,22 @@ class Selector(NamedTuple):
     value: str | None = None
 
 
-@statement
+@dataclass(slots=True)
 class BeginTest(Statement):
     name: str
 
 
-@statement
+@dataclass(slots=True)
 class Assertion(Statement):
     pass
 
 
-@statement
+@dataclass(slots=True)
 class AssertFails(Assertion):
     statement: Statement
 
 
-@statement
+@dataclass(slots=True)
 class Claim(Assertion):
     subject: Subject
     target: Ref | Selector | str  # a string is a path
@@ -45,7 +46,7 @@ class Claim(Assertion):
     compute: str
 
 
-@statement
+@dataclass(slots=True)
 class AssertAccess(Claim):
     action: str
     allowed: bool
@@ -54,7 +55,7 @@ class AssertAccess(Claim):
     because_unknown: bool = False
 
 
-@statement
+@dataclass(slots=True)
 class AssertSees(Claim):
     sight: str  # "masked", "clear", "filtered" or "unfiltered"
     function: Ref | None = None

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from policycore.errors import Origin, Problem, Refusal
+from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.language.assertions import AssertFails
-from policycore.language.feeding import parse_tokens
 from policycore.language.governance import governance_start, mentions_governance
 from policycore.language.mistakes import missing_semicolon
+from policycore.language.recipes import build
 from policycore.language.statements import Create, Statement
 from policycore.language.tokens import Token, outline, split_statements
 from policycore.language.variables import Variables
 
-Item = Statement | Problem
+Item = Statement | Problem | Notice
 
 _ALWAYS_PARSED = {"GRANT", "REVOKE", "DENY", "ALTER", "USE", "BIND", "ASSERT"}
 _CHANGES_NO_ACCESS = re.compile(
@@ -55,11 +55,11 @@ def _statement(tokens: list[Token], text: str, variables: Variables) -> Statemen
     written = text[tokens[0].start : tokens[-1].end]
     if "{" in written or ":" in written or "IDENTIFIER" in written.upper():
         tokens = variables.resolve(tokens)
-    statement, passed_over = parse_tokens(tokens, text)
+    statement, passed_over = build(tokens, text)
     inner = statement.statement if type(statement) is AssertFails else statement
     # What a procedure holds is judged when it is called.
-    if not (type(inner) is Create and inner.target.kind == "PROCEDURE"):
-        _refuse_run_on(tokens[passed_over:])
+    if passed_over and not (type(inner) is Create and inner.target.kind == "PROCEDURE"):
+        _refuse_run_on(passed_over)
     return statement
 
 
@@ -86,5 +86,5 @@ def _is_passed_over(tokens: list[Token], variables: Variables) -> bool:
 
 
 def _refuse_run_on(passed_over: list[Token]) -> None:
-    if passed_over and (start := governance_start(passed_over)):
+    if start := governance_start(passed_over):
         raise missing_semicolon(start)

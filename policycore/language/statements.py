@@ -6,8 +6,6 @@ from typing import Literal, NamedTuple
 from policycore.errors import Origin
 from policycore.language.conditions import ALWAYS, Condition
 
-statement = dataclass(slots=True)
-
 
 class Ref(NamedTuple):
     """A securable as it was written. A short name is completed by USE when it is applied."""
@@ -53,12 +51,12 @@ class Code(NamedTuple):
     text: str
 
 
-@statement
+@dataclass(slots=True)
 class Statement:
     origin: Origin = field(default=Origin("<unknown>"), kw_only=True, compare=False)
 
 
-@statement
+@dataclass(slots=True)
 class Targeted(Statement):
     target: Ref
 
@@ -66,28 +64,28 @@ class Targeted(Statement):
 # Privileges
 
 
-@statement
+@dataclass(slots=True)
 class Grant(Targeted):
     privileges: tuple[str, ...]  # upper case, with spaces
     grantee: str
     to_recipient: bool = False
 
 
-@statement
+@dataclass(slots=True)
 class Revoke(Targeted):
     privileges: tuple[str, ...]
     grantee: str
     to_recipient: bool = False
 
 
-@statement
+@dataclass(slots=True)
 class Deny(Targeted):
     privileges: tuple[str, ...]
     grantee: str
     to_recipient: bool = False
 
 
-@statement
+@dataclass(slots=True)
 class SetOwner(Targeted):
     owner: str
 
@@ -95,7 +93,7 @@ class SetOwner(Targeted):
 # Objects
 
 
-@statement
+@dataclass(slots=True)
 class Create(Targeted):
     on_existing: Literal["fail", "keep", "replace", "refresh"] = "fail"
     temporary: bool = False
@@ -109,46 +107,46 @@ class Create(Targeted):
     values: tuple[str, ...] = ()  # those that a governed tag allows
 
 
-@statement
+@dataclass(slots=True)
 class Drop(Targeted):
     if_exists: bool = False
     cascade: bool = False  # or FORCE
     temporary: bool = False
 
 
-@statement
+@dataclass(slots=True)
 class Undrop(Targeted):
     pass
 
 
-@statement
+@dataclass(slots=True)
 class Rename(Targeted):
     parts: tuple[str, ...]
 
 
-@statement
+@dataclass(slots=True)
 class AlterQuery(Targeted):
     body: str
 
 
-@statement
+@dataclass(slots=True)
 class AddColumns(Targeted):
     columns: tuple[ColumnDefinition, ...]
 
 
-@statement
+@dataclass(slots=True)
 class DropColumns(Targeted):
     columns: tuple[str, ...]
     if_exists: bool = False
 
 
-@statement
+@dataclass(slots=True)
 class RenameColumn(Targeted):
     column: str
     new_name: str
 
 
-@statement
+@dataclass(slots=True)
 class OtherChange(Targeted):
     """A change that gives and takes no access, but needs the authority of `action`."""
 
@@ -156,17 +154,17 @@ class OtherChange(Targeted):
     column: str | None = None
 
 
-@statement
+@dataclass(slots=True)
 class SetLocation(Targeted):
     url: str
 
 
-@statement
+@dataclass(slots=True)
 class SetCredential(Targeted):
     credential: Ref
 
 
-@statement
+@dataclass(slots=True)
 class AlterShare(Targeted):
     add: bool
     content: Ref
@@ -175,37 +173,37 @@ class AlterShare(Targeted):
 # Tags and protections
 
 
-@statement
+@dataclass(slots=True)
 class SetTags(Targeted):
     tags: tuple[tuple[str, str], ...]
     column: str | None = None
     overwrite: bool = True
 
 
-@statement
+@dataclass(slots=True)
 class UnsetTags(Targeted):
     keys: tuple[str, ...]
     column: str | None = None
     if_exists: bool = True
 
 
-@statement
+@dataclass(slots=True)
 class SetTagValues(Targeted):
     values: tuple[str, ...]
 
 
-@statement
+@dataclass(slots=True)
 class SetMask(Targeted):
     use: FunctionUse | None  # None drops it
     column: str = ""
 
 
-@statement
+@dataclass(slots=True)
 class SetRowFilter(Targeted):
     use: FunctionUse | None
 
 
-@statement
+@dataclass(slots=True)
 class CreatePolicy(Targeted):
     effect: Literal["filter", "mask", "grant", "deny"]
     to: tuple[str, ...]
@@ -220,7 +218,7 @@ class CreatePolicy(Targeted):
     replace: bool = False
 
 
-@statement
+@dataclass(slots=True)
 class DropPolicy(Targeted):
     name: str
     if_exists: bool = False
@@ -229,7 +227,7 @@ class DropPolicy(Targeted):
 # Principals and workspaces
 
 
-@statement
+@dataclass(slots=True)
 class CreatePrincipal(Statement):
     kind: str
     name: str
@@ -239,40 +237,40 @@ class CreatePrincipal(Statement):
     members: tuple[Member, ...] = ()
 
 
-@statement
+@dataclass(slots=True)
 class DropPrincipal(Statement):
     kind: str
     name: str
     if_exists: bool = False
 
 
-@statement
+@dataclass(slots=True)
 class AlterGroup(Statement):
     group: str
     add: bool
     members: tuple[Member, ...]
 
 
-@statement
+@dataclass(slots=True)
 class AlterAccount(Statement):
     add: bool
     admins: tuple[Member, ...]
 
 
-@statement
+@dataclass(slots=True)
 class CreateWorkspace(Statement):
     name: str
     if_not_exists: bool = False
     with_catalog: bool = False
 
 
-@statement
+@dataclass(slots=True)
 class DropWorkspace(Statement):
     name: str
     if_exists: bool = False
 
 
-@statement
+@dataclass(slots=True)
 class AlterWorkspace(Statement):
     name: str
     add: bool
@@ -280,23 +278,23 @@ class AlterWorkspace(Statement):
     as_admins: bool = False
 
 
-@statement
+@dataclass(slots=True)
 class Bind(Targeted):
     workspace: str
     read_only: bool = False
 
 
-@statement
+@dataclass(slots=True)
 class Unbind(Targeted):
     workspace: str
 
 
-@statement
+@dataclass(slots=True)
 class SetIsolation(Targeted):
     isolated: bool
 
 
-@statement
+@dataclass(slots=True)
 class SetExternalAccess(Targeted):
     enabled: bool
 
@@ -304,29 +302,29 @@ class SetExternalAccess(Targeted):
 # The session
 
 
-@statement
+@dataclass(slots=True)
 class Use(Targeted):
     pass
 
 
-@statement
+@dataclass(slots=True)
 class SetAuthorization(Statement):
     principal: str | None = None  # None resets it
     workspace: str | None = None
 
 
-@statement
+@dataclass(slots=True)
 class Call(Targeted):
     pass
 
 
-@statement
+@dataclass(slots=True)
 class IgnoreFindings(Statement):
     """A `policycore: ignore` comment. Its origin is the line that it speaks of, or line 0."""
 
     codes: tuple[str, ...]
 
 
-@statement
+@dataclass(slots=True)
 class EndOfFile(Statement):
     """USE and the session principal last until here."""

@@ -32,9 +32,6 @@ class Token:
 
     __slots__ = ("end", "form", "missing", "parts", "start", "text", "type", "word")
 
-    # Lark reads these from any token that it is fed. We keep offsets instead.
-    start_pos = end_pos = line = column = end_line = end_column = value = None
-
     def __init__(self, form: str, text: str, start: int, end: int) -> None:
         self.form = form
         self.text = text
@@ -48,6 +45,8 @@ class Token:
     def name(self) -> tuple[str, ...]:
         if self.missing:
             raise self.missing
+        if self.form == "word":
+            return (self.text,)
         return self.parts or split_name(self.text) or (self.text,)
 
     def string(self) -> str:

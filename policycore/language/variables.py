@@ -128,6 +128,8 @@ class Variables:
         except Refusal as missing:
             token.missing = missing
             return token
+        if len(parts) == 1 and _WORD.fullmatch(parts[0]) and "`" not in token.text:
+            return Token("word", parts[0], token.start, token.end)  # it may be a privilege
         return _named(parts, token.start, token.end)
 
     def _fill(self, text: str, token: Token, pattern: re.Pattern[str] = _IN_NAME) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from policycore.errors import Problem, Refusal
+from policycore.errors import Notice, Problem, Refusal
 from policycore.language import statements as s
 from policycore.language.parser import Item
 from policycore.metastore.effects import (
@@ -81,6 +81,9 @@ def apply_all(
     for item in items:
         if isinstance(item, Problem):
             problems.append(item)
+            continue
+        if isinstance(item, Notice):
+            session.notices.append(item)
             continue
         mark, suspects = len(store.journal), len(session.suspects.found)
         session.origin, session.statement_type = item.origin, type(item)

@@ -8,7 +8,7 @@ from policycore.bodies.model import References
 from policycore.datalog.evaluator import Evaluator
 from policycore.datalog.program import Row
 from policycore.datalog.store import Store
-from policycore.errors import Origin, Refusal
+from policycore.errors import Notice, Origin, Refusal
 from policycore.language.statements import Ref, Statement
 from policycore.metastore import names
 from policycore.metastore.privileges import KINDS
@@ -43,6 +43,7 @@ class Session:
         self.evaluator = evaluator
         self.settings = settings
         self.suspects = Suspects()
+        self.notices: list[Notice] = []
         self.origin = Origin("")
         self.statement_type: type = Statement
         self.kind_of = store.getter("kind")

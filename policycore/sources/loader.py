@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from policycore import limits
-from policycore.errors import Origin, Problem, Refusal
+from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.language.governance import mentions_governance
 from policycore.language.parser import Item, parse
 from policycore.language.statements import EndOfFile
@@ -30,7 +30,6 @@ class Loader:
     def __init__(self, variables: Variables, progress: Progress | None = None) -> None:
         self.variables = variables
         self.texts: dict[str, str] = {}  # by file, for quoting the line of a problem
-        self.passed_over: list[str] = []  # files in folders that hold no governance
         self._progress = progress
         self._running: list[Path] = []
         self._already_run: set[Path] = set()
@@ -95,7 +94,7 @@ class Loader:
         elif memberships.is_memberships(text):
             yield from memberships.read_memberships(text, file)
         elif in_folder:
-            self.passed_over.append(file)
+            yield Notice(Origin(file), "passed over: it holds no governance", verbose=True)
         else:
             advice = "Start a table of memberships with the line: group,member"
             yield Problem(Origin(file, 1), "syntax", "cannot tell what this table holds", advice)
@@ -132,8 +131,9 @@ class Loader:
         if len(self._running) >= limits.RUN_DEPTH or self._runs > limits.RUNS:
             message = f"%run may nest {limits.RUN_DEPTH} deep, and be used {limits.RUNS:,} times"
             raise Refusal(message, kind="unsupported")
-        is_relative = caller is not None and not name.startswith("/")
-        for suffix in (".sql", ".py", ".scala", "") if caller and is_relative else ():
+        if caller is None or name.startswith("/"):
+            raise Refusal(f"cannot find the notebook that %run names: {name}", kind="unsupported")
+        for suffix in (".sql", ".py", ".scala", ""):
             other = Path(os.path.normpath(caller.parent / f"{name}{suffix}"))
             if other.resolve() in self._running or other.resolve() == caller.resolve():
                 raise Refusal(f"%run {name} leads back to a notebook that is still running")

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator, Sequence
 from functools import reduce
 from operator import or_
-from os.path import commonprefix
 from typing import NamedTuple
 
 from policycore.analysis.census import Census, People
@@ -104,7 +103,9 @@ def _widest(census: Census, side: int, principals: list[str]) -> tuple[str, ...]
 def _where(estate: Estate, securables: list[str]) -> str:
     if len(securables) == 1:
         return estate.describe(securables[0])
-    scope = ".".join(commonprefix([names.plain(each).split(".")[:-1] for each in securables]))
+    containers = {names.parent_of(each) or "" for each in securables}
+    scope = min(containers) if len(containers) == 1 else min(containers).partition(".")[0]
+    scope *= all(f"{each}.".startswith(f"{scope}.") for each in containers)
     counted = f"{len(securables):,} {names.split(securables[0])[0].lower()}s"
     return f"{counted} in {scope}" if scope else counted
 

@@ -39,7 +39,7 @@ class Observer:
         }
 
     def restrictions(self, principal: str, securable: str, workspace: str) -> set[str]:
-        """What is hidden from someone who may read it, once function and view bodies are resolved."""
+        """What is hidden from someone who may read it, once bodies are resolved."""
         decision = self._check(principal, "SELECT", securable, workspace, "serverless")
         bodies = self._estate.evaluator.answers("runs_within", securable, None)
         if decision and not any(self._estate.store.has("tests_caller", each) for each in bodies):

@@ -9,6 +9,7 @@ TITLES = {
     "PC102": "A binding makes a grant useless",
     "PC103": "A REVOKE has no effect",
     "PC104": "A grant is redundant",
+    "PC105": "Nobody used a grant",
     "PC201": "A privilege is granted to an individual",
     "PC202": "An individual owns a securable",
     "PC203": "Data or control is granted to everyone",
@@ -18,6 +19,7 @@ TITLES = {
     "PC401": "A sensitive tag has no mask",
     "PC402": "Masks or filters conflict, or cannot be evaluated",
     "PC403": "A policy matches nothing",
+    "PC404": "A tagged column flows into an untagged table",
     "PC501": "An assumed name is close to a declared one",
 }
 
@@ -47,4 +49,5 @@ class Finding(NamedTuple):
         }
 
     def __str__(self) -> str:
-        return f"{printable(f'{self.origin}: {self.code} {self.message}')}\n    fix: {printable(self.fix)}"
+        lines = f"{self.origin}: {self.code} {self.message}", f"    fix: {self.fix}"
+        return "\n".join(map(printable, lines))

@@ -90,7 +90,8 @@ def stopped_by_a_binding(estate: Estate) -> Iterator[Finding]:
                 "is bound to no workspace" if is_unbound else "is read-only from every workspace"
             )
             fault += " (not in these files)" * store.has("assumed", root)
-            message = f"{privilege} on {names.plain(securable)} is useless: {estate.describe(root)} {fault}"
+            what = f"{privilege} on {names.plain(securable)}"
+            message = f"{what} is useless: {estate.describe(root)} {fault}"
             fix = f"Bind it to a workspace, or {_revoke(estate, securable, privilege, grantee)}"
             yield Finding(origin, "PC102", message, fix)
 
@@ -122,7 +123,8 @@ def redundant(estate: Estate) -> Iterator[Finding]:
         (securable, privilege, grantee), (scope, stated, identity) = row[:3], row[3:]
         if row[:3] not in found and not securable.startswith("DROPPED "):
             found.add(row[:3])
-            wider = f"{stated} on {names.plain(scope)} to {identity} ({store.origin('granted', *row[3:])})"
+            granted_at = store.origin("granted", scope, stated, identity)
+            wider = f"{stated} on {names.plain(scope)} to {identity} ({granted_at})"
             message = (
                 f"{privilege} on {names.plain(securable)} to {grantee} adds nothing to {wider}"
             )

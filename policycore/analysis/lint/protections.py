@@ -37,7 +37,7 @@ def sensitive_and_unmasked(estate: Estate) -> Iterator[Finding]:
 def failing(estate: Estate) -> Iterator[Finding]:
     """Reads that fail for someone. Two policies that no one is subject to do not conflict."""
     holds = estate.evaluator.holds
-    troubled = [table for table in _maybe_protected(estate) if holds("troubled", table, "")]
+    troubled = [table for table in _maybe_protected(estate) if holds("troubled", table)]
     if not troubled:
         return
     census, narrator = Census([estate]), Narrator(estate)

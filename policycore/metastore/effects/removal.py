@@ -25,7 +25,8 @@ _DROPPED = "DROPPED TABLE"
 
 def drop(session: Session, statement: s.Drop) -> None:
     parts = statement.target.parts
-    if (len(parts) == 1 and session.temporary.pop(parts[0].lower(), None)) or statement.temporary:
+    if statement.temporary or (len(parts) == 1 and parts[0].lower() in session.temporary):
+        session.temporary.pop(parts[-1].lower(), None)
         return
     securable = session.identify(statement.target)
     if statement.if_exists and not session.kind_of(securable):
