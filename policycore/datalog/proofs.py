@@ -69,7 +69,7 @@ class Prover:
                 shown = [f for f, negated in body if not negated and self._leads_to(f[0], "met")]
                 for parts in product(*[self.routes(each) for each in shown]):
                     found[tuple(dict.fromkeys(step for part in parts for step in part))] = None
-            routes = list(found) if self._predicates[fact.predicate].rules else [()]
+            routes: list[Route] = list(found) if self._predicates[fact.predicate].rules else [()]
             if len(routes) > _MOST_ROUTES and self._predicates[fact.predicate].recursive:
                 routes = [tuple(dict.fromkeys(step for route in routes for step in route))]
             if "met" in self._predicates[fact.predicate].wording:

@@ -43,7 +43,7 @@ class Table(dict[Hashable, frozenset[Any]]):
 class Tables:
     def __init__(self, store: Store) -> None:
         self.by_name: dict[str, Table] = {}
-        self.filling: Entry | None = None
+        self.filling: Any = None  # the entry that is being worked out
         self.fills = 0
         self._maps = store.maps
         store.forget = self._forget

@@ -81,13 +81,19 @@ def _merged(statements: list[str]) -> Iterator[tuple[str, list[str]]]:
 
 
 def _runners(estate: Estate, demands: list[Fact], request: Request) -> tuple[str, ...]:
-    evaluator = estate.evaluator
+    """Who could run it, from the request's workspace or from one that the securable is bound to."""
+    ask, holds = estate.evaluator.answers, estate.evaluator.holds
     subject = next((row[1] for name, row in demands if name == "may"), names.METASTORE)
-    return tuple(
-        each
-        for each in sorted(evaluator.answers("steward", subject, request.workspace, None))
-        if all(evaluator.holds(name, each, *row) for name, row in demands)
-    )
+    bound = [
+        w for root in ask("root", subject, None) for w in estate.store.bucket("bound", 0, root)
+    ]
+
+    def may_run(who: str, workspace: str) -> bool:
+        moved = ((n, (*row[:2], workspace, *row[3:]) if n == "may" else row) for n, row in demands)
+        return all(holds(name, who, *row) for name, row in moved)
+
+    stewards = sorted(ask("steward", subject, request.workspace, None))
+    return tuple(s for s in stewards if any(may_run(s, w) for w in [request.workspace, *bound]))
 
 
 def group_offers(estate: Estate, request: Request, failures: list[Failure]) -> list[GroupOffer]:

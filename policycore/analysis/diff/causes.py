@@ -1,15 +1,20 @@
 """The statements behind a line of a diff."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 
 from policycore.analysis.census import Census, People
 from policycore.analysis.diff.delta import Delta, Difference
-from policycore.analysis.diff.report import Cause
+from policycore.analysis.diff.report import Cause, Shift
 from policycore.datalog.proofs import Fact
 from policycore.decision.estate import Estate
+from policycore.explain.reasons import Narrator
 from policycore.explain.wording import Wording
 from policycore.metastore import names
+from policycore.metastore.model import kinds_by_action
+
+_MOST_PROOFS = 10  # for one line
 
 # The column that names whom a fact concerns. Other facts concern everyone.
 _WHOM = {"granted": 2, "denied": 2, "owner": 1, "member": 0, "principal": 0, "assigned": 0}
@@ -21,18 +26,46 @@ class Causes:
         self._estates = estates
         self._delta = delta
         self._census = census
+        self._narrators = [Narrator(each) for each in estates]
         self._key_of_container = cache(self._changed_scope)
 
     def key(self, securable: str) -> Hashable:
         """Securables with one key change for the same reasons, and may share a line."""
         return names.split(securable)[0], self._changed_scope(securable)
 
-    def of(self, securable: str, people: People) -> list[Cause]:
-        """The nearest differences that concern these people: on it, or else on what it uses."""
-        about_people = [each for each in self._delta.about_people if self._concerns(each, people)]
-        own = [each for each in self._on(self._scopes([securable])) if self._concerns(each, people)]
-        found = own + about_people or self._on(self._scopes(self._used_by(securable)))
-        return self._worded(found or self._on(self._delta.by_securable))
+    def of(self, shift: Shift, people: dict[str, People], who: Sequence[str]) -> list[Cause]:
+        """The differences that the proofs rest on, or else those that could bear on the line."""
+        securable, everyone = next(iter(people)), reduce(or_, people.values())
+        near = [*self._on(self._scopes([securable])), *self._delta.about_people]
+        near = [each for each in near if self._concerns(each, everyone)]
+        if len(near) == 1 and len(self._delta.by_securable) <= 1:
+            return self._worded(near)
+        if proved := self._in_proofs(shift, people, who):
+            return self._worded(proved)
+        # What changed is an obstacle or a mask, to which the reader's own grants make no odds.
+        used = [each for each in self._used_by(securable) if each != securable]
+        beyond = self._on(self._scopes(used)) if used else []
+        found = [each for each in near + beyond if each.relation != "granted"]
+        if any(each.store.value("definition", securable) for each in self._estates):
+            found += beyond  # its owner's grants do
+        return self._worded(found or near or self._on(self._delta.by_securable))
+
+    def _in_proofs(
+        self, shift: Shift, people: dict[str, People], who: Sequence[str]
+    ) -> list[Difference]:
+        side = int(shift.direction == "gain")
+        workspace = shift.workspaces[0] if shift.workspaces else ""
+        actions = [each for each in shift.access if each in kinds_by_action()]
+        found: dict[Difference, None] = {}
+        for principal in who[:_MOST_PROOFS] if actions else ():
+            person = self._census.people([principal])
+            securable = next(name for name, affected in people.items() if affected & person)
+            for action in actions:
+                goal = Fact("may", (principal, action, securable, workspace, "serverless"))
+                for relation, row in self._narrators[side].supports(goal):
+                    if not self._estates[1 - side].store.has(relation, *row):
+                        found[Difference(side, relation, row)] = None
+        return list(found)
 
     def of_sharing(self, recipient: str, securable: str) -> list[Cause]:
         shares = {s for e in self._estates for s in e.store.bucket("share_granted", 1, recipient)}
@@ -77,23 +110,29 @@ class Causes:
         return not members or bool(members & people)
 
     def _worded(self, differences: list[Difference]) -> list[Cause]:
-        """One cause for each statement."""
+        """One cause for each statement. Facts with no wording are named only as a last resort."""
         found: dict[object, Cause] = {}
-        for difference in sorted(
-            differences, key=lambda each: (-each.side, each.relation != "kind")
-        ):
-            if cause := self._cause(difference):
-                is_grant = difference.relation == "granted"
-                found.setdefault((cause.origin, cause.in_before, is_grant and cause.text), cause)
+        worded = [each for each in differences if self._text(each)]
+        for difference in sorted(worded or differences, key=self._rank):
+            cause = self._cause(difference)
+            place = cause.origin, cause.in_before
+            if difference.relation == "granted" or place not in found:
+                found[(*place, cause.text) if place in found else place] = cause
         return list(found.values())
 
-    def _cause(self, difference: Difference) -> Cause | None:
+    def _rank(self, difference: Difference) -> tuple[int, bool]:
+        return -difference.side, difference.relation != "kind"
+
+    def _text(self, difference: Difference) -> str:
+        wording, fact = Wording(self._estates[difference.side]), Fact(*difference[1:])
+        return wording.say(fact, "changed") or wording.say(fact, "met")
+
+    def _cause(self, difference: Difference) -> Cause:
         side, relation, row = difference
-        wording, fact = Wording(self._estates[side]), Fact(relation, row)
-        text = wording.say(fact, "changed") or wording.say(fact, "met")
+        text = self._text(difference) or f"{relation.replace('_', ' ')}: {', '.join(row)}"
         origin = self._estates[side].store.origin(relation, *row)
-        if not text or side == 1:
-            return Cause(text, origin) if text else None
+        if side == 1:
+            return Cause(text, origin)
         after, removed_at = self._estates[1].store, None
         if relation == "granted" and (how := after.value("lost", row)):
             removed_at = after.origin("lost", *row, how)

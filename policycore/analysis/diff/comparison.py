@@ -3,21 +3,14 @@
 from collections.abc import Hashable, Iterator, Sequence
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
 
 from policycore.analysis.census import Census, People
 from policycore.analysis.diff.causes import Causes
 from policycore.analysis.diff.delta import Delta
 from policycore.analysis.diff.observer import Observer
-from policycore.analysis.diff.report import AccessChange, Diff, Direction
+from policycore.analysis.diff.report import AccessChange, Diff, Direction, Shift
 from policycore.decision.estate import Estate
 from policycore.metastore import names
-
-
-class Shift(NamedTuple):
-    direction: Direction
-    access: tuple[str, ...]
-    workspaces: tuple[str, ...] | None
 
 
 def compare(before: Estate, after: Estate) -> Diff:
@@ -63,8 +56,8 @@ class _Comparer:
         yield "loss", sorted(old - new)
         if "SELECT" in old & new:
             was, now = (each.restrictions(*asked) for each in self._observers)
-            yield "gain", [f"an end to {each}" for each in sorted(was - now)]
-            yield "loss", [f"full sight, with {each}" for each in sorted(now - was)]
+            yield "gain", [f"{what} (no longer {how})" for what, how in sorted(was - now)]
+            yield "loss", [f"{what} (now {how})" for what, how in sorted(now - was)]
 
 
 def _line(
@@ -77,14 +70,15 @@ def _line(
     side = int(shift.direction == "gain")
     everyone, securables = reduce(or_, people.values()), list(people)
     principals = census.names_in(everyone)
+    who = _widest(census, side, principals)
     return AccessChange(
         *shift,
         where=_where(estates[side], securables),
-        who=_widest(census, side, principals),
+        who=who,
         principals=principals,
         securables=securables,
         count=sum(each.bit_count() for each in people.values()),
-        causes=causes.of(securables[0], everyone),
+        causes=causes.of(shift, people, who),
         _people=list(people.values()),
         _census=census,
     )

@@ -38,8 +38,8 @@ class Observer:
             if self._check(principal, action, securable, workspace, "serverless").allowed
         }
 
-    def restrictions(self, principal: str, securable: str, workspace: str) -> set[str]:
-        """What is hidden from someone who may read it, once bodies are resolved."""
+    def restrictions(self, principal: str, securable: str, workspace: str) -> set[tuple[str, str]]:
+        """What is hidden from someone who may read it, and how, once bodies are resolved."""
         decision = self._check(principal, "SELECT", securable, workspace, "serverless")
         bodies = self._estate.evaluator.answers("runs_within", securable, None)
         if decision and not any(self._estate.store.has("tests_caller", each) for each in bodies):
@@ -48,7 +48,9 @@ class Observer:
         return set(_restrictions(reader, securable, decision))
 
 
-def _restrictions(reader: EstateReader, table: str, decision: Decision) -> Iterator[str]:
+def _restrictions(
+    reader: EstateReader, table: str, decision: Decision
+) -> Iterator[tuple[str, str]]:
     columns = dict.fromkeys(decision.masks)
     if reader.view(table):
         from policycore.bodies.exposure import column_sources  # sqlglot is slow to import
@@ -60,9 +62,9 @@ def _restrictions(reader: EstateReader, table: str, decision: Decision) -> Itera
         seen = sight_of_reader(reader, table, column)
         if seen != "clear":
             how = _call(mask) if mask else "the view"
-            yield f"{column} {'masked' if seen == 'masked' else 'possibly masked'} by {how}"
+            yield f"sight of {column}", f"{'' if seen == 'masked' else 'possibly '}masked by {how}"
     if sight_of_reader(reader, table, None) == "filtered":
-        yield f"rows filtered by {', '.join(map(_call, decision.row_filters)) or 'the view'}"
+        yield "rows", f"filtered by {', '.join(map(_call, decision.row_filters)) or 'the view'}"
 
 
 def _call(protection: Protection) -> str:

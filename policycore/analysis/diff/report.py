@@ -16,6 +16,14 @@ _MOST_NAMED = 3
 _LABELS = {"gain": "**gain**", "loss": "loss"}
 
 
+class Shift(NamedTuple):
+    """What changes for someone on one securable. The fields are those of `AccessChange`."""
+
+    direction: Direction
+    access: tuple[str, ...]
+    workspaces: tuple[str, ...] | None
+
+
 class Cause(NamedTuple):
     text: str
     origin: Origin

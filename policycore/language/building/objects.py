@@ -35,7 +35,7 @@ class Objects:
             raise mistake(name, f"the {kind.text.lower()}'s name is missing")
         if replacing and if_not_exists:
             raise mistake(kind, "OR REPLACE and IF NOT EXISTS cannot be used together")
-        on_existing = replacing or ("keep" if if_not_exists else "fail")
+        on_existing: Any = replacing or ("keep" if if_not_exists else "fail")
         create = s.Create(ref(kind, name), on_existing, bool(temporary), columns)
         language = _read_clauses(create, clauses) if clauses else "SQL"
         if body:

@@ -1,0 +1,103 @@
+"""Times explain, the listings, diff, lint and the command's start-up, on the 100k estate."""
+
+import random
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+
+import peers
+from estate import SHAPES, generate
+from report import duration, print_table, seconds, verify
+
+import policycore
+
+EXAMPLE = Path(__file__).parent.parent / "examples" / "acme"
+
+
+def explanations(engine, estate):
+    times = {True: [], False: []}
+    for (user, table, workspace), answer in estate.requests(400, seed=2).items():
+
+        def explain(user=user, table=table, workspace=workspace, answer=answer):
+            why = engine.explain(user, "SELECT", table, workspace=workspace)
+            verify(why.allowed == answer and bool(why.fix) != answer, "explain")
+
+        times[answer].append(seconds(explain))
+    yield "`explain`, allowed", duration(median(times[True])), "1 ms"
+    yield "`explain`, denied, with its fix", duration(median(times[False])), "1 ms"
+
+
+def listings(engine, estate):
+    cedar, rng = peers.cedar(estate), random.Random(3)
+    principals = estate.users + estate.groups
+
+    def who(table):
+        ours = lambda: engine.who_can("SELECT", table, workspace="ws0")  # noqa: E731
+        return ours, lambda: [each for each in principals if cedar(each, table, "ws0")]
+
+    def what(user):
+        ours = lambda: engine.what_can(user, "SELECT", workspace="ws0")  # noqa: E731
+        return ours, lambda: [each for each in estate.tables if cedar(user, each, "ws0")]
+
+    for name, pairs in (
+        ("who_can", map(who, rng.sample(estate.tables, 20))),
+        ("what_can", map(what, rng.sample(estate.users, 5))),
+    ):
+        our_time = their_time = count = 0
+        for count, (ours, theirs) in enumerate(pairs):
+            if count == 0:
+                ours()  # compiles the query
+            found = []
+            our_time += seconds(lambda: found.append(ours()))  # noqa: B023
+            their_time += seconds(lambda: found.append(sorted(theirs())))  # noqa: B023
+            verify(found[0] == found[1], name)
+        result = f"{duration(our_time / (count + 1))}, {their_time / our_time:.0f}x asking Cedar"
+        yield f"`{name}`", result, "50x"
+
+
+def diffs(engine, sql):
+    for label, statement in (
+        ("a table", "GRANT SELECT ON TABLE c0.s0.t0 TO `account users`"),
+        ("a catalog", "GRANT ALL PRIVILEGES ON CATALOG c0 TO `account users`"),
+    ):
+        fork = engine.fork()
+        fork.execute(statement)
+        elapsed = seconds(
+            lambda fork=fork: verify(bool(policycore.diff(engine, fork).gains), "diff")
+        )
+        yield f"`diff` against a fork, one grant to everyone on {label}", duration(elapsed), "1 s"
+    other = policycore.loads(f"{sql}\nGRANT SELECT ON CATALOG c0 TO g0;")
+    elapsed = seconds(lambda: verify(bool(policycore.diff(engine, other).gains), "diff"))
+    yield "`diff` of two loads, one grant to a division on a catalog", duration(elapsed), "1 s"
+
+
+def commands():
+    question = ["ana@acme.com", "SELECT", "prod.sales.orders", "-w", "bi"]
+    for name, arguments, target in (
+        ("check", question, "0.3 s"),
+        ("explain", question, ""),
+        ("who-can", question[1:], ""),
+        ("lint", [], ""),
+        ("test", ["tests"], ""),
+    ):
+        command = [sys.executable, "-m", "policycore", name, *arguments]
+        elapsed = seconds(lambda c=command: subprocess.check_output(c, cwd=EXAMPLE), repeats=7)
+        yield f"`policycore {name}` on the example", duration(elapsed), target
+
+
+def rows():
+    yield from commands()
+    estate = generate(SHAPES["100k"], seed=1)
+    sql = "\n".join(estate.statements(masks=True))
+    engine = policycore.loads(sql)
+    yield from explanations(engine, estate)
+    yield from diffs(engine, sql)
+    findings = []
+    elapsed = seconds(lambda: findings.extend(engine.lint()))
+    yield f"`lint`, with {len(findings):,} findings", duration(elapsed), "10 s"
+    yield from listings(engine, estate)
+
+
+if __name__ == "__main__":
+    print_table(["Measure", "Result", "Target"], rows())

@@ -1,0 +1,34 @@
+"""Timing and printing, for the benchmarks' Markdown tables."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from statistics import median
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The median of some runs."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return median(times)
+
+
+def duration(seconds: float) -> str:
+    for unit, scale in (("s", 1), ("ms", 1e3), ("µs", 1e6)):
+        if (value := seconds * scale) >= 1 or unit == "µs":
+            return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+    raise AssertionError
+
+
+def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"| {' | '.join(titles)} |\n|{'---|' * len(titles)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()
+
+
+def verify(is_right: bool, what: str) -> None:
+    if not is_right:
+        raise SystemExit(f"wrong answer: {what}")

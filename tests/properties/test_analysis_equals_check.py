@@ -1,0 +1,150 @@
+"""Explanations, listings and diffs agree with brute force over `check`."""
+
+from itertools import product
+
+from generators import (
+    PRINCIPALS,
+    QUESTIONS,
+    TABLES,
+    VIEWS,
+    WORKSPACES,
+    WORLD,
+    contexts,
+    engine_after,
+    known,
+    principals,
+    questions,
+    scripts,
+    statements,
+)
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import policycore
+from policycore.analysis.diff.observer import Observer, compared_actions
+
+GLOBEX = policycore.Recipient("globex")
+
+
+@settings(max_examples=60)
+@given(scripts, st.lists(st.tuples(principals, questions, contexts), min_size=12, max_size=12))
+def test_explain_agrees_with_check_and_its_fix_is_minimal(script, requests):
+    engine = engine_after(script)
+    for who, question, context in requests:
+        why = engine.explain(who, *question, **context)
+        assert why.decision == engine.check(who, *question, **context)
+        assert bool(why.reasons) != why.allowed
+        assert "no rule allows" not in str(why)
+        assert why.to_json()
+
+        def is_allowed_after(fix, who=who, question=question, context=context):
+            fork = engine.fork()
+            fork.execute("\n".join(fix))
+            return fork.check(who, *question, **context).allowed
+
+        assert not why.fix or is_allowed_after(why.fix)
+        for left_out in why.fix:
+            assert not is_allowed_after([each for each in why.fix if each != left_out])
+        for offer in why.groups:
+            assert is_allowed_after([offer.statement])
+        for statement, runners in why.remedies:
+            for runner in runners:
+                assert any(may_run(engine, statement, runner, each) for each in WORKSPACES)
+
+
+def may_run(engine, statement, principal, workspace):
+    try:
+        engine.fork().execute(statement, principal=principal, workspace=workspace)
+    except policycore.PermissionDenied:
+        return False
+    return True
+
+
+@settings(max_examples=60)
+@given(scripts, contexts)
+def test_who_can_equals_brute_force(script, context):
+    engine = engine_after(script)
+    everyone = [*known(engine, "principal"), GLOBEX]
+    for question in QUESTIONS:
+        expected = [who for who in everyone if engine.check(who, *question, **context).allowed]
+        assert engine.who_can(*question, **context) == sorted(expected)
+
+
+@settings(max_examples=60)
+@given(scripts, st.sampled_from([*PRINCIPALS, GLOBEX]), contexts)
+def test_what_can_equals_brute_force(script, who, context):
+    engine = engine_after(script)
+    for action in {action for action, _ in QUESTIONS}:
+        listed = engine.what_can(who, action, **context)
+        allowed = [
+            s for s in known(engine, "kind") if is_allowed_on(engine, who, action, s, context)
+        ]
+        assert len(listed) == len(allowed), (action, listed, allowed)
+        assert all(engine.check(who, action, name, **context).allowed for name in listed)
+
+
+def is_allowed_on(engine, who, action, securable, context):
+    with engine.estate() as estate:
+        if isinstance(who, policycore.Recipient):
+            return estate.evaluator.holds("receives", str(who), action, securable)
+        place = context["workspace"] or "", context["compute"]
+        return estate.evaluator.holds("may", who, action, securable, *place)
+
+
+@settings(max_examples=40)
+@given(scripts, contexts)
+def test_who_sees_equals_brute_force(script, context):
+    engine = engine_after(script)
+    everyone = [*known(engine, "principal"), GLOBEX]
+    for column in (f"{table}.email" for table in TABLES + VIEWS):
+        seen = {who: engine.sees(who, column, **context) for who in everyone}
+        expected = [who for who in everyone if seen[who] in ("clear", "depends")]
+        assert engine.who_sees(column, **context) == sorted(expected)
+
+
+@settings(max_examples=50)
+@given(scripts, st.lists(statements, min_size=1, max_size=4), st.booleans())
+def test_diff_equals_brute_force(script, change, is_fork):
+    before = engine_after(script)
+    start = before if is_fork else engine_after(script, policycore.loads(WORLD))
+    after = engine_after(change, start)
+    result = policycore.diff(before, after)
+    reported = {
+        (each.direction, access, workspace, *pair)
+        for each in result.changes
+        for access, pair in product(each.access, each.pairs())
+        for workspace in each.workspaces or ["", "bi", "dev"]
+        if pair[0] != GLOBEX
+    }
+    (old, was_hidden), (new, is_hidden) = everything(before), everything(after)
+    readers = {row[1:] for row in old & new if row[0] == "SELECT"}
+    expected = {("gain", *row) for row in new - old} | {("loss", *row) for row in old - new}
+    expected |= {
+        ("gain", f"{what} (no longer {how})", *row)
+        for (what, how), *row in was_hidden - is_hidden
+        if tuple(row) in readers
+    }
+    expected |= {
+        ("loss", f"{what} (now {how})", *row)
+        for (what, how), *row in is_hidden - was_hidden
+        if tuple(row) in readers
+    }
+    assert reported == expected
+    assert all(each.causes for each in result.changes), str(result)
+
+
+def everything(engine):
+    """Each allowed (action, workspace, principal, securable), and likewise each restriction."""
+    allowed, hidden = set(), set()
+    with engine.estate() as estate:
+        for who, name, workspace in product(
+            known(engine, "principal"), known(engine, "kind"), WORKSPACES
+        ):
+            for action in compared_actions(estate.kind_of(name)):
+                if engine.check(who, action, name, workspace=workspace).allowed:
+                    row = workspace or "", who, name
+                    allowed.add((action, *row))
+                    if action == "SELECT":
+                        found = Observer(estate).restrictions(who, name, workspace or "")
+                        hidden |= {(each, *row) for each in found}
+    return allowed, hidden
