@@ -14,6 +14,7 @@ METASTORE = "METASTORE"
 EVERYONE = "account users"
 RECIPIENT = "RECIPIENT "  # starts the name of each
 LEGACY_CATALOG = "hive_metastore"
+BUILT_IN_CATALOGS = (LEGACY_CATALOG, "samples", "system")
 WORKSPACE_GROUPS = ("users", "admins")
 
 _BARE = ("CATALOG", "SCHEMA", "TABLE")  # the namespaces with no prefix, by depth
@@ -112,10 +113,16 @@ def parent_of(securable: str) -> str | None:
     return name.rpartition(".")[0] or None if namespace != "GOVERNED TAG" else None
 
 
+def in_catalog(securable: str, catalog: str) -> bool:
+    """It is the catalog or lies in it. A location or share of the same name does not."""
+    if catalog not in securable:  # most do not, and this is asked of every GRANT
+        return False
+    return securable == catalog or (parent_of(securable) or "").split(".")[0] == catalog
+
+
 def stored_kind(kind: str, securable: str) -> str:
     """What lies in `hive_metastore` has a kind of its own."""
-    in_legacy = LEGACY_CATALOG in securable and plain(securable).split(".")[0] == LEGACY_CATALOG
-    if not in_legacy or KINDS[kind].level == "top" or "legacy" in KINDS[kind].classes:
+    if not in_catalog(securable, LEGACY_CATALOG) or "legacy" in KINDS[kind].classes:
         return kind
     if f"LEGACY {kind}" not in KINDS:
         raise Refusal(f"{LEGACY_CATALOG} cannot hold a {kind.lower()}")

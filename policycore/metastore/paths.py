@@ -50,6 +50,12 @@ def prefixes(path: str) -> list[str]:
     return [path[:n] for n in range(start, len(path)) if path[n] == "/"] + [path]
 
 
+def before_wildcard(path: str) -> str:
+    """The deepest folder that holds all that the path could match."""
+    wildcard = _WILDCARD.search(path)
+    return path[: wildcard.start()].rpartition("/")[0] if wildcard else path
+
+
 def prefix_rows(path: str, _folder: str | None) -> Iterator[Row]:
     return ((path, folder) for folder in prefixes(path))
 
@@ -61,5 +67,5 @@ def volume_rows(path: str, _volume: str | None) -> Iterator[Row]:
 
 
 def wildcard_rows(path: str, _folder: str | None) -> Iterator[Row]:
-    if wildcard := _WILDCARD.search(path):
-        yield path, path[: wildcard.start()].rpartition("/")[0]
+    if (folder := before_wildcard(path)) != path:
+        yield path, folder

@@ -23,6 +23,8 @@ def apply_options(session: Session, table: str, columns: tuple[s.ColumnDefinitio
     for column in columns:
         for name in column.generated_from:
             if name.lower() in (known_columns(session, table) or ()):
+                if session.store.match("attached", table, name.lower(), None):
+                    raise Refusal(f"{name} is masked, and so cannot feed a generated column")
                 session.add("feeds_generated", table, name.lower())
     for column in columns:
         if column.mask:

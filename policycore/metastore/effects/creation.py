@@ -7,7 +7,8 @@ from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.metastore import names, values
 from policycore.metastore.effects import columns, definitions, protections, removal, storage, tags
-from policycore.metastore.effects.layouts import find_column, known_columns, set_columns
+from policycore.metastore.effects.assumptions import can_adopt, check_earlier
+from policycore.metastore.effects.layouts import known_columns, set_columns
 from policycore.metastore.privileges import KINDS
 from policycore.metastore.session import Session
 
@@ -27,7 +28,7 @@ def create(session: Session, statement: s.Create) -> None:
     securable = session.identify(statement.target)
     if not session.kind_of(securable):
         _create_new(session, securable, kind, statement)
-    elif removal.can_adopt(session, securable):
+    elif can_adopt(session, securable):
         _adopt(session, securable, kind, statement)
     elif statement.on_existing in ("replace", "refresh"):
         _replace(session, securable, kind, statement)
@@ -50,6 +51,8 @@ def _require_creation(session: Session, securable: str, kind: str) -> None:
 
 def _create_new(session: Session, securable: str, kind: str, statement: s.Create) -> None:
     _require_creation(session, securable, kind)
+    if session.principal is not None and securable in names.BUILT_IN_CATALOGS:
+        raise Refusal(f"catalog {securable} is built in, and no one can create it")
     if kind == "GOVERNED TAG":
         tags.check_key(names.plain(securable))
         if names.plain(securable).startswith(tags.SYSTEM_PREFIXES):
@@ -68,14 +71,7 @@ def _adopt(session: Session, securable: str, kind: str, statement: s.Create) -> 
     session.place(securable, kind)
     session.clear_suspicion(securable)
     _fill_in(session, securable, kind, statement)
-    for _, column, _ in store.match("attached", securable, None, None):
-        session.expect(securable, "stored", "cannot carry the mask or filter set on it earlier")
-        if column != protections.ROW_FILTER:
-            find_column(session, securable, column)
-    for _, column, _, _ in store.match("column_tag", securable, None, None, None):
-        find_column(session, securable, column)
-    if store.match("policy", securable, None, None):
-        session.expect(securable, "policy scope", "cannot carry the policy set on it earlier")
+    check_earlier(session, securable)
 
 
 def _replace(session: Session, securable: str, kind: str, statement: s.Create) -> None:
@@ -101,6 +97,7 @@ def _replace_in_place(session: Session, table: str, kind: str, statement: s.Crea
     store = session.store
     store.remove_all("columns", table, None)
     store.remove_all("feeds_generated", table, None)
+    definitions.forget_body(session, table)
     _fill_in(session, table, kind, statement)
     if (remaining := known_columns(session, table)) is not None:
         rows = store.with_value("attached", 0, table) + store.with_value("column_tag", 0, table)

@@ -6,9 +6,10 @@ from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.language.governance import mentions_governance
 from policycore.metastore import names, paths, values
+from policycore.metastore.effects.assumptions import can_adopt, check_earlier
 from policycore.metastore.session import Session
 
-_DERIVED = {"uses": 3, "maybe_calls": 2, "reads_path": 2, "tests_caller": 1}  # with their arity
+_OF_A_BODY = ("definition", "uses", "maybe_calls", "reads_path", "tests_caller")
 
 
 def body_of(session: Session, code: s.Code, parameters: tuple[s.ColumnDefinition, ...]) -> Body:
@@ -30,8 +31,7 @@ def read(session: Session, body: Body) -> References:
 def define(session: Session, securable: str, body: Body) -> References:
     """Record the body of a view or routine, with its dependencies."""
     found = read(session, body)
-    for relation, arity in _DERIVED.items():
-        session.store.remove_all(relation, securable, *[None] * (arity - 1))
+    forget_body(session, securable)
     for privilege, source in require_sources(session, found):
         session.add("uses", securable, privilege, source)
     for function in found.maybe_calls:
@@ -42,6 +42,12 @@ def define(session: Session, securable: str, body: Body) -> References:
     session.add("definition", securable, values.encode_body(body))
     refuse_cycle(session, securable)
     return found
+
+
+def forget_body(session: Session, securable: str) -> None:
+    for relation in _OF_A_BODY:
+        for row in session.store.with_value(relation, 0, securable):
+            session.store.remove(relation, row)
 
 
 def require_sources(session: Session, found: References) -> list[tuple[str, str]]:
@@ -88,8 +94,9 @@ def refuse_cycle(session: Session, securable: str) -> None:
 
 def alter_query(session: Session, statement: s.AlterQuery) -> None:
     view = session.target(statement.target, "ALTER")
-    if session.is_assumed(view) and session.kind_of(view).endswith("TABLE"):
+    if can_adopt(session, view) and session.kind_of(view).endswith("TABLE"):
         session.add("kind", view, names.stored_kind("VIEW", view))
+        check_earlier(session, view)
     if not session.kind_of(view).endswith("VIEW"):
         raise Refusal(f"{session.describe(view)} has no query to alter")
     language = "metrics" if session.kind_of(view) == "METRIC VIEW" else "query"

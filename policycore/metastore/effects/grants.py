@@ -4,6 +4,7 @@ from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.metastore import names
 from policycore.metastore.effects import sharing
+from policycore.metastore.effects.assumptions import can_adopt
 from policycore.metastore.model import kinds_by_action
 from policycore.metastore.privileges import (
     ALL,
@@ -57,7 +58,7 @@ def lose(session: Session, securable: str, privilege: str, grantee: str, how: st
 
 
 def deny(session: Session, statement: s.Deny) -> None:
-    if names.plain(session.identify(statement.target)).split(".")[0] != names.LEGACY_CATALOG:
+    if not names.in_catalog(session.identify(statement.target), names.LEGACY_CATALOG):
         raise Refusal(
             "Unity Catalog has no DENY: it works only in hive_metastore",
             "Privileges only add up. Grant lower down, or use a mask or row filter.",
@@ -82,7 +83,7 @@ def _resolve(
     privileges = statement.privileges
     for action in {_granting(privilege) for privilege in privileges}:
         session.reach(securable, names.default_kind(statement.target.kind), action, restricts)
-    if "samples" in securable and names.plain(securable).split(".")[0] == "samples":
+    if names.in_catalog(securable, "samples"):
         raise Refusal("the grants on the catalog samples are fixed")
     if ALL in privileges and len(privileges) > 1:
         raise Refusal("ALL PRIVILEGES cannot be listed with other privileges", kind="syntax")
@@ -102,7 +103,7 @@ def _fitted(session: Session, securable: str, written: tuple[str, ...]) -> tuple
     spellings = OLD_SPELLINGS.get(kind, {})
     privileges = tuple(each for name in written for each in spellings.get(name, [name]))
     candidates = [kind]
-    if session.is_assumed(securable) and not session.is_a(securable, "legacy"):
+    if can_adopt(session, securable) and not session.is_a(securable, "legacy"):
         candidates += [
             each.name
             for each in KINDS.values()

@@ -13,6 +13,7 @@ _NAMED_IN = (
     *(("granted", 2), ("denied", 2), ("lost", 2), ("once_granted", 2), ("idle_revoke", 2)),
     *(("unknown_grant", 2), ("policy_to", 1), ("policy_except", 1)),
 )
+_ACCOUNT_ONLY = (("member", 0), ("account_admin", 0), ("policy_to", 1), ("policy_except", 1))
 
 
 def create_principal(session: Session, statement: s.CreatePrincipal) -> None:
@@ -79,6 +80,8 @@ def alter_group(session: Session, statement: s.AlterGroup) -> None:
 def alter_account(session: Session, statement: s.AlterAccount) -> None:
     _require_admin(session, None)
     for admin in find_members(session, statement.admins, restricts=not statement.add):
+        if session.store.value("local_group", admin):
+            raise Refusal(f"{admin} is local to a workspace, and cannot be an account admin")
         session.set("account_admin", (admin,), statement.add)
 
 
@@ -116,7 +119,8 @@ def _declare_group(session: Session, group: str, workspace: str | None) -> None:
         return
     store = session.store
     held = store.with_value("granted", 2, group) + store.with_value("owner", 1, group)
-    if store.match("member", group, None) or any(not session.is_a(r[0], "legacy") for r in held):
+    in_account = any(store.with_value(*place, group) for place in _ACCOUNT_ONLY)
+    if in_account or any(not session.is_a(row[0], "legacy") for row in held):
         raise Refusal(f"{group} was used as an account group earlier, so it cannot be a local one")
     session.add("local_group", group, session.find_workspace(workspace))
 

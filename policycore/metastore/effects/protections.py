@@ -61,9 +61,14 @@ def new_id(session: Session, hint: str) -> str:
 
 def set_function(session: Session, protection: str, use: s.FunctionUse, masks: bool) -> None:
     function = session.target(use.function, "EXECUTE")
+    check_function(session, function, len(use.arguments), masks)
+    session.add("calls", protection, function)
+
+
+def check_function(session: Session, function: str, arguments: int, masks: bool) -> None:
     session.expect(function, "FUNCTION", "cannot be a mask or row filter")
     if definition := session.store.value("definition", function):
-        body, given = values.decode_body(definition), len(use.arguments) + masks
+        body, given = values.decode_body(definition), arguments + masks
         if body.language == "python":
             advice = "Wrap it in a SQL function."
             raise Refusal(f"{session.describe(function)} is not a SQL function", advice)
@@ -71,4 +76,3 @@ def set_function(session: Session, protection: str, use: s.FunctionUse, masks: b
             counts = f"takes {len(body.parameters)} argument(s), and would be passed {given}"
             advice = "A mask is passed its own column first." if masks else ""
             raise Refusal(f"{session.describe(function)} {counts}", advice)
-    session.add("calls", protection, function)

@@ -4,6 +4,7 @@ from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.metastore import names
 from policycore.metastore.effects import protections, storage
+from policycore.metastore.effects.assumptions import can_adopt, check_earlier
 from policycore.metastore.effects.definitions import refuse_cycle
 from policycore.metastore.effects.grants import lose
 from policycore.metastore.privileges import KINDS
@@ -24,8 +25,9 @@ _DROPPED = "DROPPED TABLE"
 
 
 def drop(session: Session, statement: s.Drop) -> None:
-    parts = statement.target.parts
-    if statement.temporary or (len(parts) == 1 and parts[0].lower() in session.temporary):
+    kind, parts = statement.target
+    may_be_temporary = len(parts) == 1 and kind in ("TABLE", "VIEW", "FUNCTION")
+    if statement.temporary or (may_be_temporary and parts[0].lower() in session.temporary):
         session.temporary.pop(parts[-1].lower(), None)
         return
     securable = session.identify(statement.target)
@@ -56,6 +58,7 @@ def undrop(session: Session, statement: s.Undrop) -> None:
         session.add("kind", securable, kind)
     for _, path in store.remove_all("former_path", securable, None):
         storage.locate(session, securable, path)
+    refuse_cycle(session, securable)
 
 
 def rename(session: Session, statement: s.Rename) -> None:
@@ -71,15 +74,14 @@ def rename(session: Session, statement: s.Rename) -> None:
         session.reach(container, "SCHEMA", KINDS[kind].created_by)
     if new == old or (session.kind_of(new) and not can_adopt(session, new)):
         raise Refusal(f"{session.describe(new)} already exists")
-    session.store.remove("assumed", (new,))
+    is_adopted = session.store.remove("assumed", (new,))
     _move(session, old, new)
     session.place(new, kind)
     session.add("dropped", old)
+    if is_adopted:
+        session.clear_suspicion(new)
+        check_earlier(session, new)
     refuse_cycle(session, new)
-
-
-def can_adopt(session: Session, securable: str) -> bool:
-    return session.principal is None and session.is_assumed(securable)
 
 
 def check_kind(session: Session, securable: str, written: str) -> None:

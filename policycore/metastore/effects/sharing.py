@@ -2,6 +2,7 @@
 
 from policycore.errors import Refusal
 from policycore.language import statements as s
+from policycore.metastore.effects.assumptions import can_adopt, check_earlier
 from policycore.metastore.session import Session
 
 
@@ -23,8 +24,9 @@ def alter_share(session: Session, statement: s.AlterShare) -> None:
     share = session.target(statement.target, "ALTER", restricts=not statement.add)
     if statement.add:
         content = session.target(statement.content, "SHARE")
-        if content.startswith("FUNCTION ") and session.is_assumed(content):
+        if content.startswith("FUNCTION ") and can_adopt(session, content):
             session.add("kind", content, "MODEL")
+            check_earlier(session, content)
         session.expect(content, "shareable", "cannot be shared")
         session.add("shared", share, content)
         return

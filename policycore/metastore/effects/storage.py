@@ -17,10 +17,8 @@ _MANAGED = ("METASTORE", "CATALOG", "SCHEMA")
 
 def set_location(session: Session, statement: s.SetLocation) -> None:
     securable = session.target(statement.target, "ALTER")
-    if (
-        session.kind_of(securable) == "EXTERNAL LOCATION"
-    ):  # a new URL is a new use of its credential
-        _require_credential(session, securable)
+    if session.kind_of(securable) == "EXTERNAL LOCATION":
+        _require_credential(session, securable)  # a new URL is a new use of it
     locate(session, securable, statement.url)
 
 
@@ -42,11 +40,14 @@ def set_external_access(session: Session, statement: s.SetExternalAccess) -> Non
 
 def locate(session: Session, securable: str, url: str) -> None:
     kind = session.kind_of(securable)
-    if session.is_a(securable, "legacy"):  # its files are reached with the cluster's credentials
+    if session.is_a(securable, "legacy"):
+        _require_files(session, url)
         return
     if kind not in (*_CLAIMS, *_MANAGED, "EXTERNAL LOCATION"):
         raise Refusal(f"{session.describe(securable)} has no location of its own")
-    path = paths.canonical(names.label(url, "location"))
+    path = paths.before_wildcard(paths.canonical(names.label(url, "location")))
+    if not paths.looks_like_path(path) or path.endswith(":/"):
+        raise Refusal(f"{url} has a wildcard in place of its bucket")
     if path.startswith("/Volumes"):
         raise Refusal(f"{session.describe(securable)} cannot be put on the files of a volume")
     unlocate(session, securable)
@@ -65,6 +66,14 @@ def unlocate(session: Session, securable: str) -> None:
     session.store.remove_all("located", securable, None)
     session.store.remove_all("managed_storage", securable, None)
     session.store.remove_all("encloses", None, securable, None)
+
+
+def _require_files(session: Session, url: str) -> None:
+    """A legacy table uses the cluster's credentials, except where Unity Catalog governs files."""
+    if session.principal is not None and paths.looks_like_path(url):
+        path = paths.canonical(url)
+        if session.evaluator.holds("governed", path):
+            session.require_that("may_reach", "READ FILES", path, session.workspace, "serverless")
 
 
 def _require_credential(session: Session, location: str) -> None:

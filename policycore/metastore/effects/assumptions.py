@@ -1,0 +1,54 @@
+"""What earlier fragments said of an assumed object must fit what it turns out to be.
+
+Otherwise the order of files would decide whether a mistake is reported.
+"""
+
+from policycore.errors import Refusal
+from policycore.metastore import names, values
+from policycore.metastore.effects import protections, tags
+from policycore.metastore.effects.layouts import find_column
+from policycore.metastore.privileges import GRANTABLE
+from policycore.metastore.session import Session
+
+
+def can_adopt(session: Session, securable: str) -> bool:
+    return session.principal is None and session.is_assumed(securable)
+
+
+def check_earlier(session: Session, securable: str) -> None:
+    store = session.store
+    for row in sorted(store.match("granted", securable, None, None)):
+        if row[1] not in GRANTABLE[session.kind_of(securable)]:
+            granted = f"{row[1]}, granted at {store.origin('granted', *row)},"
+            raise Refusal(f"{granted} is not applicable to {session.describe(securable)}")
+    for _, column, protection in store.match("attached", securable, None, None):
+        session.expect(securable, "stored", "cannot carry the mask or filter set on it earlier")
+        passed = [row[3] for row in store.match("passes", protection, None, "column", None, None)]
+        for each in sorted({column, *passed} - {protections.ROW_FILTER}):
+            find_column(session, securable, each)
+    for _, column, _, _ in store.match("column_tag", securable, None, None, None):
+        find_column(session, securable, column)
+    if store.match("policy", securable, None, None):
+        session.expect(securable, "policy scope", "cannot carry the policy set on it earlier")
+    if store.match("shared", None, securable):
+        session.expect(securable, "shareable", "cannot be in the share that it was added to")
+    for protection, _ in store.match("calls", None, securable):
+        given = len(store.match("passes", protection, None, None, None, None))
+        protections.check_function(session, securable, given, _is_mask(session, protection))
+    for policy, _ in store.match("policy_tag", None, securable):
+        _check_tested_values(session, policy, names.plain(securable))
+
+
+def _is_mask(session: Session, protection: str) -> bool:
+    if attached := session.store.value("attached", protection):
+        return bool(attached[1] != protections.ROW_FILTER)
+    return session.store.has("policy_effect", protection, "mask")
+
+
+def _check_tested_values(session: Session, policy: str, key: str) -> None:
+    """A policy that tests for a value which the tag does not allow would protect nothing."""
+    for relation in ("policy_when", "policy_match"):
+        for row in session.store.with_value(relation, 0, policy):
+            for test in frozenset().union(*values.decode_condition(row[-1])):
+                if test.key == key:
+                    tags.check_allowed(session, key, test.value or "")
