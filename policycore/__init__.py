@@ -18,8 +18,11 @@ if TYPE_CHECKING:
     from policycore.errors import LoadError, PermissionDenied, PolicyError, Problem, RequestError
     from policycore.explain.explanation import Explanation
     from policycore.loading import load, loads
+    from policycore.storage.connecting import connect
+    from policycore.storage.errors import AuditError, StaleError, StorageError
 
 __all__ = [
+    "AuditError",
     "Decision",
     "Diff",
     "Engine",
@@ -33,6 +36,9 @@ __all__ = [
     "Recipient",
     "RequestError",
     "RowFilter",
+    "StaleError",
+    "StorageError",
+    "connect",
     "diff",
     "load",
     "loads",
@@ -48,6 +54,8 @@ _MODULES = {
     "errors": ("LoadError", "PermissionDenied", "PolicyError", "Problem", "RequestError"),
     "explain.explanation": ("Explanation",),
     "loading": ("load", "loads"),
+    "storage.connecting": ("connect",),
+    "storage.errors": ("AuditError", "StaleError", "StorageError"),
 }
 
 if not TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +14,9 @@ from policycore.decision.decisions import Decision
 from policycore.decision.estate import Estate
 from policycore.decision.requests import Context
 from policycore.errors import Notice, PermissionDenied, Problem, RequestError
-from policycore.execution import execute_items, statement_settings
+from policycore.execution import Command, Outcome, run_command
 from policycore.explain import explainer, messages
 from policycore.explain.explanation import Explanation
-from policycore.language.variables import Variables
-from policycore.sources.loader import Loader
 
 if TYPE_CHECKING:
     from policycore.analysis.lint import Finding
@@ -38,13 +36,12 @@ class Engine:
     def __init__(self, estate: Estate, cache_size: int = DEFAULT_SIZE) -> None:
         if not isinstance(cache_size, int) or cache_size < 0:
             raise RequestError(f"cache_size is 0 or more, not {cache_size!r}")
-        self._estate = estate
-        self._decider = Decider(estate)
-        self._lock = threading.RLock()
+        # INVARIANT: every question but a cached check takes this lock, which is where a shared
+        # engine refuses to answer on old facts.
+        self._lock: AbstractContextManager[object] = threading.RLock()
         self._cache_size = cache_size
-        self._cache = DecisionCache(cache_size) if cache_size else None
         self._hits = self._misses = 0
-        self._query_enforcer: Enforcer | None = None
+        self._adopt(estate)
         self.revision = 0
         """Goes up by one with each `execute` that changes something."""
 
@@ -107,7 +104,7 @@ class Engine:
                     check = self._decider.check
                     return [check(p, a, r, workspace, compute) for p, a, r in asked]
                 context: dict[str, Any] = Context(workspace, compute, groups)._asdict()
-                return [self.check(p, a, r, **context) for p, a, r in asked]
+                return [Engine.check(self, p, a, r, **context) for p, a, r in asked]
             except (TypeError, ValueError) as error:
                 message = f"each request is a (principal, action, resource) of strings: {error}"
                 raise RequestError(message) from error
@@ -323,13 +320,8 @@ class Engine:
         if not isinstance(sql, str):
             raise RequestError(f"the statements must be a string, not {type(sql).__name__}")
         with self._lock:
-            settings = statement_settings(
-                self._estate, self._asker(principal), workspace, parameters
-            )
-            loader = Loader(Variables(settings.variables, settings.defaults))
-            self._publish(
-                execute_items(self._estate, settings, loader, loader.read_sql(sql, "<sql>"))
-            )
+            command = Command(sql, self._asker(principal), workspace, parameters)
+        self._execute(command)
 
     def fork(self) -> "Engine":
         """A cheap copy. What either does later does not show in the other."""
@@ -353,6 +345,21 @@ class Engine:
     def cache_info(self) -> CacheInfo:
         """Hits and misses of the decision cache since the engine was made."""
         return CacheInfo(self._hits, self._misses, self._cache_size, len(self._cache or ()))
+
+    def _execute(self, command: Command) -> None:
+        with self._lock:
+            self._publish(self._apply(command).changes)
+
+    def _apply(self, command: Command) -> Outcome:
+        """Change the facts, or raise. The caller holds the lock, and must publish or revert."""
+        return run_command(self._estate, command)
+
+    def _adopt(self, estate: Estate) -> None:
+        """Answer from these facts from now on. The caller holds the lock."""
+        self._estate = estate
+        self._decider = Decider(estate)
+        self._query_enforcer: Enforcer | None = None
+        self._cache = DecisionCache(self._cache_size) if self._cache_size else None
 
     def _publish(self, changes: list[Change]) -> None:
         """Start a new revision. The caller holds the lock."""

@@ -1,6 +1,7 @@
 """Runs statements against an estate, and words the ones that are denied."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from policycore.datalog.proofs import Fact
 from policycore.datalog.store import Change
@@ -12,17 +13,45 @@ from policycore.explain import explainer, messages
 from policycore.explain.explanation import Explanation
 from policycore.explain.reasons import Narrator
 from policycore.language.parser import Item
+from policycore.language.variables import Variables
 from policycore.metastore.apply import apply_all
 from policycore.metastore.session import Session, Settings, Unauthorized
 from policycore.sources.loader import Loader
+
+_REQUEST_GOALS = ("may", "may_reach")  # the predicates whose rows are a `Request`
+
+
+class Command(NamedTuple):
+    """One call of `execute`. With no principal it is trusted."""
+
+    sql: str
+    principal: str | None
+    workspace: str | None
+    parameters: Mapping[str, str] | None
+
+
+class Outcome(NamedTuple):
+    changes: list[Change]
+    authorized: list[Request]  # what the rules were asked, and allowed, along the way
+
+
+class _WitnessedSession(Session):
+    def __init__(self, estate: Estate, settings: Settings) -> None:
+        super().__init__(estate.store, estate.evaluator, settings)
+        self.authorized: list[Request] = []
+
+    def require_that(self, predicate: str, *arguments: str) -> None:
+        super().require_that(predicate, *arguments)
+        if self.principal is not None and predicate in _REQUEST_GOALS:
+            self.authorized.append(Request(self.principal, *arguments))
 
 
 class Run:
     """Statements in one session. `denials` holds the explanation of each that lacked authority."""
 
-    def __init__(self, estate: Estate, settings: Settings) -> None:
+    def __init__(self, estate: Estate, settings: Settings, session: Session | None = None) -> None:
         self._estate = estate
-        self.session: Session = estate.session(settings)
+        self.session = session or estate.session(settings)
         self.denials: list[Explanation | None] = []
 
     def apply(self, items: Iterable[Item], undoable: bool = True) -> list[Problem]:
@@ -34,7 +63,7 @@ class Run:
         reasons = [
             narrator.reason(f) for f in narrator.failures(Fact(denial.predicate, denial.row))
         ]
-        if denial.predicate in ("may", "may_reach"):
+        if denial.predicate in _REQUEST_GOALS:
             request = Request(*denial.row)
             message = messages.denial_message(estate, request, request.securable)
             if not self.denials:
@@ -50,29 +79,25 @@ class Run:
         return StatementDenied(problems, self.denials[0]) if self.denials else LoadError(problems)
 
 
-def execute_items(
-    estate: Estate, settings: Settings, loader: Loader, items: Iterable[Item]
-) -> list[Change]:
-    """Apply everything and return the changes, or apply nothing and raise."""
-    run = Run(estate, settings)
+def run_command(estate: Estate, command: Command) -> Outcome:
+    """Apply everything, or apply nothing and raise."""
+    settings = _settings_for(command, estate.settings)
+    loader = Loader(Variables(settings.variables, settings.defaults))
+    session = _WitnessedSession(estate, settings)
+    run = Run(estate, settings, session)
     with estate.trial():
-        if problems := run.apply(items):
+        if problems := run.apply(loader.read_sql(command.sql, "<sql>")):
             raise run.error(loader.with_excerpts(problems))
-        return estate.store.commit()
+        return Outcome(estate.store.commit(), session.authorized)
 
 
-def statement_settings(
-    estate: Estate,
-    principal: str | None,
-    workspace: str | None,
-    parameters: Mapping[str, str] | None,
-) -> Settings:
-    settings = estate.settings
-    if parameters is not None:
-        settings = settings._replace(variables={**settings.variables, **checked(parameters)})
-    if principal is None and workspace is None:
+def _settings_for(command: Command, settings: Settings) -> Settings:
+    if command.parameters is not None:
+        variables = {**settings.variables, **checked(command.parameters)}
+        settings = settings._replace(variables=variables)
+    if command.principal is None and command.workspace is None:
         return settings
-    return settings._replace(principal=principal, workspace=workspace)
+    return settings._replace(principal=command.principal, workspace=command.workspace)
 
 
 def checked(variables: Mapping[str, object]) -> dict[str, str]:

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from policycore.datalog.evaluator import Query, Slot
 from policycore.decision.cache import DEFAULT_SIZE
 from policycore.decision.estate import Estate
 from policycore.engine import Engine
-from policycore.errors import Refusal, RequestError
+from policycore.errors import LoadError, Origin, Problem, Refusal, RequestError
 from policycore.execution import Run, checked
 from policycore.language.parser import Item
 from policycore.language.variables import Variables
@@ -20,6 +20,7 @@ from policycore.metastore import names
 from policycore.metastore.model import empty_store
 from policycore.metastore.session import Settings
 from policycore.sources.loader import Loader, Progress
+from policycore.storage.detection import is_snapshot
 
 _COLLECT_FROM = 100_000  # new objects
 _PRIME_FROM = 200  # principals; with fewer, first touches cost too little to matter
@@ -36,15 +37,25 @@ class Options(TypedDict, total=False):
     cache_size: int  # 0 turns the decision cache off
     evaluator: str  # "compiled" or "pydatalog"
     progress: Progress | None
+    audit: str | PathLike[str] | Callable[[dict[str, Any]], object] | None  # a log, or a function
 
 
 def load(*sources: str | PathLike[str], **options: Unpack[Options]) -> Engine:
-    """An engine for these files and folders, applied in order. Raises `LoadError`."""
+    """An engine for these files and folders, applied in order. Raises `LoadError`.
+
+    The first may be a snapshot.
+    """
     try:
         paths = [Path(source) for source in sources]
     except TypeError:
         raise RequestError("each source is the path of a file or folder") from None
-    return _build(lambda loader: chain.from_iterable(map(loader.read_path, paths)), options)
+    snapshot = paths.pop(0) if paths and is_snapshot(paths[0]) else None
+    if misplaced := [Origin(str(path)) for path in paths if is_snapshot(path)]:
+        message = "a snapshot holds a whole metastore, so it can only be the first source"
+        raise LoadError(Problem(origin, "refused", message) for origin in misplaced)
+    return _build(
+        lambda loader: chain.from_iterable(map(loader.read_path, paths)), options, snapshot
+    )
 
 
 def loads(sql: str, **options: Unpack[Options]) -> Engine:
@@ -54,26 +65,57 @@ def loads(sql: str, **options: Unpack[Options]) -> Engine:
     return _build(lambda loader: loader.read_sql(sql, "<sql>"), options)
 
 
-def _build(read: Callable[[Loader], Iterable[Item]], options: Options) -> Engine:
+def _build(
+    read: Callable[[Loader], Iterable[Item]], options: Options, snapshot: Path | None = None
+) -> Engine:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    settings = _settings(options)
-    estate = Estate(empty_store(), settings, options.get("evaluator", "compiled"))
-    engine = Engine(estate, options.get("cache_size", DEFAULT_SIZE))
-    loader = Loader(Variables(settings.variables), options.get("progress"))
-    run = Run(estate, settings)
     with collector_paused():
-        estate.problems = loader.with_excerpts(run.apply(read(loader), undoable=False))
-        if estate.problems and not options.get("keep_going"):
-            raise run.error(estate.problems)
-        estate.notices = run.session.notices
-        estate.settings = settings._replace(defaults=loader.variables.defaults)
-        prime(estate)
+        estate = _first_estate(snapshot, options)
+        engine = _engine(estate, options)
+        loader = Loader(Variables(estate.settings.variables), options.get("progress"))
+        run = Run(estate, estate.settings)
+        problems = loader.with_excerpts(run.apply(read(loader), undoable=False))
+        if problems and not options.get("keep_going"):
+            raise run.error(problems)
+        estate.problems += problems
+        estate.notices += run.session.notices
+        estate.settings = estate.settings._replace(defaults=loader.variables.defaults)
+        if snapshot is None:  # it would take a large part of the time in which a snapshot opens
+            prime(estate)
     return engine
 
 
-def _settings(options: Options) -> Settings:
+def _first_estate(snapshot: Path | None, options: Options) -> Estate:
+    evaluator = options.get("evaluator", "compiled")
+    if snapshot is None:
+        return Estate(empty_store(), settings_from(options, Settings({})), evaluator)
+    from policycore.storage import snapshots
+
+    estate = snapshots.read(snapshot, evaluator)
+    if options.get("strict") and not estate.settings.strict:
+        relations = ("assumed", "assumed_principal", "assumed_workspace")
+        if assumed := [name for each in relations for (name,) in estate.store.origins(each)]:
+            message = f"this snapshot assumes {min(assumed)}, which strict refuses"
+            raise LoadError([Problem(Origin(str(snapshot)), "refused", message)])
+    estate.settings = settings_from(options, estate.settings)
+    return estate
+
+
+def _engine(estate: Estate, options: Options) -> Engine:
+    cache_size = options.get("cache_size", DEFAULT_SIZE)
+    if (audit := options.get("audit")) is None:
+        return Engine(estate, cache_size)
+    from policycore.storage.audit.engine import AuditedEngine
+
+    return AuditedEngine(estate, cache_size).recording_to(audit)
+
+
+def settings_from(options: Options, saved: Settings) -> Settings:
+    """The settings that the options give, and otherwise those that were saved with the facts."""
     catalog, schema = options.get("catalog"), options.get("schema")
+    if catalog is None:
+        catalog, schema = saved.catalog, saved.schema if schema is None else schema
     try:
         if schema is not None:
             parts = tuple(schema.split("."))
@@ -83,7 +125,7 @@ def _settings(options: Options) -> Settings:
     except Refusal as refusal:
         raise RequestError(f"bad default for short names: {refusal.message}") from None
     variables = checked(options.get("variables") or {})
-    return Settings(variables, catalog, schema, options.get("strict", False))
+    return Settings(variables, catalog, schema, options.get("strict", False) or saved.strict)
 
 
 def prime(estate: Estate) -> None:

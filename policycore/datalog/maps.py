@@ -6,7 +6,7 @@ changes a key, it hands the old value to each live fork. None means "absent" thr
 
 import threading
 import weakref
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any
 
 SCAN = object()  # the key under which a reader of every key is registered
@@ -56,6 +56,18 @@ class Map:
             key for each in (self, other) if each.base is not None for key in each.own.copy()
         }
         return [key for key in changed if (self.get(key) is None) != (other.get(key) is None)]
+
+    def include_all(self, keys: Iterable[Hashable], items: Iterable[Hashable]) -> None:
+        """`include` each pair, in a map that is still empty and has no forks."""
+        own = self.own
+        get = own.get
+        for key, item in zip(keys, items, strict=True):
+            if (bucket := get(key)) is None:
+                own[key] = (item,)
+            elif type(bucket) is set:
+                bucket.add(item)
+            else:
+                own[key] = (*bucket, item) if len(bucket) < _LARGEST_TUPLE else {*bucket, item}
 
     def put(self, key: Hashable, value: object) -> None:
         if self.family.ever_forked:

@@ -105,7 +105,7 @@ class Store:
         """The facts that only this store has, and those that only the other has."""
         rows = self.layout[relation][0]
         mine, theirs = self.maps[rows.number], other.maps[rows.number]
-        keys = mine.differing_keys(theirs)
+        keys: Collection[Any] = mine.differing_keys(theirs)
         here, there = (
             [key for key in keys if side.get(key) is not None] for side in (mine, theirs)
         )
@@ -148,6 +148,35 @@ class Store:
                 self.remove(relation, _complete(row, unique, replaced))
         self.apply(Change(True, relation, row, origin))
 
+    def fill(self, relation: str, columns: list[list[str]], origins: list[Any]) -> None:
+        """Add a whole relation, given by columns, to a new store. Nothing is journalled.
+
+        Raises `ValueError` unless the rows are complete, distinct and `one per` where declared.
+        """
+        indexes = self.layout[relation]
+        if [len(each) for each in columns] != [len(origins)] * len(indexes[0].key):
+            raise ValueError(f"the rows of {relation} are incomplete")
+        if self.count(relation):
+            raise ValueError(f"{relation} is given twice")
+
+        @cache
+        def project(positions: tuple[int, ...]) -> list[Any]:
+            if len(positions) == 1:
+                return columns[positions[0]]
+            return list(zip(*[columns[each] for each in positions], strict=True))
+
+        for number, key, rest, unique, _, _ in indexes:
+            target, values = self.maps[number], project(rest) if rest else origins
+            if not unique:
+                target.include_all(project(key), values)
+                continue
+            target.own.update(zip(project(key), values, strict=True))
+            if len(target.own) != len(origins):
+                raise ValueError(f"{relation} has rows with the same key")
+
+    def count(self, relation: str) -> int:
+        return len(self.maps[self.layout[relation][0].number].snapshot())
+
     def remove(self, relation: str, row: Row) -> bool:
         """Remove a fact, and say whether it was there."""
         origin = self.origin(relation, *row)
@@ -181,6 +210,11 @@ class Store:
     def commit(self) -> list[Change]:
         changes, self.journal = self.journal, []
         return changes
+
+    def revert(self, changes: list[Change]) -> None:
+        """Undo the changes that the last `commit` returned."""
+        self.journal = changes.copy()
+        self.undo_to(0)
 
     def _write(self, add: bool, relation: str, row: Row, origin: object) -> None:
         for number, _, rest, unique, key_of, rest_of in self.layout[relation]:

@@ -3,10 +3,12 @@
 -- policycore: ignore PC201
 """
 
+import sys
 from argparse import ArgumentParser, Namespace
 
-from policycore.analysis.lint import TITLES
+from policycore.analysis.lint import TITLES, Finding, reported
 from policycore.cli import options, output
+from policycore.engine import Engine
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -14,11 +16,20 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--ignore", action="append", default=[], choices=TITLES, metavar="CODE", help="leave it out"
     )
+    parser.add_argument(
+        "--audit",
+        action="append",
+        metavar="LOG",
+        help="also list the grants that it shows no use of",
+    )
     options.add_sources(parser)
 
 
 def run(arguments: Namespace) -> int:
-    findings = options.load_engine(arguments).lint()
+    engine = options.load_engine(arguments)
+    findings = engine.lint()
+    if arguments.audit:
+        findings = sorted(findings + _unused_grants(engine, arguments.audit))
     findings = [each for each in findings if each.code not in arguments.ignore]
     if arguments.sarif:
         from policycore.analysis.lint.sarif import to_sarif
@@ -29,3 +40,15 @@ def run(arguments: Namespace) -> int:
     else:
         output.write("\n".join([*map(str, findings), f"{len(findings):,} finding(s)."]))
     return 1 if findings else 0
+
+
+def _unused_grants(engine: Engine, paths: list[str]) -> list[Finding]:
+    from policycore.analysis.lint.audit import unused_grants
+    from policycore.storage.audit.reading import AuditLog
+
+    log = AuditLog(*paths)
+    with engine.estate() as estate:
+        findings = reported(estate, unused_grants(estate, log.uses()))
+    for notice in log.notices:
+        print(notice, file=sys.stderr)
+    return findings

@@ -1,0 +1,101 @@
+"""Grants that no request in an audit log made use of."""
+
+from collections.abc import Iterable, Iterator
+
+from cachetools import LRUCache
+
+from policycore.analysis.lint.findings import Finding
+from policycore.analysis.lint.grants import _grants, _revoke
+from policycore.datalog.program import Row
+from policycore.datalog.proofs import Fact
+from policycore.decision.estate import Estate
+from policycore.decision.requests import Request
+from policycore.errors import RequestError
+from policycore.explain.reasons import Narrator
+from policycore.metastore import names
+
+_REMEMBERED = 100_000  # distinct requests; one that comes again later is only worked out again
+_PROOFS_KEPT = 5000  # requests
+
+
+def unused_grants(estate: Estate, uses: Iterable[Request]) -> Iterator[Finding]:
+    """Revoking all of them at once denies no request of the log that the estate allows now."""
+    usage, seen = _Usage(estate), LRUCache[Request, None](_REMEMBERED)
+    for request in uses:
+        if request not in seen:
+            seen[request] = None
+            usage.add(request)
+    if not seen:
+        raise RequestError("the audit log holds no allowed request, so every grant looks unused")
+    for securable, privilege, grantee, origin in _grants(estate):
+        if not usage.lean.store.has("granted", securable, privilege, grantee):
+            message = (
+                f"the log shows no use of {privilege} on {names.plain(securable)} by {grantee}"
+            )
+            yield Finding(origin, "PC105", message, _revoke(estate, securable, privilege, grantee))
+
+
+class _Usage:
+    """`lean` is the estate with only those grants that were used."""
+
+    def __init__(self, estate: Estate) -> None:
+        self._estate, self.lean = estate, estate.fork()
+        self._narrator, self._proofs = Narrator(estate), 0
+        self.lean.store.remove_all("granted", None, None, None)
+        self.lean.store.commit()
+
+    def add(self, request: Request) -> None:
+        if (proofs := self._proofs) >= _PROOFS_KEPT:
+            self._narrator, proofs = Narrator(self._estate), 0
+        self._proofs, goal = proofs + 1, request.goal
+        if not _holds(self._estate, goal):
+            self._keep(self._once_reaching(request))
+            return
+        self._keep(self._on_a_route(goal))
+        # Some needs are on no route, such as a view's owner's on what the view reads.
+        while not _holds(self.lean, goal):
+            lacking = [each.fact for each in Narrator(self.lean).failures(goal) if not each.blocks]
+            if not self._keep(row for fact in lacking for row in self._on_a_route(fact)):
+                self._keep(self._needed_for(goal))
+                return
+
+    def _on_a_route(self, goal: Fact) -> Iterator[Row]:
+        return (row for relation, row in self._narrator.supports(goal) if relation == "granted")
+
+    def _once_reaching(self, request: Request) -> Iterator[Row]:
+        """The object may be gone since, so any grant to the principal above it may have served."""
+        identities = self._estate.evaluator.answers("acts_as", request.principal, None)
+        scope = None if request.is_for_path else request.securable
+        while scope:
+            rows = self._estate.store.with_value("granted", 0, scope)
+            yield from (row for row in rows if row[2] in identities)
+            scope = names.parent_of(scope)
+
+    def _needed_for(self, goal: Fact) -> list[Row]:
+        """Where proofs name no grant, find enough of them by leaving out ever smaller parts."""
+        store, needed = self.lean.store, []
+        with self.lean.trial():
+            parts = [sorted(self._estate.store.differences(store, "granted")[0])]
+            self._restore(parts[0])
+            while parts:
+                for row in (part := parts.pop()):
+                    store.remove("granted", row)
+                if not _holds(self.lean, goal):
+                    self._restore(part)
+                    half = len(part) // 2
+                    parts += [part[:half], part[half:]] if half else []
+                    needed += [] if half else part
+        return needed
+
+    def _restore(self, rows: Iterable[Row]) -> None:
+        for row in rows:
+            self.lean.store.add("granted", row, self._estate.store.origin("granted", *row))
+
+    def _keep(self, rows: Iterable[Row]) -> bool:
+        """Whether any of them is new."""
+        self._restore(rows)
+        return bool(self.lean.store.commit())
+
+
+def _holds(estate: Estate, goal: Fact) -> bool:
+    return estate.evaluator.holds(goal.predicate, *goal.row)

@@ -1,0 +1,37 @@
+"""Save the estate in a file that opens quickly. Any command then takes it with -f.
+
+policycore snapshot -f governance/ estate.snapshot
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from policycore.cli import options, output
+from policycore.errors import RequestError, printable
+from policycore.storage.detection import is_snapshot
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("path", nargs="?", help="the file to write")
+    parser.add_argument("-o", "--output", metavar="PATH", help="the same, as an option")
+    options.add_sources(parser)
+
+
+def run(arguments: Namespace) -> int:
+    if bool(arguments.path) == bool(arguments.output):
+        raise RequestError("name one file to write, such as estate.snapshot")
+    path = Path(arguments.path or arguments.output)
+    # `-f *.sql` with two files would otherwise write over the second.
+    if path.is_file() and path.stat().st_size and not is_snapshot(path):
+        raise RequestError(f"{path} exists and is no snapshot, so it is not replaced")
+    engine = options.load_engine(arguments)
+    engine.save(path)
+    with engine.estate() as estate:
+        facts = sum(map(estate.store.count, estate.store.layout))
+    if arguments.json:
+        output.write_json(
+            {"path": printable(str(path)), "facts": facts, "bytes": path.stat().st_size}
+        )
+    else:
+        output.write(printable(f"Saved {facts:,} facts in {path}."))
+    return 0

@@ -1,0 +1,1 @@
+"""What outlives a process: snapshots, the shared metastore and the audit log."""

@@ -1,0 +1,1 @@
+"""The audit log: JSON lines shaped like Databricks' `system.access.audit`."""

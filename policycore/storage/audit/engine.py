@@ -1,0 +1,213 @@
+"""An engine that gives no answer, and makes no change, that it has not recorded."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+
+from policycore.decision import sight
+from policycore.decision.decisions import ALLOWED, Decision
+from policycore.decision.requests import Context, Request, resolve, resolve_place, resolve_principal
+from policycore.engine import TRUSTED, Engine
+from policycore.errors import LoadError, PermissionDenied, PolicyError, RequestError
+from policycore.execution import Command, Outcome
+from policycore.explain.explanation import Explanation
+from policycore.storage.audit.records import DENIED, FAILED, OK, REFUSED, Call, as_json
+from policycore.storage.audit.sinks import Record, Sink, writer_for
+from policycore.storage.errors import AuditError
+from policycore.storage.redaction import redacted
+
+if TYPE_CHECKING:
+    from policycore.enforce.enforcer import QueryExplanation, Rewritten
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _listing(method: Method) -> Method:
+    """The same method, with one record of what was asked."""
+    signature = inspect.signature(method)
+
+    @wraps(method)
+    def recorded(self: "AuditedEngine", /, *arguments: Any, **keywords: Any) -> Any:
+        asked = signature.bind(self, *arguments, **_with_listed_groups(keywords))
+        with self._lock:
+            call, answer = self._call(method.__name__), method(*asked.args, **asked.kwargs)
+        given = {k: v for k, v in list(asked.arguments.items())[1:] if v not in (None, TRUSTED)}
+        principal = given.pop("principal", None)
+        stated = {k: v if isinstance(v, str) else as_json(v) for k, v in given.items()}
+        self._write([call.record(principal, given.get("workspace"), stated, OK)], False)
+        return answer
+
+    return cast(Method, recorded)
+
+
+class AuditedEngine(Engine):
+    """What `audit=` gives. A fork of it is for trying things, and is not audited."""
+
+    # Each answer is worked out under the lock, so that the revision in its record is its own.
+
+    def recording_to(self, sink: Sink) -> Self:
+        self._write = writer_for(sink)
+        self._pending: tuple[Command, Call] | None = None
+        return self
+
+    def check(self, principal: str, action: str, resource: str, **context: Any) -> Decision:
+        context = _with_listed_groups(context)
+        with self._lock:
+            call, decision = (
+                self._call("check"),
+                super().check(principal, action, resource, **context),
+            )
+            request = resolve(self._estate, principal, action, resource, Context(**context))
+        self._write([call.decision(request, decision)], False)
+        return decision
+
+    def check_many(
+        self, requests: Iterable[tuple[str, str, str]], **context: Any
+    ) -> list[Decision]:
+        asked, context = list(requests), _with_listed_groups(context)
+        with self._lock:
+            call, decisions = self._call("check"), super().check_many(asked, **context)
+            resolved = [resolve(self._estate, *each, Context(**context)) for each in asked]
+        self._write(list(map(call.decision, resolved, decisions)), False)
+        return decisions
+
+    def require(self, principal: str, action: str, resource: str, **options: Any) -> Decision:
+        with self._lock:  # or it could decide again, on a later revision than the recorded one
+            return super().require(principal, action, resource, **options)
+
+    def explain(self, principal: str, action: str, resource: str, **context: Any) -> Explanation:
+        context = _with_listed_groups(context)
+        with self._lock:
+            call, why = (
+                self._call("explain"),
+                super().explain(principal, action, resource, **context),
+            )
+            request = resolve(self._estate, principal, action, resource, Context(**context))
+        self._write([call.decision(request, why.decision)], False)
+        return why
+
+    def sees(self, principal: str, resource: str, **context: Any) -> sight.Sight:
+        context = _with_listed_groups(context)
+        with self._lock:
+            call, seen = self._call("sees"), super().sees(principal, resource, **context)
+            table, column = sight.resolve_column(self._estate, resource)
+            request = resolve(self._estate, principal, "SELECT", table, Context(**context))
+            decision = self._decider.decide(request)
+        stated = {"sight": seen} | ({"column": column} if column else {})
+        self._write([call.decision(request, decision, stated)], False)
+        return seen
+
+    def rewrite(
+        self, principal: str, sql: str, dialect: str = "duckdb", **context: Any
+    ) -> "Rewritten":
+        context = _with_listed_groups(context)
+        with self._lock:
+            call = self._call("rewrite")
+            try:
+                rewritten = super().rewrite(principal, sql, dialect, **context)
+            except PermissionDenied as denial:
+                self._write([self._query(call, principal, sql, context, denial)], False)
+                raise
+            records = self._decisions(call, rewritten.requests)
+            records.append(self._query(call, principal, sql, context))
+        self._write(records, False)
+        return rewritten
+
+    def explain_query(self, principal: str, sql: str, **context: Any) -> "QueryExplanation":
+        context = _with_listed_groups(context)
+        with self._lock:
+            call, why = (
+                self._call("explain_query"),
+                super().explain_query(principal, sql, **context),
+            )
+            denial = None if why.allowed else PermissionDenied("PERMISSION_DENIED")
+            record = self._query(call, principal, sql, context, denial)
+        self._write([record], False)
+        return why
+
+    who_can = _listing(Engine.who_can)
+    who_sees = _listing(Engine.who_sees)
+    what_can = _listing(Engine.what_can)
+    show_grants = _listing(Engine.show_grants)
+    show_catalogs = _listing(Engine.show_catalogs)
+    show_schemas = _listing(Engine.show_schemas)
+    show_tables = _listing(Engine.show_tables)
+    lineage = _listing(Engine.lineage)
+
+    def _execute(self, command: Command) -> None:
+        try:
+            super()._execute(command)
+        except AuditError:
+            raise
+        except PolicyError as error:
+            # A commit that failed follows a record of its change, and must be matched with it.
+            pending = self._pending
+            call = pending[1] if pending and pending[0] is command else self._call("execute")
+            self._write([_failure(call, command, error)], True)
+            raise
+
+    def _apply(self, command: Command) -> Outcome:
+        """The record comes first, so that not even a kill leaves a change without one."""
+        outcome = super()._apply(command)
+        try:
+            call = self._call("execute")
+            records = [call.decision(each, ALLOWED) for each in dict.fromkeys(outcome.authorized)]
+            call.revision += bool(outcome.changes)
+            stated = {"statements": redacted(command.sql)}
+            for name, added in (("added", True), ("removed", False)):
+                facts = [(c.relation, *c.row) for c in outcome.changes if c.added is added]
+                stated[name] = as_json(facts)
+            result = "changed" if outcome.changes else "unchanged"
+            records.append(call.record(command.principal, command.workspace, stated, OK, result))
+            self._write(records, True)
+        except BaseException:
+            self._estate.store.revert(outcome.changes)
+            raise
+        self._pending = command, call
+        return outcome
+
+    def _call(self, name: str) -> Call:
+        return Call(name, self.revision)
+
+    def _decisions(self, call: Call, requests: Iterable[Request]) -> list[Record]:
+        return [call.decision(each, self._decider.decide(each)) for each in requests]
+
+    def _query(
+        self,
+        call: Call,
+        principal: str,
+        sql: str,
+        context: dict[str, Any],
+        denial: PermissionDenied | None = None,
+    ) -> Record:
+        principal = resolve_principal(self._estate, principal, context.get("groups"))
+        workspace, compute = resolve_place(Context(**context))
+        stated = {"statements": redacted(sql), "workspace": workspace, "compute": compute}
+        if denial is None:
+            return call.record(principal, workspace, stated, OK, "allowed")
+        return call.record(principal, workspace, stated, DENIED, "denied", str(denial))
+
+
+def _failure(call: Call, command: Command, error: PolicyError) -> Record:
+    status, result = FAILED, "failed"
+    if isinstance(error, PermissionDenied):
+        status, result = DENIED, "denied"
+    elif isinstance(error, LoadError | RequestError):
+        status, result = REFUSED, "refused"
+    message = str(error)
+    if isinstance(error, LoadError):  # not its excerpt, or a token that a syntax error quotes
+        first = error.problems[0]
+        message = (
+            f"line {first.line}: {'syntax error' if first.kind == 'syntax' else first.message}"
+        )
+    stated = {"statements": redacted(command.sql)}
+    return call.record(command.principal, command.workspace, stated, status, result, message)
+
+
+def _with_listed_groups(keywords: dict[str, Any]) -> dict[str, Any]:
+    """The groups are read twice, and may have been given as an iterator."""
+    groups = keywords.get("groups")
+    if groups is None or isinstance(groups, str) or not isinstance(groups, Iterable):
+        return keywords
+    return keywords | {"groups": list(groups)}

@@ -1,0 +1,1 @@
+"""One metastore for many processes, in SQLite or PostgreSQL."""

@@ -1,0 +1,106 @@
+"""Connections to SQLite and PostgreSQL. All that differs between the two is here."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+
+from policycore.errors import RequestError
+from policycore.storage.errors import StorageError, Unreadable
+
+_WAIT_SECONDS = 30  # for another writer
+# Without these, a connection to a machine that has vanished hangs for many minutes.
+_NETWORK_TIMEOUTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "5",
+    "keepalives_interval": "1",
+    "keepalives_count": "5",
+    "tcp_user_timeout": "10000",
+}
+_LIMIT_WAITING = sa.select(
+    sa.func.set_config("lock_timeout", f"{_WAIT_SECONDS}s", True),
+    # A writer that freezes must not keep everyone else from revoking.
+    sa.func.set_config("idle_in_transaction_session_timeout", "10min", True),
+)
+
+
+class Database:
+    def __init__(self, address: str, create: bool) -> None:
+        url = _url(address)
+        self.name = url.set(query={}).render_as_string(hide_password=True)
+        self._file = url.database if url.get_backend_name() == "sqlite" else None
+        self.is_file = self._file is not None
+        self._inode: int | None = None
+        if self._file is None:
+            self._pool = _postgres(url)
+            return
+        if not create and not os.path.exists(self._file):
+            raise StorageError(f"{self.name}: there is no such file")
+        self._pool = sa.create_engine(url, connect_args={"timeout": _WAIT_SECONDS})
+        sa.event.listen(self._pool, "connect", _make_durable)
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        try:
+            self._notice_a_new_file()
+            with self._pool.connect() as connection:
+                yield connection
+        except (SQLAlchemyError, Unreadable, OSError) as error:
+            # SQLAlchemy's own message quotes the statement with all its values.
+            cause = str(error.orig if isinstance(error, DBAPIError) else error)
+            raise StorageError(f"{self.name}: {' '.join(cause.split())}") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """A transaction, which is committed if nothing is raised."""
+        with self.reading() as connection, connection.begin():
+            if self._file is None:
+                connection.execute(_LIMIT_WAITING)
+            yield connection
+
+    def disconnect(self) -> None:
+        """Close every idle connection. The next use opens a new one."""
+        self._pool.dispose()
+
+    def _notice_a_new_file(self) -> None:
+        """An open connection would go on reading a file that was deleted or replaced."""
+        if self._file is None or (self._inode is None and not os.path.exists(self._file)):
+            return
+        inode = os.stat(self._file).st_ino
+        if self._inode not in (None, inode):
+            self.disconnect()
+        self._inode = inode
+
+
+def _url(address: str) -> sa.URL:
+    try:
+        is_path = "://" not in address
+        url = sa.URL.create("sqlite", database=address) if is_path else sa.make_url(address)
+    except (ArgumentError, ValueError):  # the address is not quoted, as it may hold a password
+        raise RequestError("this is not the URL of a database") from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite":
+        raise RequestError(f"a metastore is kept in sqlite or postgresql, not {url.drivername}")
+    if url.host or url.query or url.database in (None, "", ":memory:"):
+        raise RequestError("a metastore in SQLite is a file: give its path, or sqlite:///PATH")
+    return sa.URL.create("sqlite", database=os.path.abspath(str(url.database)))
+
+
+def _postgres(url: sa.URL) -> sa.Engine:
+    try:
+        return sa.create_engine(
+            url.set(query={**_NETWORK_TIMEOUTS, **url.query}),
+            isolation_level="READ COMMITTED",  # a writer must see what came while it waited
+            pool_pre_ping=True,
+        )
+    except ImportError:
+        raise StorageError("PostgreSQL needs: pip install 'policycore[postgres]'") from None
+
+
+def _make_durable(connection: Any, _record: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")  # readers then never wait for a writer
+    connection.execute("PRAGMA synchronous = FULL")
