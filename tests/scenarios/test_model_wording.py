@@ -1,0 +1,220 @@
+"""What the rules make `explain` and `lint` say. tests/mutants.py runs these too, so they take no
+fixture other than `evaluator`."""
+
+import re
+
+import policycore
+
+BASE = """
+CREATE USER ana; CREATE USER bo; CREATE GROUP team WITH USER ana; CREATE GROUP hr WITH USER bo;
+CREATE CATALOG c; CREATE SCHEMA c.s; CREATE TABLE c.s.t (id INT, email STRING);
+GRANT USE CATALOG, USE SCHEMA ON CATALOG c TO `account users`;
+"""
+
+
+def load(evaluator, sql=""):
+    return policycore.loads(BASE + sql, evaluator=evaluator)
+
+
+def unplaced(texts):
+    return [re.sub(r"<sql>[:\d]*", "HERE", text) for text in texts]
+
+
+def reasons(engine, *request, **context):
+    return unplaced(each.text for each in engine.explain(*request, **context).reasons)
+
+
+def assumptions(engine, *request):
+    return unplaced(engine.explain(*request).assumptions)
+
+
+def hints(engine, *request):
+    return unplaced(engine.explain(*request).reasons[-1].hints)
+
+
+def findings(engine, code):
+    return sorted(unplaced(each.message for each in engine.lint() if each.code == code))
+
+
+def test_an_unknown_name_is_the_only_reason(evaluator):
+    engine = load(evaluator, "CREATE WORKSPACE bi; CREATE TABLE hive_metastore.old.t;")
+    for table in ("c.s.t", "hive_metastore.old.t"):
+        assert reasons(engine, "anna", "SELECT", table) == ["there is no principal anna"]
+        assert reasons(engine, "ana", "SELECT", f"{table}x") == [f"there is no table {table}x"]
+        assert "there is no workspace b1" in reasons(engine, "ana", "SELECT", table, workspace="b1")
+
+
+def test_an_action_that_does_not_apply_says_so(evaluator):
+    engine = load(
+        evaluator,
+        """CREATE VIEW c.s.v AS SELECT 1; GRANT ALL PRIVILEGES ON CATALOG c TO ana;
+        CREATE SCHEMA hive_metastore.old;""",
+    )
+    for action, resource, named in (
+        ("MODIFY", "c.s.v", "view c.s.v"),
+        ("TRUNCATE", "c.s.v", "view c.s.v"),
+        ("USAGE", "CATALOG c", "catalog c"),
+        ("RENAME", "CATALOG c", "catalog c"),
+        ("SELECT", "SCHEMA hive_metastore.old", "schema hive_metastore.old"),
+    ):
+        assert reasons(engine, "ana", action, resource) == [f"{action} does not apply to {named}"]
+
+
+def test_what_is_assumed_is_named(evaluator):
+    engine = load(
+        evaluator,
+        """CREATE VIEW c.s.v AS SELECT * FROM d.s.t; CREATE VIEW c.s.above AS SELECT * FROM c.s.v;
+        CREATE VIEW c.s.constant AS SELECT 1; ALTER VIEW c.s.above OWNER TO hr;
+        CREATE VIEW hive_metastore.old.v AS SELECT * FROM c.s.t;
+        ALTER VIEW hive_metastore.old.v OWNER TO hr;
+        CREATE VIEW c.s.old AS SELECT * FROM hive_metastore.old.w; ALTER VIEW c.s.old OWNER TO hr;
+        CREATE VIEW hive_metastore.old.w AS SELECT * FROM c.s.t;
+        CREATE PROCEDURE c.s.p() LANGUAGE SQL SQL SECURITY INVOKER AS BEGIN SELECT * FROM c.s.t; END;
+        ALTER TABLE c.s.t OWNER TO gone; DROP GROUP gone;""",
+    )
+    created_nowhere = "is named at HERE, and created in none of these sources"
+    assert assumptions(engine, "ana", "SELECT", "c.s.above") == [
+        f"table d.s.t {created_nowhere}",
+        "view c.s.v has no known owner, and is taken to hold the privileges that it needs",
+    ]
+    assert assumptions(engine, "ana", "DROP", "c.s.above") == [f"table d.s.t {created_nowhere}"]
+    assert assumptions(engine, "ana", "USE SCHEMA", "d.s") == [
+        f"catalog d {created_nowhere}",
+        f"schema d.s {created_nowhere}",
+        "the owner of schema d.s is not known",
+    ]
+    assert assumptions(engine, "ana", "SELECT", "c.s.constant") == [
+        "the owner of view c.s.constant is not known"
+    ]
+    assert assumptions(engine, "ana", "CALL", "c.s.p") == [
+        "the owner of procedure c.s.p is not known"
+    ]
+    assert assumptions(engine, "ana", "SELECT", "c.s.old") == []
+    assert assumptions(engine, "ana", "SELECT", "c.s.t") == []
+    assert assumptions(engine, "ana", "SELECT", "c.s.absent") == []
+    engine.execute("DROP TABLE c.s.t")
+    assert assumptions(engine, "ana", "SELECT", "c.s.t") == [
+        "table c.s.t was dropped or renamed at HERE"
+    ]
+
+
+def test_a_group_with_no_listed_members_is_pointed_out(evaluator):
+    engine = load(
+        evaluator,
+        """ALTER TABLE c.s.t OWNER TO hr; CREATE SERVICE PRINCIPAL robot;
+        CREATE WORKSPACE lab WITH CATALOG; GRANT SELECT ON c.s.other TO elsewhere;
+        GRANT SELECT ON SCHEMA c.s TO unlisted; GRANT SELECT ON c.s.t TO hr;
+        GRANT SELECT ON c.s.t TO bo; GRANT SELECT ON c.s.t TO robot;""",
+    )
+    assert assumptions(engine, "ana", "SELECT", "c.s.t") == [
+        "no source lists the members of unlisted"
+    ]
+    assert assumptions(engine, "unlisted", "SELECT", "c.s.t") == []
+    assert assumptions(engine, "ana", "USE CATALOG", "lab") == []
+
+
+def test_the_default_on_main_is_pointed_out_until_it_is_granted(evaluator):
+    engine = load(evaluator, "CREATE CATALOG main; ALTER CATALOG main OWNER TO hr;")
+    assert assumptions(engine, "ana", "USE CATALOG", "main") == [
+        "the default USE CATALOG on main for all users is not taken for granted"
+    ]
+    engine.execute("GRANT USE CATALOG ON CATALOG main TO `account users`")
+    assert assumptions(engine, "ana", "USE CATALOG", "main") == []
+
+
+def test_near_misses(evaluator):
+    engine = load(
+        evaluator,
+        """GRANT SELECT, MODIFY ON SCHEMA c.s TO team; REVOKE SELECT, MODIFY ON SCHEMA c.s FROM team;
+        GRANT SELECT ON c.s.t TO bo; REVOKE SELECT ON c.s.t FROM bo;
+        GRANT SELECT ON c.s.u TO ana; REVOKE SELECT ON c.s.u FROM ana;
+        GRANT SELECT ON c.s.t TO hr; GRANT MODIFY ON c.s.t TO writers;
+        GRANT SELECT ON c.s.u TO others; GRANT SELECT ON c.s.t TO `cy@acme.com`;
+        ALTER GROUP hr ADD GROUP team; ALTER GROUP hr DROP GROUP team;
+        ALTER GROUP hr DROP USER bo; ALTER GROUP writers ADD USER ana;
+        ALTER GROUP writers DROP USER ana;
+        ALTER SCHEMA c.s OWNER TO ana; ALTER SCHEMA c.beside OWNER TO ana;""",
+    )
+    assert hints(engine, "ana", "SELECT", "c.s.t") == [
+        "SELECT on c.s to team: granted at HERE, revoked at HERE",
+        "hr has this, and team was removed from it at HERE",
+        "group hr has this (HERE), and ana is not in it",
+        "ana owns schema c.s, which lets them grant this but not use it",
+    ]
+
+
+def test_groups_that_would_do_are_offered(evaluator):
+    engine = load(
+        evaluator,
+        """CREATE GROUP readers WITH USER bo GROUP hr; CREATE GROUP other WITH GROUP team;
+        GRANT SELECT ON c.s.t TO readers; GRANT SELECT ON c.s.t TO bo;""",
+    )
+    offers = engine.explain("ana", "SELECT", "c.s.t").groups
+    assert {each.group for each in offers} == {"readers", "hr"}
+    found = engine.query("holding_group('SELECT', 'c.s.t', Group)")
+    assert sorted(row["Group"] for row in found) == ["hr", "readers"]
+
+
+def test_a_fix_names_those_who_may_run_it(evaluator):
+    engine = load(
+        evaluator,
+        """ALTER SCHEMA c.s OWNER TO owners; GRANT MANAGE ON c.s.t TO managers;
+        ALTER METASTORE OWNER TO platform; ALTER ACCOUNT ADD ADMIN it;
+        ALTER WORKSPACE bi ADD ADMIN bo; ALTER WORKSPACE bi ADD GROUP hr;
+        ALTER CATALOG d OWNER TO hr; ALTER GROUP managers ADD GROUP hr;""",
+    )
+
+    def runners(**context):
+        remedies = engine.explain("ana", "SELECT", "c.s.t", **context).remedies
+        return {each.statement: each.runners for each in remedies}
+
+    assert runners() == {"GRANT SELECT ON TABLE c.s.t TO ana;": ("managers", "owners", "platform")}
+    assert runners(workspace="bi")["ALTER WORKSPACE bi ADD USER ana;"] == ("bo", "it")
+
+
+def test_lint_finds_grants_that_add_nothing(evaluator):
+    engine = load(
+        evaluator,
+        """GRANT SELECT ON SCHEMA c.s TO team; GRANT SELECT, MODIFY ON c.s.t TO ana;
+        GRANT SELECT, INSERT ON c.s.t TO bo; GRANT MODIFY ON c.s.t TO bo;
+        GRANT SELECT, MODIFY ON c.other.t TO team; GRANT MODIFY, APPLY TAG ON c.other.t TO ana;
+        GRANT SELECT ON c.other.t TO bo;""",
+    )
+    assert findings(engine, "PC104") == [
+        "INSERT on c.s.t to bo adds nothing to MODIFY on c.s.t to bo (HERE)",
+        "MODIFY on c.other.t to ana adds nothing to MODIFY on c.other.t to team (HERE)",
+        "SELECT on c.s.t to ana adds nothing to SELECT on c.s to team (HERE)",
+    ]
+
+
+def test_lint_finds_grants_that_no_binding_lets_through(evaluator):
+    engine = load(
+        evaluator,
+        """BIND CATALOG c TO WORKSPACE bi READ ONLY; GRANT SELECT, MODIFY ON c.s.t TO team;
+        CREATE FOREIGN CATALOG far USING CONNECTION pg; GRANT SELECT ON far.s.t TO team;""",
+    )
+    assert findings(engine, "PC102") == [
+        "MODIFY on c.s.t is useless: catalog c is read-only from every workspace"
+    ]
+
+
+def test_protections_that_fail_have_their_error_class(evaluator):
+    engine = load(
+        evaluator,
+        """GRANT SELECT ON SCHEMA c.s TO ana; CREATE GOVERNED TAG pii;
+        CREATE FUNCTION c.s.one(v STRING) RETURN NULL; CREATE FUNCTION c.s.two(v STRING) RETURN NULL;
+        SET TAG ON COLUMN c.s.t.email pii;""",
+    )
+    mask = """CREATE POLICY p ON CATALOG c COLUMN MASK c.s.one TO ana FOR TABLES
+        MATCH COLUMNS has_tag('pii') AS x ON COLUMN x;"""
+    rows = "CREATE POLICY p ON CATALOG c ROW FILTER c.s.one TO ana FOR TABLES USING COLUMNS (1);"
+    for sql, wanted in (
+        (mask + "ALTER TABLE c.s.t ALTER COLUMN email SET MASK c.s.two", "MULTIPLE_MASKS"),
+        (rows + "ALTER TABLE c.s.t SET ROW FILTER c.s.two ON (id)", "UC_ABAC_MULTIPLE_ROW_FILTERS"),
+        (mask + "DROP FUNCTION c.s.one", "UC_DEPENDENCY_DOES_NOT_EXIST"),
+        (mask + "DROP GOVERNED TAG pii", "UC_ABAC_UNKNOWN_TAG_POLICY"),
+    ):
+        fork = engine.fork()
+        fork.execute(sql)
+        errors = [each.error for each in fork.explain("ana", "SELECT", "c.s.t").reasons]
+        assert [re.findall(r"(\w+)]", error) for error in errors] == [[wanted]]
