@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import count
 
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from .model import Body, UnreadableBody
+from . import names
+from .model import Body, Column, UnreadableBody
 from .qualifying import called_function, qualified
 from .syntax import DIALECT, quote
 from .trees import enclosed, implicit_cast, rewrite
@@ -14,14 +16,22 @@ from .trees import enclosed, implicit_cast, rewrite
 # Functions that each call the next twice grow exponentially.
 _MOST_NODES = 20_000
 
+_NAMING = (exp.Column, exp.Table, exp.TableAlias, exp.ColumnDef, exp.Anonymous, exp.Join)
+
 _Arguments = dict[str, exp.Expr]
 
 
 class Inliner:
     """Inlines functions to any depth. It keeps their bodies, so it must not outlive a change."""
 
-    def __init__(self, function: Callable[[str], Body | None]) -> None:
+    def __init__(
+        self,
+        function: Callable[[str], Body | None],
+        columns: Callable[[str], tuple[Column, ...] | None] = lambda _table: None,
+    ) -> None:
         self._function = function
+        self._columns = columns
+        self._variables = count(1)
         self._expanded: dict[str, exp.Expr] = {}
         self._expanding: set[str] = set()
         self._nodes_left = _MOST_NODES
@@ -81,6 +91,7 @@ class Inliner:
     def _substitute(self, template: exp.Expr, function: str, arguments: _Arguments) -> exp.Expr:
         """Put arguments in place of parameters, such that no name changes its meaning."""
         holder = exp.Paren(this=self._copy(template))
+        self._rename_lambda_variables(holder)
         pending = [holder.this]
         while pending:
             node = pending.pop()
@@ -88,17 +99,76 @@ class Inliner:
                 path = _parameter_path(node, function, arguments)
                 if not path:
                     raise UnreadableBody(f"{quote(node.name)} is no parameter of {quote(function)}")
-                value = self._copy(arguments[path[0].name.lower()])
-                node.replace(exp.Dot.build([value, *path[1:]]) if path[1:] else value)
-            elif (query := _query_of(node)) and any(
-                _parameter_path(column, function, arguments)
-                for column in query.find_all(exp.Column)
-            ):
-                node.replace(self._beside_arguments(node, function, arguments))
-            elif not isinstance(node, exp.Query):
+                self._put_argument(node, path, arguments)
+            elif not (query := _query_of(node)):
                 pending += node.iter_expressions()
+            elif (uses := self._parameters_in(query, function, arguments)) is None:
+                node.replace(self._beside_arguments(node, function, arguments))
+            else:
+                pending += [node.this] if isinstance(node, exp.In) else []
+                for column, path in uses:
+                    self._put_argument(column, path, arguments)
         result: exp.Expr = holder.this.pop()
         return result
+
+    def _put_argument(self, column: exp.Expr, path: list[exp.Expr], arguments: _Arguments) -> None:
+        value = self._copy(arguments[path[0].name.lower()])
+        column.replace(exp.Dot.build([value, *path[1:]]) if path[1:] else value)
+
+    def _rename_lambda_variables(self, tree: exp.Expr) -> None:
+        """Give them names of their own, lest one capture a column of an argument."""
+        for function in reversed(list(tree.find_all(exp.Lambda))):  # the innermost first
+            fresh = {
+                variable.name.lower(): f"{names.RESERVED}v{next(self._variables)}"
+                for variable in function.expressions
+            }
+            for use in lambda_variables(function):
+                use.set("this", fresh.get(use.name.lower(), use.name))
+
+    def _parameters_in(
+        self, query: exp.Expr, function: str, arguments: _Arguments
+    ) -> list[tuple[exp.Expr, list[exp.Expr]]] | None:
+        """Where a subquery uses parameters. None unless arguments can safely be put right there."""
+        columns = list(query.find_all(exp.Column))
+        uses = [(each, _parameter_path(each, function, arguments)) for each in columns]
+        own = self._names_in(query)
+        for column, path in uses:
+            if own is not None and not path and not _is_among(column, own):
+                # Left as it is, it would be looked up in the caller's query.
+                raise UnreadableBody(f"{quote(function)} reads no column {quote(column.name)}")
+        doubtful = [(column, path) for column, path in uses if path]
+        if not doubtful:
+            return []
+        is_plain = own is not None and len(list(query.find_all(exp.Select))) == 1
+        if not is_plain or query.find(exp.Group, exp.Order):  # where a constant is a position
+            return None
+        aliases = {each.alias_or_name.lower() for each in query.find_all(exp.Alias, exp.Table)}
+        if any(column.parts[0].name.lower() in aliases for column, _ in doubtful):
+            return None
+        found: list[tuple[exp.Expr, list[exp.Expr]]] = [
+            (column, path)
+            for column, path in doubtful
+            if column.parts[0].name.lower() not in (own or ())
+        ]
+        safe = (_cannot_be_captured(arguments[path[0].name.lower()]) for _, path in found)
+        return found if all(safe) and not query.find(exp.AggFunc) else None
+
+    def _names_in(self, query: exp.Expr) -> set[str] | None:
+        """Every column and alias that a subquery has of its own, if they are all known."""
+        found = set()
+        for node in query.walk():
+            if isinstance(node, exp.Values | exp.Lateral | exp.Explode | exp.Pivot):
+                return None
+            if isinstance(node, exp.Table) and not names.is_cte(node):
+                name = ".".join(part.name for part in node.parts)
+                if (columns := self._columns(name)) is None:
+                    return None
+                found |= {column.name.lower() for column in columns}
+            elif isinstance(node, exp.TableAlias):
+                found |= {column.name.lower() for column in node.columns}
+            elif isinstance(node, exp.Alias):
+                found.add(node.alias.lower())
+        return found
 
     def _beside_arguments(self, node: exp.Expr, function: str, arguments: _Arguments) -> exp.Expr:
         """(SELECT node FROM (SELECT argument AS parameter, ...) AS function).
@@ -106,6 +176,10 @@ class Inliner:
         In a subquery a column wins over a parameter of the same name, and would capture an
         argument too. We may not know the columns, so SQL's own scoping is left to tell them apart.
         """
+        if any(map(_is_over_rows, arguments.values())):
+            raise UnreadableBody(
+                f"{quote(function)} has a subquery, and cannot be given an aggregate or a window"
+            )
         outputs = [
             exp.alias_(self._copy(value), name, quoted=True, copy=False)
             for name, value in arguments.items()
@@ -118,6 +192,36 @@ class Inliner:
         if self._nodes_left < 0:
             raise UnreadableBody("the functions that the body calls expand to too much SQL")
         return node.copy()
+
+
+def lambda_variables(function: exp.Lambda) -> list[exp.Identifier]:
+    """The names in a lambda that are variables, its own or another's. They are no Columns."""
+    return [
+        name
+        for name in function.find_all(exp.Identifier)
+        if not isinstance(name.parent, _NAMING)
+        and not (isinstance(name.parent, exp.Dot) and name.arg_key == "expression")
+        and not (isinstance(name.parent, exp.PropertyEQ) and name.arg_key == "this")
+        and name.arg_key != "alias"
+    ]
+
+
+def _is_among(column: exp.Column, own: set[str]) -> bool:
+    words = [part.name.lower() for part in column.parts]
+    return column.is_star or any(word in own or word in names.USER_FUNCTIONS for word in words)
+
+
+def _cannot_be_captured(argument: exp.Expr) -> bool:
+    """It is made of constants, and of columns of a table that no body can name."""
+    return not argument.find(exp.Query, exp.AggFunc, exp.Window) and all(
+        isinstance(name.parent, exp.Column) and name.parent.table.startswith(names.RESERVED)
+        for name in argument.find_all(exp.Identifier)
+    )
+
+
+def _is_over_rows(argument: exp.Expr) -> bool:
+    nodes = argument.walk(prune=lambda node: isinstance(node, exp.Query))
+    return any(isinstance(node, exp.AggFunc | exp.Window) for node in nodes)
 
 
 def _is_scalar_call(site: exp.Expr) -> bool:
@@ -152,13 +256,14 @@ def _parameter_path(column: exp.Column, function: str, arguments: _Arguments) ->
 
 
 def _typed(value: exp.Expr, declared: str) -> exp.Expr:
-    to = _data_type(declared) if declared else None
+    to = data_type(declared)
     return implicit_cast(value, to.copy()) if to else enclosed(value)
 
 
 @lru_cache(maxsize=256)
-def _data_type(text: str) -> exp.DataType | None:
+def data_type(text: str) -> exp.DataType | None:
+    """A declared type, if it can be read. The tree is shared: copy it before you use it."""
     try:
-        return exp.DataType.build(text, dialect=DIALECT)
+        return exp.DataType.build(text, dialect=DIALECT) if text else None
     except SqlglotError:
         return None

@@ -17,7 +17,7 @@ def metric_query(text: str) -> exp.Select:
     """Dimensions and then measures, ungrouped, from the source and its joins."""
     view = _load(text)
     outputs = [
-        exp.alias_(_expression(entry, "expr"), _text(entry, "name"), quoted=True)
+        _output(entry, key)
         for key in ("dimensions", "fields", "measures")
         for entry in _entries(view, key)
     ]
@@ -34,6 +34,22 @@ def metric_query(text: str) -> exp.Select:
     if joins:
         _prefer_source(query)
     return query
+
+
+def is_measure(output: exp.Expr) -> bool:
+    """Whether an output of `metric_query` is a measure, and not a dimension."""
+    return bool(output.meta["is_measure"])
+
+
+def is_windowed(output: exp.Expr) -> bool:
+    """Whether a measure has a `window`, which its expression does not show."""
+    return bool(output.meta["is_windowed"])
+
+
+def _output(entry: _Entry, key: str) -> exp.Expr:
+    output = exp.alias_(_expression(entry, "expr"), _text(entry, "name"), quoted=True)
+    output.meta.update(is_measure=key == "measures", is_windowed=bool(entry.get("window")))
+    return output
 
 
 def _load(text: str) -> _Entry:

@@ -13,6 +13,7 @@ USER_FUNCTIONS = frozenset({"current_user", "session_user", "user"})
 IDENTITY_FUNCTIONS = USER_FUNCTIONS | {ACCOUNT_MEMBERSHIP, WORKSPACE_MEMBERSHIP}
 FILE_FUNCTIONS = frozenset({"read_files", "cloud_files"})
 CHANGES_FUNCTION = "table_changes"
+RESERVED = "__pc_"  # starts each name that we make up. An enforced query may not use it.
 
 
 def full_name(parts: Parts, body: Body) -> str:
@@ -34,7 +35,8 @@ def full_name(parts: Parts, body: Body) -> str:
 
 def full_table_name(parts: Parts, body: Body) -> str:
     """As `full_name`, where LIVE.t is a pipeline's way to name a table of its own schema."""
-    return full_name(parts[1:] if len(parts) == 2 and parts[0] == "live" else parts, body)
+    is_live = len(parts) == 2 and parts[0] == "live" and body.language != "statement"
+    return full_name(parts[1:] if is_live else parts, body)
 
 
 def table_parts(table: exp.Table) -> Parts:
@@ -62,8 +64,13 @@ def table_path(table: exp.Table) -> str | None:
 
 def is_cte(table: exp.Table) -> bool:
     """Whether a table's name means a CTE at the place where it is written."""
+    return cte_of(table) is not None
+
+
+def cte_of(table: exp.Table) -> exp.Expr | None:
+    """The CTE that a table's name means at the place where it is written."""
     if table.db:
-        return False
+        return None
     child: exp.Expr = table
     while (parent := child.parent) is not None:
         visible: list[exp.Expr] = []
@@ -71,10 +78,11 @@ def is_cte(table: exp.Table) -> bool:
             visible = parent.expressions[: child.index + bool(parent.args.get("recursive"))]
         elif (clause := parent.args.get("with_")) and clause is not child:
             visible = clause.expressions
-        if any(cte.alias.lower() == table.name.lower() for cte in visible):
-            return True
+        for cte in reversed(visible):
+            if cte.alias.lower() == table.name.lower():
+                return cte
         child = parent
-    return False
+    return None
 
 
 def call_parts(call: exp.Anonymous) -> Parts:

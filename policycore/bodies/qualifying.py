@@ -32,7 +32,11 @@ def qualified(body: Body) -> exp.Expr:
 
     Calls are annotated for `called_function`. The tree is shared: copy it before you change it.
     """
-    tree = parse(body.language, body.text).copy()
+    return qualify_names(parse(body.language, body.text).copy(), body)
+
+
+def qualify_names(tree: exp.Expr, body: Body) -> exp.Expr:
+    """As `qualified`, in place, for a tree that was parsed from the body's text."""
     for node in list(tree.walk()):
         if isinstance(node, exp.Anonymous):
             _qualify_call(node, body)

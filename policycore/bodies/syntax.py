@@ -192,7 +192,8 @@ class Fragment:
                 replacement, after = self._table_as_query(index)
                 tokens += replacement
             elif word == "@" and index and self.tokens[index - 1].end + 1 == token.start:
-                after += 1  # time travel, as in t@v1
+                tokens += Fragment.of("VERSION AS OF 0").tokens  # t@v1; which one does not matter
+                after += 1
             elif word == "WATERMARK" and (end := self._watermark_end(index)):
                 after = end
             else:

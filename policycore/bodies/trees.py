@@ -33,9 +33,13 @@ def implicit_cast(node: exp.Expr, to: exp.DataType) -> exp.Expr:
     return cast
 
 
+def is_implicit_cast(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Cast) and _IMPLICIT in node.meta
+
+
 def bare(node: exp.Expr) -> exp.Expr:
     """What stands inside any parentheses and implicit casts."""
-    while isinstance(node, exp.Paren) or (isinstance(node, exp.Cast) and _IMPLICIT in node.meta):
+    while isinstance(node, exp.Paren) or is_implicit_cast(node):
         node = node.this
     return node
 

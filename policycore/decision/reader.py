@@ -43,6 +43,11 @@ class EstateReader:
         is_view = self._estate.kind_of(name) in ("VIEW", "METRIC VIEW", "LEGACY VIEW")
         return self._definition(name) if is_view else None
 
+    def is_stored(self, name: str) -> bool:
+        """Whether the name is that of rows kept somewhere, and not of a query."""
+        holds = self._estate.evaluator.holds
+        return holds("is_a", name, "stored") or holds("is_a", name, "LEGACY TABLE")
+
     def columns(self, name: str) -> tuple[Column, ...] | None:
         layout = self._estate.store.value("columns", name)
         return None if layout is None else tuple(values.decode_columns(layout).values())
@@ -62,9 +67,7 @@ class EstateReader:
             ids = self._estate.evaluator.answers(
                 "protection", self._principal, "SELECT", table, table, None
             )
-            masks, filters = describe_all(
-                self._estate, [(table, each) for each in ids], _backticked
-            )
+            masks, filters = describe_all(self._estate, [(table, each) for each in ids], backticked)
             self._protections[table] = {
                 each.column and each.column.lower(): Attached(each.function, each.arguments)
                 for each in [*masks, *filters]
@@ -72,5 +75,5 @@ class EstateReader:
         return self._protections[table]
 
 
-def _backticked(column: str) -> str:
+def backticked(column: str) -> str:
     return "`" + column.replace("`", "``") + "`"

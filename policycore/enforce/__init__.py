@@ -1,0 +1,1 @@
+"""Authorizes and rewrites queries, runs them on DuckDB or Spark, and traces their lineage."""

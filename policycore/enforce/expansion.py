@@ -1,0 +1,403 @@
+"""Puts a safe relation in the place of each table and view that a statement names.
+
+Each becomes a CTE at the very front of the statement, under a reserved name. There no alias or CTE
+of the user's is in scope, so none can stand in for a column or table that a view or filter names.
+The user's own SQL names no stored table at all, and so reaches nothing but what these yield.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import count
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from policycore.bodies import names
+from policycore.bodies.identity import resolve_identity
+from policycore.bodies.inlining import Inliner, data_type
+from policycore.bodies.model import Attached, Body, Column, UnreadableBody
+from policycore.bodies.parsing import parse
+from policycore.bodies.qualifying import call_of, called_function, qualified
+from policycore.bodies.simplifying import is_always_true
+from policycore.bodies.syntax import quote
+from policycore.bodies.trees import bare, implicit_cast, is_implicit_cast
+from policycore.decision.reader import EstateReader
+from policycore.enforce import allowed, fences
+from policycore.enforce.dialects import DISCREET, MARK, MOST_CHARACTERS, Dialect
+from policycore.enforce.measures import MetricView
+from policycore.enforce.results import QueryRefused, quoted
+from policycore.enforce.statements import POSITIONAL, full_name, target_of
+
+ROW = f"{names.RESERVED}row"  # the alias of a stored table, where its raw rows are in scope
+
+_MOST_RELATIONS = 2000
+
+
+class _Relation(NamedTuple):
+    name: str
+    sql: str
+    withholds_rows: bool = False
+    columns: tuple[str, ...] = ()
+
+
+class Expander:
+    """Rewrites one statement for one reader, who has been allowed all that it names."""
+
+    def __init__(
+        self, reader: EstateReader, dialect: Dialect, system_table: Callable[[str], str | None]
+    ) -> None:
+        self.reader = reader
+        self.dialect = dialect
+        self._system_table = system_table
+        self._inliner = Inliner(self._function, reader.columns)
+        self._numbers = count(1)
+        self._relations: list[_Relation] = []
+        self._views: dict[str, str] = {}
+        self._characters = 0
+        # For `fences.are_harmless`. None once a fence is known to be needed.
+        self._trees: list[exp.Expr] | None = []
+        self._families: dict[str, str | None] = {}
+
+    def statement(
+        self, tree: exp.Expr, protect_target: Callable[[], None] | None = None
+    ) -> list[str]:
+        """The pieces of the rewritten statement. The tree is used up."""
+        marks = {mark.name for mark in tree.find_all(exp.Placeholder)}
+        positional = sum(name.startswith(POSITIONAL) for name in marks)
+        if 0 < positional < len(marks):
+            raise UnreadableBody("a statement has either ? or :name parameters, and not both")
+        tree = self._expand(tree, target_of(tree))
+        if protect_target:
+            protect_target()
+        is_harmless = self._trees is not None and fences.are_harmless(
+            [*self._trees, tree], self._families
+        )
+        ctes = [
+            self._cte(each, each.withholds_rows and not is_harmless) for each in self._relations
+        ]
+        opening = "WITH "
+        if own := tree.args.get("with_"):
+            opening += "RECURSIVE " * bool(own.pop().recursive)
+            ctes += [self.dialect.write(cte.pop()) for cte in list(own.expressions)]
+        sql = self.dialect.write(tree)
+        sql = opening + ",\n".join(ctes) + "\n" + sql if ctes else sql
+        return self.dialect.finish(sql, positional)
+
+    def row_filter(self, table: str) -> exp.Expr | None:
+        """What a row of `ROW` must meet for the reader to see it."""
+        if (attached := self.reader.row_filter(table)) is None:
+            return None
+        with _inside(f"The row filter of {table}"):
+            condition = self._protection(table, attached, [])
+        return None if is_always_true(condition) else condition
+
+    def masked(self, table: str, column: Column) -> exp.Expr | None:
+        """What the reader gets of a column of `ROW`, if not the column itself."""
+        if (attached := self.reader.masks(table).get(column.name.lower())) is None:
+            return None
+        raw = exp.column(column.name, ROW)
+        with _inside(f"A mask of {table}"):
+            value = self._protection(table, attached, [raw.copy()], column.type)
+        return None if value == raw else value
+
+    def stored(self, table: str) -> str:
+        """The table's name, if it is one that the engine may be asked for."""
+        if self.dialect.is_own_table(table) or table.split(".")[1] == "information_schema":
+            raise UnreadableBody(f"{quote(table)} would name the engine's own catalog")
+        if not self.reader.is_stored(table):
+            raise UnreadableBody(f"no source gives the definition of {quote(table)}")
+        return table
+
+    def _expand(self, tree: exp.Expr, target: exp.Table | None = None) -> exp.Expr:
+        """A checked tree that may be changed, with no call of ours or table left in it."""
+        metric_views = {}
+        for table in list(tree.find_all(exp.Table)):
+            body = table.catalog and self.reader.view(name := full_name(table))
+            if body and body.language == "metrics":
+                with _inside(f"The view {name}"):
+                    view = MetricView(self._checked(body))
+                    view.expand(table)
+                table.meta["metric view"] = key = next(self._numbers)
+                metric_views[key] = view
+        self.inline(tree)
+        self._answer_identity(tree)
+        self._replace_tables(tree, target, metric_views)
+        return tree
+
+    def inline(self, tree: exp.Expr) -> None:
+        """Replace each call of a SQL function by its body."""
+        for call in reversed(list(tree.find_all(exp.Anonymous))):  # arguments first
+            if (function := called_function(call)) is None:
+                continue
+            site = names.call_site(call)
+            if site.find(exp.Rand, exp.Uuid):  # the body could test one value and use another
+                raise UnreadableBody(f"{quote(function)} cannot be given a random argument")
+            with _inside(f"The function {function}"):
+                inlined = self._inliner.inline(site)
+                _check_inlined(inlined)
+            site.replace(inlined)
+
+    def _function(self, name: str) -> Body | None:
+        body = self.reader.function(name)
+        if body and body.language == "function":
+            self._checked(body)
+        return body
+
+    def _checked(self, body: Body) -> exp.Expr:
+        tree = qualified(body)
+        allowed.check(tree)
+        if tree.find(exp.Placeholder):
+            raise UnreadableBody("a definition cannot have parameters")
+        return tree
+
+    def _answer_identity(self, tree: exp.Expr) -> None:
+        for node in reversed(list(tree.find_all(exp.Anonymous, exp.CurrentUser, exp.SessionUser))):
+            name = names.builtin_name(node)
+            if name == allowed.MEASURE:
+                raise UnreadableBody("MEASURE belongs in the SELECT that reads a metric view")
+            if names.is_user(node) or name in names.IDENTITY_FUNCTIONS:
+                answer = resolve_identity(node, self.reader)
+                if names.tests_caller(answer):
+                    raise QueryRefused(_WHO_IS_ASKING[names.is_user(node)])
+                is_key = isinstance(node.parent, exp.Ordered | exp.Group)  # takes no bare constant
+                node.replace(
+                    exp.Coalesce(this=answer, expressions=[exp.Null()]) if is_key else answer
+                )
+
+    def _replace_tables(
+        self, tree: exp.Expr, target: exp.Table | None, metric_views: Mapping[int, MetricView]
+    ) -> None:
+        tables = [table for table in tree.find_all(exp.Table) if table is not target]
+        self._refuse_bare_user(tree, tables)
+        _shorten_columns(tree, [*tables, *filter(None, [target])])
+        used = _names_used(tree, tables)
+        ctes = [names.cte_of(table) for table in tables]
+        # Were an engine to see a CTE's scope otherwise than we do, it must find no stored table.
+        renamed = {id(cte): self._fresh(cte.alias) for cte in tree.find_all(exp.CTE)}
+        for table, cte in zip(tables, ctes, strict=True):
+            if cte is not None:
+                name = renamed[id(cte)]
+            elif view := metric_views.get(table.meta_get("metric view")):
+                name = self._view(full_name(table), view.query, ())
+            else:
+                name = self._relation(table, used)
+            alias = table.args.get("alias") or exp.TableAlias()
+            alias.set("this", alias.this or table.this)
+            for key, value in {"this": exp.to_identifier(name), "alias": alias}.items():
+                table.set(key, value)
+            table.set("db", None)
+            table.set("catalog", None)
+        for cte in tree.find_all(exp.CTE):
+            cte.args["alias"].set("this", exp.to_identifier(renamed[id(cte)]))
+
+    def _refuse_bare_user(self, tree: exp.Expr, tables: list[exp.Table]) -> None:
+        """With no such column, `user` is the caller in Databricks, and someone else in an engine."""
+        for column in tree.find_all(exp.Column):
+            if not column.table and (name := column.name.lower()) in names.USER_FUNCTIONS:
+                declared = (self.reader.columns(full_name(table)) or () for table in tables)
+                known = [each.name for columns in declared for each in columns]
+                known += [each.alias for each in tree.find_all(exp.Alias)]
+                if name not in map(str.lower, known):
+                    raise UnreadableBody(f"write {name}() for the caller, or t.{name} for a column")
+
+    def _relation(self, table: exp.Table, used: set[str] | None) -> str:
+        name = full_name(table)
+        if (rows := self._system_table(name)) is not None:
+            self._trees = None
+            return self._add(name, rows)
+        if (body := self.reader.view(name)) is None:
+            return self._table(table, self.stored(name), used)
+        if name not in self._views:
+            with _inside(f"The view {name}"):
+                query = self._checked(body).copy()
+            declared = tuple(column.name for column in self.reader.columns(name) or ())
+            self._views[name] = self._view(name, query, declared)
+        return self._views[name]
+
+    def _view(self, name: str, query: exp.Expr, declared: tuple[str, ...]) -> str:
+        if not isinstance(query, exp.Select | exp.SetOperation):
+            query = exp.select("*").from_(query, copy=False)
+        withholds_rows = fences.may_withhold_rows(query)
+        if [each.lower() for each in declared] == [each.lower() for each in query.named_selects]:  # type: ignore[attr-defined]
+            declared = ()
+        with _inside(f"The view {name}"):
+            query = self._expand(query)
+            if declared:
+                self._trees = None
+            elif self._trees is not None:
+                self._trees.append(query.copy())
+            return self._add(name, self.dialect.write(query), withholds_rows, declared)
+
+    def _table(self, node: exp.Table, table: str, used: set[str] | None) -> str:
+        declared, write = self.reader.columns(table), self.dialect.write
+        masks = self.reader.masks(table)
+        families = {
+            column.name.lower(): fences.family(column.type)
+            for column in declared or ()
+            if used is None or column.name.lower() in used
+        }
+        outputs = []
+        for column in declared or [Column(name, "") for name in masks]:
+            if declared and column.name.lower() not in families:
+                continue
+            value, name = self.masked(table, column), quoted(column.name, self.dialect.name)
+            if value is not None:
+                families[column.name.lower()] = None
+                outputs.append(f"{write(value)} AS {name}")
+            elif declared:
+                outputs.append(f"{ROW}.{name} AS {name}")
+        self._note(families if declared else None)
+        conditions = [row_filter] if (row_filter := self.row_filter(table)) else []
+        for predicate in fences.take_predicates(node, families) if row_filter else ():
+            for operand in predicate.find_all(exp.Column):
+                operand.set("table", exp.to_identifier(ROW))
+            conditions.append(predicate)
+        listed = ", ".join(outputs) or "1" if declared else self._all_columns(table, outputs)
+        where = " WHERE " + " AND ".join(f"({write(each)})" for each in conditions)
+        sql = f"SELECT {listed} FROM {MARK}{table}{MARK} AS {ROW}{where if conditions else ''}"
+        return self._add(table, sql, row_filter is not None)
+
+    def _all_columns(self, table: str, masked: list[str]) -> str:
+        if masked and self.dialect.name != "duckdb":
+            raise UnreadableBody(f"{quote(table)} has a mask, and no source lists its columns")
+        return f"* REPLACE ({', '.join(masked)})" if masked else "*"
+
+    def _note(self, families: Mapping[str, str | None] | None) -> None:
+        if families is None:
+            self._trees = None
+        for name, family in (families or {}).items():
+            self._families[name] = family if self._families.get(name, family) == family else None
+
+    def _protection(
+        self, table: str, attached: Attached, first: list[exp.Expr], result_type: str = ""
+    ) -> exp.Expr:
+        arguments = [parse("function", text).copy() for text in attached.arguments]
+        for argument in arguments:
+            allowed.check(argument)
+            for column in argument.find_all(exp.Column):
+                column.set("table", exp.to_identifier(ROW))
+        value = self._inliner.inline(call_of(attached.function, [*first, *arguments]))
+        value = resolve_identity(value, self.reader)
+        if to := data_type(result_type):
+            value = implicit_cast(value, to.copy())
+        holder = exp.Paren(this=value)
+        _tidy_casts(holder, self.reader.columns(table) or ())
+        _check_inlined(holder)
+        self._answer_identity(holder)
+        if holder.find(exp.Table):
+            self._replace_tables(holder, None, {})
+        result: exp.Expr = (
+            holder.this.unnest()
+            if isinstance(holder.this, exp.Paren) and not holder.find(exp.Query)
+            else holder.this
+        )
+        return result.pop()
+
+    def _add(
+        self, table: str, sql: str, withholds_rows: bool = False, columns: tuple[str, ...] = ()
+    ) -> str:
+        self._characters += len(sql)
+        if len(self._relations) >= _MOST_RELATIONS or self._characters > MOST_CHARACTERS:
+            raise QueryRefused("The statement expands to too much SQL.")
+        name = self._fresh(table.rpartition(".")[2])
+        self._relations.append(_Relation(name, sql, withholds_rows, columns))
+        return name
+
+    def _fresh(self, hint: str) -> str:
+        suffix = f"_{hint[:40]}" if hint.isascii() and hint.isidentifier() else ""
+        return f"{names.RESERVED}{next(self._numbers)}{suffix}"
+
+    def _cte(self, relation: _Relation, is_fenced: bool) -> str:
+        dialect = self.dialect
+        columns = ", ".join(quoted(name, dialect.name) for name in relation.columns)
+        query = dialect.fenced(relation.sql) if is_fenced else relation.sql
+        return f"{relation.name}{columns and f'({columns})'} AS {dialect.inlined}({query})"
+
+
+_WHO_IS_ASKING = {
+    True: "The query needs current_user(), and a group has no such name. Ask as one of its members.",
+    False: "is_member() needs a constant name and a workspace, and any test of a group needs to know"
+    " who is asking.",
+}
+
+
+@contextmanager
+def _inside(subject: str) -> Iterator[None]:
+    """Say only the outermost name, which the user wrote. What lies within may be hidden."""
+    message = f"{subject} cannot be enforced: it rests on SQL that is not allowed."
+    try:
+        yield
+    except UnreadableBody as error:
+        raise _RefusedInside(message, f"{subject}: {error}") from None
+    except _RefusedInside as error:
+        raise _RefusedInside(message, error.detail) from None
+
+
+class _RefusedInside(QueryRefused):
+    pass
+
+
+def _check_inlined(tree: exp.Expr) -> None:
+    for call in tree.find_all(exp.Anonymous):
+        if function := called_function(call):
+            raise UnreadableBody(f"{quote(function)} is no scalar SQL function or allowed built-in")
+    allowed.check(tree, is_ours=True)
+
+
+def _tidy_casts(protection: exp.Expr, columns: tuple[Column, ...]) -> None:
+    """Drop the casts that change nothing, and keep the others from showing a value as they fail."""
+    declared = {column.name.lower(): column.type for column in columns}
+    for cast in reversed(list(protection.find_all(exp.Cast))):
+        value = cast.this
+        while isinstance(value, exp.Paren):
+            value = value.this
+        is_raw = isinstance(value, exp.Column) and value.table == ROW
+        had = data_type(declared.get(value.name.lower(), "")) if is_raw else value.args.get("to")
+        if is_implicit_cast(cast) and had == cast.to:
+            cast.replace(value)
+        elif type(cast) is exp.Cast and not cast.to.is_type("text") and bare(cast).find(exp.Column):
+            cast.meta[DISCREET] = True
+
+
+def _shorten_columns(tree: exp.Expr, tables: list[exp.Table]) -> None:
+    """schema.table.column as table.column, since the table is about to lose its schema."""
+    for column in list(tree.find_all(exp.Column)):
+        if column.db:
+            path = [part.name.lower() for part in column.parts]
+            for table in tables:
+                for length in (3, 2):
+                    if (
+                        table.catalog
+                        and path[:length] == [table.catalog, table.db, table.name][-length:]
+                    ):
+                        _shorten(column, table, column.parts[length - 1 :], tables)
+                        path = []
+
+
+def _shorten(
+    column: exp.Column, table: exp.Table, parts: list[exp.Expr], tables: list[exp.Table]
+) -> None:
+    namesakes = (each for each in tables if each.alias_or_name.lower() == table.name)
+    if len(parts) < 2 or {full_name(each) for each in namesakes} != {full_name(table)}:
+        raise UnreadableBody(
+            f"give {quote(full_name(table))} an alias, and name its columns by that"
+        )
+    short = exp.Column(table=parts[0], this=parts[1])
+    column.replace(exp.Dot.build([short, *parts[2:]]) if parts[2:] else short)
+
+
+def _names_used(tree: exp.Expr, tables: list[exp.Table]) -> set[str] | None:
+    """Every name in the tree, or None if it may read a column without naming it."""
+    aliases = {table.alias_or_name.lower() for table in tables}
+    used = set()
+    for node in tree.walk():
+        if isinstance(node, exp.Identifier):
+            used.add(node.name.lower())
+        elif (
+            (isinstance(node, exp.Star) and not isinstance(node.parent, exp.Count))
+            or (isinstance(node, exp.Column) and node.name.lower() in aliases)
+            or (isinstance(node, exp.Join) and node.method)
+            or (isinstance(node, exp.Table) and node.alias_column_names)
+        ):
+            return None
+    return used

@@ -1,0 +1,177 @@
+"""Which of a user's expressions may meet a hidden row.
+
+An engine is free to test the user's predicate before the row filter. If `CAST(ssn AS INT) = 1`
+fails there, the error shows a hidden value. So whatever withholds rows is fenced off, and only
+predicates that cannot fail are let through the fence.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from sqlglot import exp
+
+from policycore.bodies.inlining import data_type
+
+_TypeOf = Callable[[exp.Column], str | None]
+
+_COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE)
+# With more digits than these, an engine may widen a column past its widest decimal, and fail.
+_SHORT_NUMBER = re.compile(r"\d{1,18}|\d{0,8}\.\d{0,6}")
+_WIDEST_DECIMAL = 24
+_INTEGERS = ("tinyint", "smallint", "int", "bigint")
+_CANNOT_FAIL = frozenset(
+    {exp.Select, exp.Subquery, exp.With, exp.CTE, exp.From, exp.Table, exp.TableAlias, exp.Join}
+    | {exp.Group, exp.Order, exp.Ordered, exp.Limit, exp.Offset, exp.Distinct, exp.Alias}
+    | {exp.Column, exp.Star, exp.Identifier, exp.Literal, exp.Null, exp.Boolean, exp.Paren}
+    | {exp.Count, exp.Min, exp.Max, exp.Sum, exp.Avg, exp.Where}
+)
+_KEEPS_EVERY_ROW = frozenset({"expressions", "from_", "order"})
+
+
+def family(declared: str) -> str | None:
+    """Columns of one family are compared with no cast that can fail."""
+    if (type_ := data_type(declared)) is None:
+        return None
+    if type_.is_type("decimal"):
+        digits = type_.expressions[0].name if type_.expressions else "10"
+        return f"number {type_}" if digits.isdigit() and int(digits) <= _WIDEST_DECIMAL else None
+    if type_.is_type(*_INTEGERS, "float", "double"):
+        return "number" if type_.is_type(*_INTEGERS) else "number with a fraction"
+    if type_.is_type("text", "varchar", "char"):
+        return "text"
+    if type_.is_type("date", "timestamp", "timestamptz", "timestampntz"):
+        return f"time {type_}"
+    return "boolean" if type_.is_type("boolean") else None
+
+
+def may_withhold_rows(view: exp.Expr) -> bool:
+    """False only for a view that gives one row for each row of one table."""
+    is_plain = isinstance(view, exp.Select) and not view.find(
+        exp.AggFunc, exp.Explode, exp.Subquery
+    )
+    return not is_plain or any(
+        part and key not in _KEEPS_EVERY_ROW for key, part in view.args.items()
+    )
+
+
+def are_harmless(trees: Iterable[exp.Expr], families: Mapping[str, str | None]) -> bool:
+    """Whether nothing in these can fail, so that no fence is needed.
+
+    `families` is by column name alone, across all tables: None where two of a name differ.
+    """
+    nodes = [node for tree in trees for node in tree.walk(prune=_is_condition)]
+    renamed = {
+        node.alias.lower()
+        for node in nodes
+        if isinstance(node, exp.Alias) and node.this.output_name.lower() != node.alias.lower()
+    } | {
+        node.alias.lower()
+        for node in nodes
+        if isinstance(node, exp.Alias) and not isinstance(node.this, exp.Column)
+    }
+
+    def family_of(column: exp.Column) -> str | None:
+        name = column.name.lower()
+        is_field = column.db or column.table.lower() in families or column.table.lower() in renamed
+        return None if is_field or name in renamed else families.get(name)
+
+    def is_harmless(node: exp.Expr) -> bool:
+        if _is_condition(node):
+            return _cannot_fail(node, family_of)
+        if isinstance(node, exp.Join):
+            keys = (exp.Column(this=key.copy()) for key in node.args.get("using") or ())
+            return not node.method and all(map(family_of, keys))
+        if isinstance(node, exp.Sum | exp.Avg):  # Spark would cast a string
+            return isinstance(node.this, exp.Column) and _is_number(family_of(node.this))
+        return type(node) in _CANNOT_FAIL and not node.args.get("columns")
+
+    return all(map(is_harmless, nodes))
+
+
+def take_predicates(table: exp.Table, families: Mapping[str, str | None]) -> list[exp.Expr]:
+    """The tests in WHERE that are on this table alone and cannot fail, to be made at its scan."""
+    place = table.parent
+    select = place and place.parent
+    if not isinstance(select, exp.Select) or not (where := select.args.get("where")):
+        return []
+    if table.alias_column_names or (isinstance(place, exp.Join) and place.kind in ("SEMI", "ANTI")):
+        return []
+    joins = list(select.find_all(exp.Join)) if select.args.get("joins") else []
+    shares_names = any(join.method or join.args.get("using") for join in joins)
+    qualifiers = (table.alias_or_name.lower(), *(() if shares_names else ("",)))
+
+    def family_of(column: exp.Column) -> str | None:
+        is_ours = not column.db and column.table.lower() in qualifiers
+        return families.get(column.name.lower()) if is_ours else None
+
+    taken = [each for each in _conjuncts(where.this) if _cannot_fail(each, family_of)]
+    taken = [each for each in taken if each.find(exp.Column)]
+    if table.args.get("joins") or any(join.side for join in joins):
+        # An outer join makes rows of NULLs, which the test must still be there to drop.
+        return [each.copy() for each in taken if not each.find(exp.Is)]
+    for each in taken:
+        each.replace(exp.true())
+    return taken
+
+
+def _is_condition(node: exp.Expr) -> bool:
+    return isinstance(node.parent, exp.Where) or node.arg_key == "on"
+
+
+def _conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
+    pending = [condition]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, exp.And | exp.Paren):
+            pending += node.iter_expressions(reverse=True)
+        else:
+            yield node
+
+
+def _cannot_fail(test: exp.Expr, family_of: _TypeOf) -> bool:
+    if isinstance(test, exp.And | exp.Or):
+        return all(_cannot_fail(each, family_of) for each in test.flatten(unnest=False))
+    if isinstance(test, exp.Paren | exp.Not):
+        return _cannot_fail(test.this, family_of)
+    if isinstance(test, exp.Boolean):
+        return False if test.find_ancestor(exp.Or, exp.Not) else True
+    if not isinstance(test, (*_COMPARISONS, exp.Between, exp.In, exp.Like, exp.Is)):
+        return False
+    operands = list(test.iter_expressions())
+    column = test.this if isinstance(test.this, exp.Column) else operands[-1]
+    if not isinstance(column, exp.Column) or (kind := family_of(column)) is None:
+        return False
+    if isinstance(test, exp.Is):
+        return column is test.this and isinstance(test.expression, exp.Null)
+    if isinstance(test, exp.Like):
+        return kind == "text" and column is test.this and test.expression.is_string
+    if not isinstance(test, _COMPARISONS):
+        return column is test.this and all(
+            _fits(each, kind) for each in operands if each is not column
+        )
+    other = test.expression if column is test.this else test.this
+    return family_of(other) == kind if isinstance(other, exp.Column) else _fits(other, kind)
+
+
+def _is_number(kind: str | None) -> bool:
+    return (kind or "").startswith("number")
+
+
+def _fits(value: exp.Expr, kind: str) -> bool:
+    """Whether this is a constant that a column of the family is compared with as it is."""
+    is_time = kind.startswith("time")
+    if isinstance(value, exp.Literal):
+        if value.is_string:
+            return kind == "text" or is_time
+        return _is_number(kind) and bool(_SHORT_NUMBER.fullmatch(value.name))
+    if isinstance(value, exp.Cast):
+        return (
+            is_time and value.this.is_string and (family(value.to.sql()) or "").startswith("time")
+        )
+    if isinstance(value, exp.Add | exp.Sub) and is_time:
+        step = value.expression
+        is_step = isinstance(step, exp.Interval) and isinstance(step.this, exp.Literal)
+        return is_step and _fits(value.this, kind)
+    if isinstance(value, exp.Add | exp.Sub | exp.Neg | exp.Paren):
+        return _is_number(kind) and all(_fits(each, kind) for each in value.iter_expressions())
+    return isinstance(value, exp.Boolean) and kind == "boolean"

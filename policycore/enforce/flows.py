@@ -1,0 +1,112 @@
+"""Where each table and view gets its data from, one step at a time.
+
+sqlglot is imported only once a body has to be read.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
+
+from policycore.bodies.model import UnreadableBody
+from policycore.decision.estate import Estate
+from policycore.metastore import values
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+
+class Flow(NamedTuple):
+    """Data goes from one table to another. Both columns are "" for the tables as a whole."""
+
+    source: str
+    source_column: str
+    target: str
+    target_column: str
+
+
+class Written(NamedTuple):
+    """Who was first given a write that makes a flow, and when."""
+
+    principal: str
+    time: datetime
+
+
+# A write is no change to who may do what, so it is kept beside the facts and not among them.
+_WRITES: WeakKeyDictionary[Estate, dict[Flow, Written]] = WeakKeyDictionary()
+
+
+def of_write(estate: Estate, statement: "exp.Expr") -> set[Flow]:
+    """The flows that a statement would make. A query makes none."""
+    from policycore.enforce.derivations import Derivations
+
+    return {Flow(*each) for each in Derivations(estate).of_write(statement)}
+
+
+def record(estate: Estate, flows: Iterable[Flow], principal: str) -> None:
+    for flow in flows:
+        written = Written(values.caller_name(principal), datetime.now(UTC))
+        _WRITES.setdefault(estate, {}).setdefault(flow, written)
+
+
+def writes(estate: Estate) -> dict[Flow, Written]:
+    """The flows of governed writes, between tables that are still there."""
+    return {
+        flow: written
+        for flow, written in _WRITES.get(estate, {}).items()
+        if estate.kind_of(flow.source) and estate.kind_of(flow.target)
+    }
+
+
+class Flows:
+    """The graph. It remembers what it finds, so it must not outlive a change."""
+
+    def __init__(self, estate: Estate) -> None:
+        self._estate = estate
+        self._written: dict[str, list[Flow]] = {}
+        for flow in writes(estate):
+            self._written.setdefault(flow.target, []).append(flow)
+        self._into: dict[str, list[Flow]] = {}
+        self._readers: dict[str, set[str]] | None = None
+
+    def targets(self) -> list[str]:
+        """Everything that is made from something."""
+        defined = (name for name, _ in self._estate.store.origins("definition") if " " not in name)
+        return sorted({*defined, *self._written})
+
+    def into(self, target: str) -> list[Flow]:
+        if target not in self._into:
+            self._into[target] = sorted({*self._defined(target), *self._written.get(target, ())})
+        return self._into[target]
+
+    def out_of(self, source: str) -> list[Flow]:
+        if self._readers is None:
+            self._readers = {}
+            for target in self.targets():
+                for each in self._sources(target):
+                    self._readers.setdefault(each, set()).add(target)
+        readers = sorted(self._readers.get(source, ()))
+        return [flow for target in readers for flow in self.into(target) if flow.source == source]
+
+    def _sources(self, target: str) -> set[str]:
+        """The tables that one is made from. For a view the facts tell, and no SQL need be read."""
+        store = self._estate.store
+        if self._estate.kind_of(target).endswith("VIEW") and not store.bucket(
+            "maybe_calls", 0, target
+        ):
+            used = {row[2] for row in store.match("uses", target, None, None)}
+            if not any(" " in each for each in used):
+                return used
+        return {flow.source for flow in self.into(target)}
+
+    def _defined(self, target: str) -> Iterator[Flow]:
+        if definition := self._estate.store.value("definition", target):
+            from policycore.enforce.derivations import Derivations
+
+            with suppress(UnreadableBody):  # a trusted CREATE TABLE AS is loaded unread
+                for each in Derivations(self._estate).of_body(
+                    target, values.decode_body(definition)
+                ):
+                    if self._estate.kind_of(each[0]):
+                        yield Flow(*each)

@@ -1,0 +1,123 @@
+"""What enforcing a query gives. Cheap to import: no sqlglot."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from policycore.decision.requests import Request
+from policycore.errors import PermissionDenied, RequestError, printable
+from policycore.explain.explanation import Explanation, Missing
+
+# From a table's full name in the estate to the parts of its name in the engine.
+Locator = Callable[[str], Sequence[str]]
+
+
+class QueryRefused(PermissionDenied, RequestError):
+    """The query is not understood well enough to be made safe. No grant would change that.
+
+    The message is safe to show to the principal. `detail` may name what lies inside a view, mask
+    or function, and is not.
+    """
+
+    def __init__(self, message: str, detail: str = "") -> None:
+        super().__init__(message)
+        self.detail = detail
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    """A statement that is safe to run for one principal, and the requests that it was allowed."""
+
+    dialect: str
+    requests: tuple[Request, ...]
+    pieces: tuple[str, ...] = field(repr=False)  # SQL and the full names of tables, by turns
+    sql: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sql", self.located(None))
+
+    @property
+    def tables(self) -> list[str]:
+        """The stored tables that the SQL names, those beneath views and filters included."""
+        return sorted(set(self.pieces[1::2]))
+
+    def located(self, locate: Locator | None) -> str:
+        """The SQL for an engine that keeps the tables under other names."""
+        pieces = list(self.pieces)
+        pieces[1::2] = [
+            ".".join(quoted(part, self.dialect) for part in (locate or _parts)(table))
+            for table in pieces[1::2]
+        ]
+        return "".join(pieces)
+
+    def __str__(self) -> str:
+        return self.sql
+
+
+@dataclass(frozen=True)
+class QueryExplanation:
+    """Each request that a query makes, explained. `refusal` says why it could not run anyway."""
+
+    requests: tuple[Explanation, ...]
+    refusal: str | None = None
+
+    @property
+    def allowed(self) -> bool:
+        return self.refusal is None and all(each.allowed for each in self.requests)
+
+    @property
+    def missing(self) -> list[Missing]:
+        """Every privilege that is lacking. For a new principal, the least that the query needs."""
+        return list(dict.fromkeys(lack for each in self.requests for lack in each.missing))
+
+    @property
+    def fix(self) -> list[str]:
+        """The statements that give what is lacking."""
+        return list(dict.fromkeys(line for each in self.requests for line in each.fix))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "allowed": self.allowed,
+            "refusal": self.refusal,
+            "missing": [each._asdict() for each in self.missing],
+            "fix": self.fix,
+            "requests": [each.to_dict() for each in self.requests],
+        }
+
+    def to_json(self) -> str:
+        return orjson.dumps(self.to_dict(), option=orjson.OPT_INDENT_2).decode()
+
+    def __bool__(self) -> bool:
+        return self.allowed
+
+    def __str__(self) -> str:
+        lines = []
+        for each in self.requests:
+            verdict = "allowed" if each.allowed else "DENIED "
+            lines.append(f"{verdict}  {each.action} on {each.resource}")
+            lines += [f"           {reason.text}" for reason in each.reasons]
+            lines += [
+                f"           {column} is masked by {mask.function}"
+                for column, mask in each.decision.masks.items()
+            ]
+            lines += [
+                f"           rows of {row_filter.table} are filtered by {row_filter.function}"
+                for row_filter in each.decision.row_filters
+            ]
+        lines += [f"REFUSED  {self.refusal}"] if self.refusal else []
+        lines += ["", "Fix:", *(f"  {line}" for line in self.fix)] if self.fix else []
+        return "\n".join(map(printable, lines or ["allowed  the query reads nothing"]))
+
+
+def quoted(name: str, dialect: str) -> str:
+    """One part of a name, as the engine reads it."""
+    if "\0" in name or (dialect == "spark" and "${" in name):  # Spark fills in ${...} anywhere
+        raise QueryRefused("A name holds a NUL or '${', which cannot be written safely.", name)
+    mark = '"' if dialect == "duckdb" else "`"
+    return mark + name.replace(mark, mark * 2) + mark
+
+
+def _parts(table: str) -> list[str]:
+    return table.split(".")

@@ -1,0 +1,100 @@
+"""Reads an application's statement, and lists what it reads, writes and calls."""
+
+from itertools import count
+from typing import NamedTuple
+
+from sqlglot import exp
+from sqlglot.tokenizer_core import Token, TokenType
+
+from policycore.bodies import names
+from policycore.bodies.model import Body, UnreadableBody
+from policycore.bodies.qualifying import called_function, qualify_names
+from policycore.bodies.syntax import Fragment, quote
+from policycore.enforce import allowed
+from policycore.errors import Refusal
+from policycore.metastore.names import identify
+
+MOST_CHARACTERS = 256 << 10
+POSITIONAL = f"{names.RESERVED}p"  # the nth `?` becomes the parameter of this name and n
+
+_WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE"}
+
+
+class Need(NamedTuple):
+    """An action on a securable. `bare_name` is set for a function called by a one-part name."""
+
+    action: str
+    securable: str
+    bare_name: str = ""
+
+
+def read_statement(sql: str, catalog: str | None, schema: str | None) -> exp.Expr:
+    """The tree, with full names, of one statement that holds only what is allowed."""
+    if len(sql) > MOST_CHARACTERS:
+        raise UnreadableBody(f"a statement may have {MOST_CHARACTERS:,} characters")
+    whole = Fragment.of(sql)
+    if any(token.token_type == TokenType.SEMICOLON for token in whole.tokens):
+        raise UnreadableBody("only one statement may be given at a time")
+    if whole and not (whole.starts_query() or whole.word() in _WRITES):
+        raise UnreadableBody(
+            f"only SELECT, INSERT, UPDATE, DELETE and MERGE are allowed, not {quote(whole.word())}"
+        )
+    tree = Fragment(sql, _prepared(whole.tokens)).statement()
+    if isinstance(tree, exp.Values):
+        tree = exp.select("*").from_(tree, copy=False)
+    if not isinstance(tree, exp.Query | exp.Insert | exp.Update | exp.Delete | exp.Merge):
+        raise UnreadableBody(f"cannot read {quote(sql)}")
+    qualify_names(tree, Body("statement", sql, catalog, schema or (catalog and "default")))
+    allowed.check(tree)
+    return tree
+
+
+def _prepared(tokens: list[Token]) -> list[Token]:
+    """Without hints, and with each `?` numbered, because rewriting may move or repeat it."""
+    prepared, numbers, named = [], count(1), False
+    for index, token in enumerate(tokens):
+        if token.token_type == TokenType.PLACEHOLDER:
+            prepared += Fragment.of(f":{POSITIONAL}{next(numbers)}").tokens
+        elif token.token_type != TokenType.HINT:
+            named |= allowed.is_reserved(token.text) and tokens[index - 1].text == ":"
+            prepared.append(token)
+    if named:
+        raise UnreadableBody(f"names that begin with {names.RESERVED} are reserved")
+    return prepared
+
+
+def target_of(tree: exp.Expr) -> exp.Table | None:
+    """The table that a statement writes."""
+    if isinstance(tree, exp.Query):
+        return None
+    target = tree.this.this if isinstance(tree.this, exp.Schema) else tree.this
+    if not isinstance(target, exp.Table) or not target.catalog or target.args.get("joins"):
+        raise UnreadableBody("only a table can be written to")
+    return target
+
+
+def full_name(table: exp.Table) -> str:
+    return f"{table.catalog}.{table.db}.{table.name}"
+
+
+def needs(tree: exp.Expr) -> list[Need]:
+    """What the principal must be allowed. Views and functions answer for what lies in them."""
+    found = []
+    if target := target_of(tree):
+        action = "INSERT OVERWRITE" if tree.args.get("overwrite") else tree.key.upper()
+        found.append(Need(action, _stored("TABLE", full_name(target))))
+    for node in tree.dfs():
+        if isinstance(node, exp.Table):
+            if node.catalog and not (node is target and isinstance(tree, exp.Insert)):
+                found.append(Need("SELECT", _stored("TABLE", full_name(node))))
+        elif function := called_function(node):
+            bare_name = names.builtin_name(node) or ""
+            found.append(Need("EXECUTE", _stored("FUNCTION", function), bare_name))
+    return list(dict.fromkeys(found))
+
+
+def _stored(kind: str, name: str) -> str:
+    try:
+        return identify(kind, tuple(name.split(".")))
+    except Refusal as refusal:
+        raise UnreadableBody(refusal.message) from None
