@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from policycore.analysis.lint import grants, names, protections, views
+from policycore.analysis.lint import grants, lineage, names, protections, views
 from policycore.analysis.lint.findings import TITLES, Finding
 from policycore.decision.estate import Estate
 
@@ -20,6 +20,7 @@ CHECKS: list[Callable[[Estate], Iterable[Finding]]] = [
     protections.sensitive_and_unmasked,
     protections.failing,
     protections.idle_policies,
+    lineage.tagged_into_untagged,
     names.near_a_declared_name,
 ]
 

@@ -1,0 +1,45 @@
+"""Show what a table, view or column is made from, and what is made from it.
+
+policycore lineage -f examples/shop shop.sales.customers.email
+"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+
+from policycore.cli import options, output
+from policycore.errors import PermissionDenied, printable
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("name", help="catalog.schema.table, or catalog.schema.table.column")
+    add("--as", dest="principal", help="mask what this principal cannot browse")
+    add("-w", "--workspace", help="without one, what is isolated is out of the principal's reach")
+    only = parser.add_mutually_exclusive_group().add_argument
+    only("--upstream", action="store_true", help="only what it is made from")
+    only("--downstream", action="store_true", help="only what is made from it")
+    add("--mermaid", action="store_true", help="print a Mermaid flowchart")
+    options.add_sources(parser)
+
+
+def run(arguments: Namespace) -> int:
+    engine = options.load_engine(arguments)
+    asker = {} if arguments.principal is None else {"principal": arguments.principal}
+    try:
+        lineage = engine.lineage(arguments.name, workspace=arguments.workspace, **asker)
+    except PermissionDenied as denial:
+        if arguments.json:
+            output.write_json({"error": str(denial)})
+        else:
+            print(printable(str(denial)), file=sys.stderr)
+        return 1
+    if arguments.upstream:
+        lineage = replace(lineage, downstream=())
+    if arguments.downstream:
+        lineage = replace(lineage, upstream=())
+    if arguments.json:
+        output.write_json(lineage.to_dict())
+    else:
+        output.write(lineage.to_mermaid() if arguments.mermaid else str(lineage))
+    return 0
