@@ -158,6 +158,10 @@ ASSERT ana CANNOT SELECT ON c.s.t;
 ASSERT ana SEES c.other.t FILTERED;
 ASSERT bo SEES c.s.t FILTERED;
 
+TEST 'ABAC-6 a constant is not an alias, even one that is spelt alike';
+CREATE POLICY p ON CATALOG c ROW FILTER c.s.eu TO ana FOR TABLES MATCH COLUMNS has_tag('pii') AS `3` USING COLUMNS (3);
+ASSERT ana CAN SELECT ON c.s.t;
+
 TEST 'ABAC-6 a policy cannot take its input from a masked column';
 CREATE POLICY p ON CATALOG c ROW FILTER c.s.eu TO ana, bo FOR TABLES MATCH COLUMNS has_tag('geo') AS g, has_tag('pii') AS x USING COLUMNS (g);
 CREATE POLICY elsewhere ON SCHEMA c.other COLUMN MASK c.s.hide TO ana FOR TABLES MATCH COLUMNS has_tag('geo') AS g ON COLUMN g;
@@ -240,6 +244,7 @@ ASSERT ana CANNOT CLONE ON c.s.t;
 ASSERT ana CANNOT SHARE ON c.s.t;
 ASSERT ana CANNOT TIME TRAVEL ON c.s.t;
 ASSERT ana CAN CLONE ON c.other.t;
+ASSERT bo CAN SELECT ON c.s.t USING COMPUTE dedicated_legacy;
 ASSERT bo CAN CLONE ON c.s.t;
 ASSERT bo CAN SHARE ON c.s.t;
 ASSERT bo CAN TIME TRAVEL ON c.s.t;

@@ -79,6 +79,15 @@ ASSERT bo CANNOT READ FILES ON '/Volumes/c/s/images/a.png';
 ASSERT bo CANNOT READ FILES ON '/Volumes/c/s/docs/../images/a.png';
 ASSERT FAILS CREATE TABLE c.s.t LOCATION '/Volumes/c/s/docs/t';
 
+TEST 'STO-6 a view with no known owner may read an undeclared volume, but not a dropped one';
+CREATE VIEW c.s.v AS SELECT * FROM json.`/Volumes/c/s/images/a`;
+CREATE VIEW c.s.w AS SELECT * FROM json.`/Volumes/c/s/undeclared/a`;
+GRANT SELECT ON SCHEMA c.s TO bo;
+ASSERT bo CAN SELECT ON c.s.v;
+DROP VOLUME c.s.images;
+ASSERT bo CANNOT SELECT ON c.s.v;
+ASSERT bo CAN SELECT ON c.s.w;
+
 TEST 'STO-7 an outside engine needs the switch, EXTERNAL USE SCHEMA and the ordinary privileges';
 GRANT ALL PRIVILEGES ON CATALOG c TO ana;
 GRANT EXTERNAL USE SCHEMA ON SCHEMA c.s TO `account users`;
@@ -89,6 +98,7 @@ ASSERT ana CAN SELECT ON c.s.ext USING COMPUTE external;
 ASSERT ana CAN READ VOLUME ON c.s.images USING COMPUTE external;
 ASSERT bo CANNOT SELECT ON c.s.ext USING COMPUTE external;
 ASSERT ana CANNOT SELECT ON c.other.t USING COMPUTE external MISSING EXTERNAL USE SCHEMA ON c.other;
+ASSERT ana CANNOT MODIFY ON c.other.t USING COMPUTE external;
 ASSERT ana CANNOT VACUUM ON c.other.t USING COMPUTE external;
 ASSERT ana CAN DESCRIBE ON c.other.t USING COMPUTE external;
 GRANT EXTERNAL USE SCHEMA ON CATALOG c TO ana;

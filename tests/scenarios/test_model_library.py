@@ -36,6 +36,11 @@ def test_vouched_groups_add_to_stored_ones(evaluator):
     assert not engine.check("bo", "SELECT", "c.s.t", groups=["ana", "robot"])
 
 
+def test_vouching_does_not_make_a_caller_the_admins_of_a_workspace(evaluator):
+    engine = load(evaluator, "GRANT USAGE ON SCHEMA hive_metastore.old TO admins;")
+    assert not engine.check("admins", "USAGE", "SCHEMA hive_metastore.old", groups=[])
+
+
 def test_show_grants_has_the_inherited_rows_that_reach_the_kind(evaluator):
     engine = load(
         evaluator,
@@ -174,21 +179,22 @@ def test_a_checked_statement_cannot_escape(evaluator):
 def test_a_denial_admits_only_to_what_the_principal_may_know_of(evaluator):
     engine = load(
         evaluator,
-        """CREATE TABLE d.s.owned; ALTER TABLE d.s.owned OWNER TO ana;
-        CREATE TABLE d.s.granted; GRANT SELECT ON d.s.granted TO team;
-        CREATE TABLE d.s.hidden; GRANT SELECT ON d.s.hidden TO bo;
-        GRANT BROWSE ON CATALOG c TO ana;""",
+        """CREATE VIEW c.s.hidden AS SELECT 1; GRANT SELECT ON c.s.hidden TO bo;
+        GRANT MODIFY ON c.s.t TO team; CREATE TABLE c.s.owned; ALTER TABLE c.s.owned OWNER TO ana;
+        CREATE VIEW c.seen.v AS SELECT * FROM c.s.t; ALTER VIEW c.seen.v OWNER TO bo;
+        GRANT SELECT ON SCHEMA c.seen TO ana; ALTER WORKSPACE shut ADD USER bo;""",
     )
 
-    def message(table):
+    def message(action, table, **context):
         with pytest.raises(policycore.PermissionDenied) as raised:
-            engine.require("ana", "SELECT", table)
+            engine.require("ana", action, table, **context)
         return str(raised.value).replace(table, "T")
 
-    assert message("d.s.hidden") == message("d.s.absent")
-    assert message("c.s.t") == "PERMISSION_DENIED: User does not have SELECT on Table 'T'."
-    for table in ("d.s.owned", "d.s.granted"):
-        assert message(table) == "PERMISSION_DENIED: User does not have USE CATALOG on Catalog 'd'."
+    assert message("MODIFY", "c.s.hidden") == message("MODIFY", "c.s.absent")
+    assert "does not have MODIFY" in message("MODIFY", "c.s.absent")
+    assert "does not have SELECT" in message("MODIFY", "c.s.t")
+    assert "owner of one of the underlying" in message("SELECT", "c.seen.v")
+    assert "does not have" not in message("SELECT", "c.s.owned", workspace="shut")
 
 
 def test_strict_assumes_nothing(evaluator):
@@ -222,3 +228,49 @@ def test_a_refusal_names_the_way_out(evaluator):
     display_name, misfit = (each.advice for each in raised.value.problems)
     assert "`4f1c`" in display_name
     assert "MODIFY, READ METADATA, SELECT" in misfit
+
+
+def those_of(engine, candidates, predicate, *row):
+    """The candidates for which the predicate holds, each in the place of the `...`."""
+    with engine.estate() as estate:
+        holds = estate.evaluator.holds
+        return [c for c in candidates if holds(predicate, *(c if v is ... else v for v in row))]
+
+
+def test_only_manage_and_read_metadata_flow_from_an_owner(evaluator):
+    engine = load(evaluator, "ALTER SCHEMA c.s OWNER TO ana; GRANT SELECT ON c.s.t TO ana;")
+    privileges = ["MANAGE", "READ METADATA", "SELECT"]
+    assert those_of(engine, privileges, "oversees", "ana", ..., "c.s.t", "") == privileges[:2]
+
+
+def test_the_quick_tests_spare_ordinary_tables(evaluator):
+    engine = load(
+        evaluator,
+        """CREATE FUNCTION c.s.hide(v STRING) RETURN NULL; CREATE TABLE c.s.plain (id INT);
+        CREATE FUNCTION c.s.listed() RETURN EXISTS (SELECT 1 FROM c.s.plain);
+        SET TAG ON COLUMN c.s.t.email pii; CREATE TABLE c.other.t (id INT);
+        CREATE POLICY mask ON CATALOG c COLUMN MASK c.s.hide TO ana FOR TABLES
+          MATCH COLUMNS has_tag('pii') AS x ON COLUMN x;
+        CREATE POLICY lock ON CATALOG c TO ana DENY MANAGE ACCESS CONTROL FOR TABLES;
+        CREATE POLICY rows ON SCHEMA c.other ROW FILTER c.s.listed TO ana FOR TABLES;""",
+    )
+    tables = ["c.s.plain", "c.s.t", "c.other.t"]
+    assert those_of(engine, tables, "may_be_protected", ...) == ["c.s.t", "c.other.t"]
+    assert those_of(engine, tables, "troubled", ...) == ["c.other.t"]
+
+
+def test_who_sees_which_records_of_information_schema(evaluator):
+    engine = load(
+        evaluator,
+        """GRANT BROWSE ON CATALOG c TO browser; GRANT SELECT ON c.s.t TO team;
+        GRANT MANAGE ON c.s.t TO manager; ALTER SCHEMA c.s OWNER TO owner;
+        ALTER METASTORE OWNER TO admin; ALTER CATALOG d OWNER TO bo;
+        GRANT USAGE ON SCHEMA hive_metastore.old TO ana;""",
+    )
+    people = ["bo", "browser", "ana", "manager", "owner", "admin"]
+    assert those_of(engine, people, "sees_record", ..., "c.s.t", "") == people[1:]
+    assert those_of(engine, people, "sees_lineage", ..., "c.s.t", "") == people[1:]
+    assert those_of(engine, people, "sees_definition", ..., "c.s.t", "") == people[2:]
+    assert those_of(engine, people, "sees_record", ..., "hive_metastore.old", "") == []
+    seeing = those_of(engine, people, "sees_privilege_record", ..., "c.s.t", "team", "")
+    assert seeing == ["ana", "owner", "admin"]

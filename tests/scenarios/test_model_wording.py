@@ -42,6 +42,8 @@ def test_an_unknown_name_is_the_only_reason(evaluator):
         assert reasons(engine, "anna", "SELECT", table) == ["there is no principal anna"]
         assert reasons(engine, "ana", "SELECT", f"{table}x") == [f"there is no table {table}x"]
         assert "there is no workspace b1" in reasons(engine, "ana", "SELECT", table, workspace="b1")
+    assert reasons(engine, "anna", "ALTER", "c.s.t") == ["there is no principal anna"]
+    assert reasons(engine, "anna", "READ FILES", "s3://b/a") == ["there is no principal anna"]
 
 
 def test_an_action_that_does_not_apply_says_so(evaluator):
@@ -58,6 +60,74 @@ def test_an_action_that_does_not_apply_says_so(evaluator):
         ("SELECT", "SCHEMA hive_metastore.old", "schema hive_metastore.old"),
     ):
         assert reasons(engine, "ana", action, resource) == [f"{action} does not apply to {named}"]
+    assert len(reasons(engine, "bo", "MODIFY", "c.s.v", compute="dedicated")) == 1
+
+
+def test_a_dropped_source_is_the_only_reason(evaluator):
+    engine = load(
+        evaluator,
+        """CREATE VIEW c.s.v AS SELECT * FROM c.s.t; ALTER VIEW c.s.v OWNER TO ana;
+        CREATE VIEW hive_metastore.old.v AS SELECT * FROM c.s.t;
+        GRANT USAGE, SELECT ON SCHEMA hive_metastore.old TO ana; DROP TABLE c.s.t;""",
+    )
+    for view, compute in (
+        ("c.s.v", "serverless"),
+        ("hive_metastore.old.v", "serverless"),
+        ("hive_metastore.old.v", "no_isolation"),
+    ):
+        assert reasons(engine, "ana", "SELECT", view, compute=compute) == [
+            f"view {view} uses table c.s.t, which was dropped or renamed"
+        ]
+
+
+def test_a_missing_privilege_is_one_that_can_be_granted(evaluator):
+    engine = load(
+        evaluator,
+        """CREATE SHARE sh; GRANT SELECT ON c.s.t TO ana; ALTER METASTORE SET EXTERNAL ACCESS ON;
+        GRANT READ FILES ON STORAGE CREDENTIAL role TO ana;""",
+    )
+    assert engine.explain("ana", "SELECT", "c.s.t", compute="external").missing == [
+        ("ana", "EXTERNAL USE SCHEMA", "c.s")
+    ]
+    missing = engine.explain("ana", "GRANT", "SHARE sh").missing
+    assert [each.privilege for each in missing] == ["USE SHARE", "SET SHARE PERMISSION"]
+    assert reasons(engine, "ana", "READ FILES", "STORAGE CREDENTIAL role", compute="external") == [
+        "external compute cannot serve storage credential role"
+    ]
+    assert reasons(engine, "ana", "READ FILES", "/Volumes/c/s/absent/a") == [
+        "no external location or volume governs /Volumes/c/s/absent/a"
+    ]
+
+
+def test_an_allow_shows_only_what_it_rests_on(evaluator):
+    engine = load(
+        evaluator,
+        """GRANT BROWSE ON CATALOG c TO ana;
+        BIND CATALOG c TO WORKSPACE bi; ALTER CATALOG c SET ISOLATION OPEN;""",
+    )
+    routes = engine.explain("ana", "BROWSE", "c", workspace="bi").routes
+    assert [[each.text for each in route] for route in routes] == [["ana has BROWSE on catalog c"]]
+
+
+def test_why_a_recipient_is_denied(evaluator):
+    engine = load(
+        evaluator,
+        """CREATE SHARE sh; CREATE RECIPIENT globex; ALTER SHARE sh ADD TABLE c.s.t;
+        CREATE TABLE c.s.u;""",
+    )
+    globex, typo = policycore.Recipient("globex"), policycore.Recipient("glbex")
+    for action, table in (("SELECT", "c.s.u"), ("EXECUTE", "TABLE c.s.t")):
+        offered = f"no share offers {action} on table {table.split()[-1]}"
+        assert offered in reasons(engine, globex, action, table)
+    assert reasons(engine, globex, "SELECT", "SHARE sh") == [
+        "recipient globex lacks SELECT on share sh"
+    ]
+    assert reasons(engine, globex, "SELECT", "c.s.t") == [
+        "recipient globex lacks SELECT on share sh",
+        "share sh has no known owner, whose rights it would read with",
+    ]
+    for resource in ("c.s.t", "SHARE sh"):
+        assert reasons(engine, typo, "SELECT", resource) == ["there is no recipient glbex"]
 
 
 def test_what_is_assumed_is_named(evaluator):
@@ -149,10 +219,11 @@ def test_groups_that_would_do_are_offered(evaluator):
         """CREATE GROUP readers WITH USER bo GROUP hr; CREATE GROUP other WITH GROUP team;
         GRANT SELECT ON c.s.t TO readers; GRANT SELECT ON c.s.t TO bo;""",
     )
+    with engine.estate() as estate:
+        holding = estate.evaluator.answers("holding_group", "SELECT", "c.s.t", None)
+    assert holding == {"readers", "hr"}
     offers = engine.explain("ana", "SELECT", "c.s.t").groups
     assert {each.group for each in offers} == {"readers", "hr"}
-    found = engine.query("holding_group('SELECT', 'c.s.t', Group)")
-    assert sorted(row["Group"] for row in found) == ["hr", "readers"]
 
 
 def test_a_fix_names_those_who_may_run_it(evaluator):
