@@ -32,11 +32,22 @@ class Census:
         self.names = sorted(set().union(*known))
         self._number = {name: number for number, name in enumerate(self.names)}
         self.everyone: People = (1 << len(self.names)) - 1
-        self._members = [self._memberships(*each) for each in zip(estates, known, strict=True)]
+        self._members = [self._memberships(estates[0], known[0])]
+        for estate, principals in zip(estates[1:], known[1:], strict=True):
+            differences = estate.store.differences(estates[0].store, "member")
+            is_same = set(principals) == set(known[0]) and not any(differences)
+            self._members.append(
+                self._members[0] if is_same else self._memberships(estate, principals)
+            )
         self._masks: dict[tuple[int, str], People] = {}
         self._quoted = cache(self._find_quoted)
         self.cohorts = cache(self._find_cohorts)
         self._shape_of_container = cache(self.shape)
+
+    def forget(self) -> None:
+        """Call this after a change to anything but principals and their memberships."""
+        for remembered in (self._quoted, self.cohorts, self._shape_of_container):
+            remembered.cache_clear()
 
     def member_names(self, identity: str, side: int = 0) -> Sequence[str]:
         return self._members[side].get(identity, ())

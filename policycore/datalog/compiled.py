@@ -89,9 +89,10 @@ class CompiledEvaluator(Evaluator):
             facts = tuple([get(value) for get in getters])
             try:
                 found = table.get(facts)
-            except TypeError:  # a large bucket is a set
-                facts = tuple([frozenset(each) if type(each) is set else each for each in facts])
-                found = table.get(facts)
+            except (
+                TypeError
+            ):  # a large bucket is a set, and what has one is unlikely to have a twin
+                return value
             (first,) = found or table.fill(facts, lambda _: choose(value))
             return first  # type: ignore[no-any-return]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from policycore.datalog.program import Pattern, Row
+from policycore.datalog.program import Row
 
 
 class Slot(IntEnum):
@@ -26,7 +26,7 @@ class Query(NamedTuple):
 
 class Evaluator(ABC):
     def __init__(self) -> None:
-        self._by_pattern: dict[tuple[object, ...], Callable[..., Any]] = {}
+        self._by_pattern: dict[object, Callable[..., Any]] = {}
 
     @abstractmethod
     def prepare(self, query: Query) -> Callable[..., Any]:
@@ -38,27 +38,33 @@ class Evaluator(ABC):
 
     def answers(self, predicate: str, *pattern: str | None) -> Any:
         """As `prepare` gives them, with None for each OPEN slot."""
-        key = predicate, *[value is None for value in pattern]
-        if (function := self._by_pattern.get(key)) is None:
+        key, given = [predicate], []
+        for value in pattern:
+            key.append("open" if value is None else "given")
+            if value is not None:
+                given.append(value)
+        if (function := self._by_pattern.get(frozen := tuple(key))) is None:
             slots = tuple(Slot.OPEN if value is None else Slot.GIVEN for value in pattern)
-            function = self._by_pattern[key] = self.prepare(Query(predicate, slots, (), False))
-        return function(*[value for value in pattern if value is not None])
+            function = self._by_pattern[frozen] = self.prepare(Query(predicate, slots, (), False))
+        return function(*given)
 
     def holds(self, predicate: str, *row: str) -> bool:
-        if (function := self._by_pattern.get((predicate,))) is None:
+        if (function := self._by_pattern.get(predicate)) is None:
             query = Query(predicate, (Slot.GIVEN,) * len(row), (), False)
-            function = self._by_pattern[predicate,] = self.prepare(query)
+            function = self._by_pattern[predicate] = self.prepare(query)
         return bool(function(*row))
 
     def ask(self, predicate: str, *pattern: str | None) -> list[Row]:
         """The whole rows that fit a pattern, sorted."""
-        answers, opened = self.answers(predicate, *pattern), pattern.count(None)
-        if not answers:
+        if not (answers := self.answers(predicate, *pattern)):
             return []
-        answers = [()] if opened == 0 else zip(answers) if opened == 1 else answers
-        return sorted([_fill(pattern, answer) for answer in answers])
-
-
-def _fill(pattern: Pattern, answer: Row) -> Row:
-    values = iter(answer)
-    return tuple([next(values) if value is None else value for value in pattern])
+        row: list[Any] = list(pattern)
+        opened = [position for position, value in enumerate(pattern) if value is None]
+        rows = []
+        for answer in sorted(answers) if opened else [()]:
+            for position, value in zip(
+                opened, [answer] if len(opened) == 1 else answer, strict=True
+            ):
+                row[position] = value
+            rows.append(tuple(row))
+        return rows

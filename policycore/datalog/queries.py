@@ -13,6 +13,8 @@ from policycore.errors import RequestError
 _ANSWER = "query_answer"
 _FILE = "<query>"
 _MOST_CHARACTERS = 20_000
+# pyDatalog gives these strings other meanings, so they reach it as rows of `query_constant`.
+_MANGLED = {"True": "Text_1", "False": "Text_2", "??": "Text_3"}
 
 
 def run_query(store: Store, text: str) -> list[dict[str, str]]:
@@ -41,16 +43,24 @@ def _extended(base: Program, rules: list[Rule]) -> Program:
     text = ["; ".join(lines.get(number, ())) for number in range(1, max(lines) + 1)]
     for name, arity in {rule.head.predicate: len(rule.head.terms) for rule in rules}.items():
         text.append(f"#: rule {name}({', '.join(f'C{n}' for n in range(arity))})")
-    return load_program({**base.texts, _FILE: "\n".join(text)}, base.constants, base.computations)
+    text.append("#: constant query_constant(Name, Value)")
+    constants = {**base.constants, "query_constant": [(v, text) for text, v in _MANGLED.items()]}
+    return load_program({**base.texts, _FILE: "\n".join(text)}, constants, base.computations)
 
 
 def _printed(rule: Rule) -> str:
     def term(each: Term) -> str:
-        return each.name if isinstance(each, Var) else ascii(each)
+        return each.name if isinstance(each, Var) else _MANGLED.get(each, ascii(each))
 
     def literal(each: Literal) -> str:
         if each.predicate == EQUAL:
             return f"({(' != ' if each.negated else ' == ').join(map(term, each.terms))})"
         return f"{'~' * each.negated}{each.predicate}({', '.join(map(term, each.terms))})"
 
-    return f"{literal(rule.head)} <= ({' & '.join(map(literal, rule.body))})"
+    body, terms = (
+        list(map(literal, rule.body)),
+        {t for e in (rule.head, *rule.body) for t in e.terms},
+    )
+    lookups = [f"query_constant({v!r}, {v})" for text, v in _MANGLED.items() if text in terms]
+    body[rule.recursive : rule.recursive] = lookups  # a recursive call must stay first
+    return f"{literal(rule.head)} <= ({' & '.join(body)})"

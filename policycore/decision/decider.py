@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from policycore.bodies.model import UnreadableBody
@@ -27,6 +28,7 @@ class Decider:
         self._kind_of = estate.kind_of
         self._is_principal = estate.kind_of_principal
         self._plans: dict[tuple[str, str, str], _Plan] = {}
+        self._plan = cache(self._prepare)
         self._described: dict[tuple[str, frozenset[tuple[str, str]]], Decision] = {}
 
     def forget(self) -> None:
@@ -38,9 +40,10 @@ class Decider:
     ) -> Decision:
         """A question as the caller wrote it. One in stored names needs no resolving."""
         plan = self._plans.get((action, self._kind_of(resource), compute))
-        if plan is None or self._is_principal(principal) is None:
+        place = "" if workspace is None else workspace
+        if plan is None or self._is_principal(principal) is None or type(place) is not str:
             return self.check_in(principal, action, resource, Context(workspace, compute))
-        if not plan[0](principal, resource, workspace or ""):
+        if not plan[0](principal, resource, place):
             return DENIED
         if not plan[1](resource):
             return ALLOWED
@@ -50,24 +53,31 @@ class Decider:
         request = resolve(self._estate, principal, action, resource, context)
         kind = self._kind_of(request.securable)
         if kind in kinds_by_action()[request.action] and len(self._plans) < _MOST_PLANS:
-            self._plans[action, kind, context.compute] = self._plan(request, kind)
+            self._plans[action, kind, context.compute] = self._plan(
+                request.action, kind, request.compute
+            )
         return self.decide(request)
 
     def decide(self, request: Request) -> Decision:
-        principal, _, securable, workspace, _ = request
-        goal, kind = request.goal, self._kind_of(securable)
+        principal, action, securable, workspace, compute = request
+        goal, kind, evaluator = request.goal, self._kind_of(securable), self._estate.evaluator
+        if goal.predicate == "may_reach":
+            slots = Slot.GIVEN, action, Slot.GIVEN, Slot.GIVEN, compute
+            reaches = evaluator.prepare(Query(goal.predicate, slots))
+            return ALLOWED if reaches(principal, securable, workspace) else DENIED
         if goal.predicate != "may" or kind is None:
-            return ALLOWED if self._estate.evaluator.holds(goal.predicate, *goal.row) else DENIED
-        allowed, _, protections = self._plan(request, kind)
+            return ALLOWED if evaluator.holds(goal.predicate, *goal.row) else DENIED
+        allowed, meets_protections, protections = self._plan(action, kind, compute)
         if not allowed(principal, securable, workspace):
             return DENIED
-        return self._with_protections(securable, protections(principal, securable))
+        found = meets_protections(securable) and protections(principal, securable)
+        return self._with_protections(securable, found)
 
-    def _plan(self, request: Request, kind: str) -> _Plan:
+    def _prepare(self, action: str, kind: str, compute: str) -> _Plan:
         prepare, known = self._estate.evaluator.prepare, (("kind", 2, kind),)
-        asked = Slot.GIVEN, request.action, Slot.GIVEN
+        asked = Slot.GIVEN, action, Slot.GIVEN
         return (
-            prepare(Query("may", (*asked, Slot.GIVEN, request.compute), known)),
+            prepare(Query("may", (*asked, Slot.GIVEN, compute), known)),
             prepare(Query("meets_protections", asked[1:], (("kind", 1, kind),))),
             prepare(Query("protection", (*asked, Slot.OPEN, Slot.OPEN), known)),
         )

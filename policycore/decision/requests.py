@@ -96,11 +96,9 @@ def resolve_place(context: Context) -> tuple[str, str]:
     """The workspace and the compute mode."""
     workspace = "" if context.workspace is None else _text(context.workspace, "workspace")
     compute = _text(context.compute, "compute mode").lower()
-    modes = [mode for (mode,) in program().predicates["compute_mode"].rows]
-    if compute not in modes:
-        raise RequestError(
-            f"there is no compute mode {compute!r}. It is one of {', '.join(modes)}."
-        )
+    if (compute,) not in (modes := program().predicates["compute_mode"].rows):
+        known = ", ".join(mode for (mode,) in modes)
+        raise RequestError(f"there is no compute mode {compute!r}. It is one of {known}.")
     return workspace, compute
 
 

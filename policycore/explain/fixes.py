@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from heapq import nsmallest
+from itertools import chain, repeat
 
 from policycore.datalog.proofs import Fact, Failure
 from policycore.decision.estate import Estate
@@ -20,6 +20,7 @@ from policycore.metastore.session import Session, Settings
 _MOST_ROUNDS = 4  # one fix can uncover the need for another
 _MOST_OFFERS = 2
 _MOST_GIFTS = 3
+_MANY_GIFTS = 50
 
 
 class _Rehearsal(Session):
@@ -132,11 +133,17 @@ def _gifts(
 ) -> tuple[tuple[str, ...], int]:
     """The widest of the other things that the groups hold, and how many there are."""
     store = estate.store
-    gifts = {gift for group in groups for gift in store.bucket("granted", 2, group)}
-    gifts |= {(each, "ownership") for group in groups for each in store.bucket("owner", 1, group)}
-    gifts -= {(each["Securable"], each["Privilege"]) for each in needs}
-    widest = nsmallest(_MOST_GIFTS, [(gift[0].count("."), gift) for gift in gifts])
-    return tuple(f"{what} on {names.plain(where)}" for _, (where, what) in widest), len(gifts)
+    granted = [store.bucket("granted", 2, group) for group in groups]
+    owned = [store.bucket("owner", 1, group) for group in groups]
+    wanted = {(each["Securable"], each["Privilege"]) for each in needs}
+    count = sum(map(len, granted + owned)) - sum(
+        need in each for need in wanted for each in granted
+    )
+    gifts = [*chain(*granted), *zip(chain(*owned), repeat("ownership"))]
+    if len(gifts) > _MANY_GIFTS:  # too many to sort for a glance, and the widest are on containers
+        gifts = [gift for gift in gifts if gift[0].count(".") < 2] or gifts
+    widest = sorted(set(gifts) - wanted, key=lambda gift: (gift[0].count("."), gift))[:_MOST_GIFTS]
+    return tuple(f"{what} on {names.plain(where)}" for where, what in widest), count
 
 
 @lru_cache(maxsize=1024)

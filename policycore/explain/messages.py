@@ -63,7 +63,8 @@ def _first_error(estate: Estate, goal: Fact) -> str:
     def rank(failure: Failure) -> int:
         if failure.because:
             return 3
-        is_outermost = narrator.wording.columns(failure.fact).get("Privilege") == "USE CATALOG"
+        columns = narrator.wording.columns(failure.fact)
+        is_outermost = "Principal" in columns and "." not in columns.get("Securable", ".")
         return 0 if is_outermost else 1 if failure.fact.predicate == "reachable" else 2
 
     errors = map(narrator.error, sorted(narrator.failures(goal), key=rank))

@@ -6,7 +6,6 @@ _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _PART = re.compile(r"`((?:[^`]|``)*+)`|([^.`]*)")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)|''", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "0": "\0", "%": "\\%", "_": "\\_"}
-_PLACEHOLDER_START = re.compile(r"\{(?=[\w{\s])")
 
 # Words that would be read as part of the statement, were they written bare as a name.
 _AMBIGUOUS = re.compile(
@@ -21,12 +20,12 @@ def quote(name: str) -> str:
         return name
     quoted = "`" + name.replace("`", "``") + "`"
     # Backticks do not stop a `${variable}` from being filled in; an escaped string does.
-    return f"IDENTIFIER({quote_string(quoted)})" if _PLACEHOLDER_START.search(name) else quoted
+    return f"IDENTIFIER({quote_string(quoted)})" if "{" in name else quoted
 
 
 def quote_name(name: str) -> str:
     """A dotted name whose parts hold no dots."""
-    if _PLACEHOLDER_START.search(name):
+    if "{" in name:
         quoted = ".".join("`" + part.replace("`", "``") + "`" for part in name.split("."))
         return f"IDENTIFIER({quote_string(quoted)})"
     return ".".join(map(quote, name.split(".")))

@@ -88,8 +88,10 @@ class Variables:
 
     def _is_marker(self, before: list[Token], word: Token) -> bool:
         """`:x` is a parameter, unless it follows a name directly, as in `raw:field`."""
-        if len(before) < 2 or before[-1].word != ":" or before[-1].end != word.start:
+        if not before or before[-1].word != ":" or before[-1].end != word.start:
             return False
+        if len(before) == 1:
+            return True
         owner = before[-2]
         return owner.end < before[-1].start or (owner.form == "symbol" and owner.word not in ")]")
 

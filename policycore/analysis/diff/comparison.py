@@ -41,8 +41,12 @@ class _Comparer:
 
     def shifts(self, principal: str, securable: str) -> tuple[Shift, ...] | None:
         found: dict[tuple[Direction, tuple[str, ...]], list[str]] = {}
+        alike: dict[Hashable, list[tuple[Direction, list[str]]]] = {}
         for workspace in self._workspaces:
-            for direction, access in self._in_workspace(principal, securable, workspace):
+            sort = tuple(each.sort_of(workspace, securable) for each in self._observers)
+            if sort not in alike:
+                alike[sort] = list(self._in_workspace(principal, securable, workspace))
+            for direction, access in alike[sort]:
                 if access:
                     found.setdefault((direction, tuple(access)), []).append(workspace)
         shifts = (

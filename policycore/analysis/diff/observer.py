@@ -1,6 +1,6 @@
 """Everything that one principal may do with one securable, in words that hold neither's name."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from functools import cache
 
@@ -28,6 +28,35 @@ class Observer:
     def __init__(self, estate: Estate) -> None:
         self._estate = estate
         self._check = Decider(estate).check
+        self._is_plain = cache(self._runs_no_telling_body)
+        relations = {"restricted": 0, "role_group": 0, "assigned": 2, "local_group": 1}
+        origins = estate.store.origins
+        self._with_people = {row[n] for name, n in relations.items() for row in origins(name)}
+
+    def sort_of(self, workspace: str, securable: str) -> Hashable:
+        """Equal for workspaces from which all answers about the securable must be the same."""
+        if workspace in self._with_people or not self._is_plain(securable):
+            return workspace
+        store, root = (
+            self._estate.store,
+            min(self._estate.evaluator.answers("root", securable, None), default=""),
+        )
+        is_known = self._estate.evaluator.holds("workspace_known", workspace)
+        return (
+            is_known,
+            store.has("bound", root, workspace),
+            store.has("bound_read_only", root, workspace),
+        )
+
+    def _runs_no_telling_body(self, securable: str) -> bool:
+        store, evaluator = self._estate.store, self._estate.evaluator
+        functions = [
+            store.value("calls", each) for each in evaluator.answers("protects", securable, None)
+        ]
+        return not store.value("definition", securable) and not any(
+            store.has("tests_caller", each) or evaluator.answers("references", each, None, None)
+            for each in functions
+        )
 
     def actions(self, principal: str, securable: str, workspace: str) -> set[str]:
         if not self._estate.kind_of_principal(principal):

@@ -27,8 +27,9 @@ def near_a_declared_name(estate: Estate) -> Iterator[Finding]:
                     n for n in peers(estate.store, sort, name) if (n,) not in assumed
                 ]
             near = nearest(name, declared[place], slips=1) if declared[place] else None
-            # t1 beside t2 is a series, not a slip.
-            if near and re.sub(r"\d", "", near) != re.sub(r"\d", "", name):
+            # t1 beside t2 is a series, and hr beside pr another word: neither is a slip.
+            is_long = len(name.rpartition(".")[2]) > 3
+            if near and is_long and re.sub(r"\d", "", near) != re.sub(r"\d", "", name):
                 shown, meant = (names.plain(n) if sort == "securable" else n for n in (name, near))
                 message = f"{shown} is not created in these files, and is one letter from {meant}"
                 yield Finding(origin, "PC501", message, f"Write {meant}, or declare {shown}.")

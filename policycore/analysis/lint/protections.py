@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from policycore.analysis.census import Census
 from policycore.analysis.lint.findings import Finding
@@ -24,14 +25,21 @@ def is_sensitive(key: str, value: str) -> bool:
 
 def sensitive_and_unmasked(estate: Estate) -> Iterator[Finding]:
     ask, holds = estate.evaluator.answers, estate.evaluator.holds
-    advice = "Set a mask on it, or create a policy that matches the tag."
+
+    @cache
+    def masked_columns(table: str) -> set[str]:
+        protections = ask("protects", table, None)
+        return {
+            column for each in protections for column in ask("protected_column", table, each, None)
+        }
+
     for (table, column, key, value), origin in estate.store.origins("column_tag").items():
-        if is_sensitive(key, value) and holds("is_a", table, "stored"):
-            protections = ask("protects", table, None)
-            if not any(holds("protected_column", table, each, column) for each in protections):
-                elsewhere = " in these files" * estate.store.has("assumed", table)
-                message = f"{table}.{column} is tagged {key}, and no mask{elsewhere} covers it"
-                yield Finding(origin, "PC401", message, advice)
+        is_at_risk = is_sensitive(key, value) and holds("is_a", table, "stored")
+        if is_at_risk and column not in masked_columns(table):
+            elsewhere = " in these files" * estate.store.has("assumed", table)
+            message = f"{table}.{column} is tagged {key}, and no mask{elsewhere} covers it"
+            advice = "Set a mask on it, or create a policy that matches the tag."
+            yield Finding(origin, "PC401", message, advice)
 
 
 def failing(estate: Estate) -> Iterator[Finding]:
