@@ -12,6 +12,7 @@ from policycore.errors import Refusal, RequestError
 from policycore.language.kinds import KINDS as SPELLINGS
 from policycore.language.quoting import split_name
 from policycore.language.statements import Ref
+from policycore.language.tokens import SURROGATE
 from policycore.metastore import names, paths, values
 from policycore.metastore.model import kinds_by_action, program
 from policycore.metastore.privileges import KINDS
@@ -155,7 +156,8 @@ def _interpretations(
     kind, parts = resource if isinstance(resource, Ref) else parse_resource(resource)
     if kind:
         named = names.identify(names.default_kind(kind), parts, catalog, schema)
-        return (f"DROPPED TABLE {named}",) if action == "UNDROP" else (named,)
+        is_dropped = action == "UNDROP" and names.split(named)[0] == "TABLE"
+        return (f"DROPPED TABLE {named}",) if is_dropped else (named,)
     found = []
     for each in _likely_kinds(action, len(parts)):
         with suppress(Refusal):
@@ -197,6 +199,8 @@ def public_name(estate: Estate, action: str, securable: str) -> str:
 def _text(value: object, noun: str) -> str:
     if not isinstance(value, str):
         raise RequestError(f"the {noun} must be a string, not {type(value).__name__}")
+    if not value.isascii() and SURROGATE.search(value):
+        raise RequestError(f"the {noun} {value!a} is not Unicode text")
     return value
 
 

@@ -10,6 +10,8 @@ from policycore.language.quoting import split_name, unquote_string
 PLACEHOLDER = r"\$\{[^{}\n]*\}|\{\{[^{}\n]*\}\}|\{[A-Za-z_]\w*\}"
 NAME_PART = rf"`(?:[^`]|``)*+`|(?:\w++|{PLACEHOLDER})++"
 
+SURROGATE = re.compile("[\ud800-\udfff]")  # what undecodable bytes in an argument become
+
 _TOKEN = re.compile(
     rf"""(?:\s++|--(?:\\\n|[^\n])*+|\ufeff)*+(?:
         (?P<word>\w++(?![.${{'"]))
@@ -57,6 +59,9 @@ class Token:
 
 def split_statements(text: str) -> Iterator[list[Token] | Refusal]:
     """Each statement's tokens. A quote or block that never closes ends the text with a refusal."""
+    if not text.isascii() and (broken := SURROGATE.search(text)):
+        yield Refusal("this is not a Unicode character", "", "syntax", broken.start())
+        return
     tokens: list[Token] = []
     blocks = position = 0
     while match := _TOKEN.match(text, position):

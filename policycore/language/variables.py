@@ -8,7 +8,14 @@ from collections.abc import Mapping
 
 from policycore.errors import Refusal
 from policycore.language.quoting import quote_string, split_name
-from policycore.language.tokens import NAME_PART, PLACEHOLDER, Token, outline, split_statements
+from policycore.language.tokens import (
+    NAME_PART,
+    PLACEHOLDER,
+    SURROGATE,
+    Token,
+    outline,
+    split_statements,
+)
 
 _IN_NAME = re.compile(PLACEHOLDER)
 _IN_STRING = re.compile(r"\$\{[^{}\n]*\}|\{\{\s*[\w.]+\s*\}\}")  # `{3}` may be a regex
@@ -30,6 +37,8 @@ class Variables:
     def value(self, name: str, token: Token) -> str:
         for values in (self.given, self.defaults):
             if name in values:
+                if SURROGATE.search(values[name]):
+                    raise Refusal(f"the value of {name} is not Unicode text", offset=token.start)
                 return values[name]
         advice = f"Give it one, with --var {name}=VALUE or variables={{{name!r}: ...}}."
         raise Refusal(f"the variable {name} has no value", advice, "refused", token.start)

@@ -1,0 +1,39 @@
+"""Runs the benchmarks, and rewrites their tables and the chart in docs/performance.md.
+
+python benchmarks/run.py [NAME ...]      every benchmark, or only those named
+"""
+
+import compileall
+import os
+import platform
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+PAGE = HERE.parent / "docs" / "performance.md"
+ARGUMENTS = {"checks": ["1k", "100k", "1m", "--chart", str(PAGE.with_name("checks.svg"))]}
+_SECTION = re.compile(r"(?s)<!-- (\w+) -->\n.*?<!-- end -->")
+
+
+def output_of(name):
+    if name == "machine":
+        system = f"{platform.system()} on {platform.machine()}, {os.cpu_count()} shared cores"
+        return f"Measured with CPython {platform.python_version()}, on {system}."
+    print(f"running {name}.py", file=sys.stderr)
+    command = [sys.executable, HERE / f"{name}.py", *ARGUMENTS.get(name, ())]
+    return subprocess.check_output(command, text=True)
+
+
+def main():
+    compileall.compile_dir(HERE.parent / "policycore", quiet=1)  # as installing a wheel does
+    for name in sys.argv[1:] or _SECTION.findall(PAGE.read_text(encoding="utf-8")):
+        table = f"<!-- {name} -->\n{output_of(name).strip()}\n<!-- end -->"
+        page = PAGE.read_text(encoding="utf-8")
+        page = _SECTION.sub(lambda old, n=name, new=table: new if old[1] == n else old[0], page)
+        PAGE.write_text(page, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
