@@ -41,6 +41,7 @@ NARROWS = "binds a variable early, so that the next condition is a look-up and n
 ONLY_FOR_SPEED = {
     "entitled 1: gives(Privilege, Privilege)": FOLDS,
     "granted_by_policy 1: grantable_by_policy(Privilege)": FOLDS,
+    "may 1: ~is_a(Securable, 'legacy')": FOLDS,
     "may 2: is_a(Securable, 'legacy')": FOLDS,
     "meets 1: gives(Privilege, Privilege)": FOLDS,
     "passes_gates_above 1: at_level(Securable, 'leaf')": FOLDS,

@@ -134,3 +134,12 @@ GRANT ALL PRIVILEGES ON CATALOG far TO ana; GRANT SELECT ON far.s.t TO ana;
 ASSERT ana CAN SELECT ON far.s.t;
 ASSERT ana CANNOT INSERT ON far.s.t;
 ASSERT FAILS DROP CONNECTION pg;
+ASSERT FAILS DROP CONNECTION pg FORCE;
+
+TEST 'a shared view lends a recipient no more of a legacy view than its owner gets';
+CREATE VIEW hive_metastore.old.v AS SELECT * FROM hive_metastore.old.t;
+CREATE VIEW c.s.v AS SELECT * FROM hive_metastore.old.v;
+ALTER SHARE sh ADD VIEW c.s.v;
+ASSERT RECIPIENT globex CANNOT SELECT ON c.s.v;
+GRANT USAGE, SELECT ON SCHEMA hive_metastore.old TO bo;
+ASSERT RECIPIENT globex CAN SELECT ON c.s.v;

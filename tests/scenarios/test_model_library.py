@@ -262,7 +262,7 @@ def test_the_quick_tests_spare_ordinary_tables(evaluator):
 def test_who_sees_which_records_of_information_schema(evaluator):
     engine = load(
         evaluator,
-        """GRANT BROWSE ON CATALOG c TO browser; GRANT SELECT ON c.s.t TO team;
+        """GRANT BROWSE, APPLY TAG ON CATALOG c TO browser; GRANT SELECT ON c.s.t TO team;
         GRANT MANAGE ON c.s.t TO manager; ALTER SCHEMA c.s OWNER TO owner;
         ALTER METASTORE OWNER TO admin; ALTER CATALOG d OWNER TO bo;
         GRANT USAGE ON SCHEMA hive_metastore.old TO ana;""",

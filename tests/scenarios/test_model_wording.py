@@ -78,6 +78,8 @@ def test_a_dropped_source_is_the_only_reason(evaluator):
         assert reasons(engine, "ana", "SELECT", view, compute=compute) == [
             f"view {view} uses table c.s.t, which was dropped or renamed"
         ]
+    with engine.estate() as estate:  # or lint would blame the owner as well
+        assert not estate.evaluator.holds("owner_cannot_run", "c.s.v", "")
 
 
 def test_a_missing_privilege_is_one_that_can_be_granted(evaluator):
@@ -126,6 +128,7 @@ def test_why_a_recipient_is_denied(evaluator):
         "recipient globex lacks SELECT on share sh",
         "share sh has no known owner, whose rights it would read with",
     ]
+    assert reasons(engine, globex, "SELECT", "c.s.absent") == ["there is no table c.s.absent"]
     for resource in ("c.s.t", "SHARE sh"):
         assert reasons(engine, typo, "SELECT", resource) == ["there is no recipient glbex"]
 
@@ -139,7 +142,8 @@ def test_what_is_assumed_is_named(evaluator):
         ALTER VIEW hive_metastore.old.v OWNER TO hr;
         CREATE VIEW c.s.old AS SELECT * FROM hive_metastore.old.w; ALTER VIEW c.s.old OWNER TO hr;
         CREATE VIEW hive_metastore.old.w AS SELECT * FROM c.s.t;
-        CREATE PROCEDURE c.s.p() LANGUAGE SQL SQL SECURITY INVOKER AS BEGIN SELECT * FROM c.s.t; END;
+        CREATE PROCEDURE c.s.p() LANGUAGE SQL SQL SECURITY INVOKER
+          AS BEGIN SELECT * FROM c.s.t; END;
         ALTER TABLE c.s.t OWNER TO gone; DROP GROUP gone;""",
     )
     created_nowhere = "is named at HERE, and created in none of these sources"
@@ -195,7 +199,8 @@ def test_the_default_on_main_is_pointed_out_until_it_is_granted(evaluator):
 def test_near_misses(evaluator):
     engine = load(
         evaluator,
-        """GRANT SELECT, MODIFY ON SCHEMA c.s TO team; REVOKE SELECT, MODIFY ON SCHEMA c.s FROM team;
+        """GRANT SELECT, MODIFY ON SCHEMA c.s TO team;
+        REVOKE SELECT, MODIFY ON SCHEMA c.s FROM team;
         GRANT SELECT ON c.s.t TO bo; REVOKE SELECT ON c.s.t FROM bo;
         GRANT SELECT ON c.s.u TO ana; REVOKE SELECT ON c.s.u FROM ana;
         GRANT SELECT ON c.s.t TO hr; GRANT MODIFY ON c.s.t TO writers;
@@ -273,7 +278,8 @@ def test_protections_that_fail_have_their_error_class(evaluator):
     engine = load(
         evaluator,
         """GRANT SELECT ON SCHEMA c.s TO ana; CREATE GOVERNED TAG pii;
-        CREATE FUNCTION c.s.one(v STRING) RETURN NULL; CREATE FUNCTION c.s.two(v STRING) RETURN NULL;
+        CREATE FUNCTION c.s.one(v STRING) RETURN NULL;
+        CREATE FUNCTION c.s.two(v STRING) RETURN NULL;
         SET TAG ON COLUMN c.s.t.email pii;""",
     )
     mask = """CREATE POLICY p ON CATALOG c COLUMN MASK c.s.one TO ana FOR TABLES

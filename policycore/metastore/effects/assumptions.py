@@ -32,17 +32,11 @@ def check_earlier(session: Session, securable: str) -> None:
         session.expect(securable, "policy scope", "cannot carry the policy set on it earlier")
     if store.match("shared", None, securable):
         session.expect(securable, "shareable", "cannot be in the share that it was added to")
-    for protection, _ in store.match("calls", None, securable):
-        given = len(store.match("passes", protection, None, None, None, None))
-        protections.check_function(session, securable, given, _is_mask(session, protection))
+    if store.match("credential", None, securable):
+        session.expect(securable, "STORAGE CREDENTIAL", "cannot serve an external location")
+    protections.check_callers(session, securable)
     for policy, _ in store.match("policy_tag", None, securable):
         _check_tested_values(session, policy, names.plain(securable))
-
-
-def _is_mask(session: Session, protection: str) -> bool:
-    if attached := session.store.value("attached", protection):
-        return bool(attached[1] != protections.ROW_FILTER)
-    return session.store.has("policy_effect", protection, "mask")
 
 
 def _check_tested_values(session: Session, policy: str, key: str) -> None:

@@ -28,6 +28,8 @@ def create(session: Session, statement: s.Create) -> None:
     securable = session.identify(statement.target)
     if not session.kind_of(securable):
         _create_new(session, securable, kind, statement)
+        if session.principal is not None:
+            protections.require_callers(session, securable)
     elif can_adopt(session, securable):
         _adopt(session, securable, kind, statement)
     elif statement.on_existing in ("replace", "refresh"):
@@ -61,6 +63,8 @@ def _create_new(session: Session, securable: str, kind: str, statement: s.Create
     if session.principal is not None:
         session.add("owner", securable, session.principal)
     _fill_in(session, securable, kind, statement)
+    if KINDS[kind].namespace == "FUNCTION":
+        protections.check_callers(session, securable)
 
 
 def _adopt(session: Session, securable: str, kind: str, statement: s.Create) -> None:

@@ -3,7 +3,7 @@
 from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.metastore import names
-from policycore.metastore.effects import sharing
+from policycore.metastore.effects import sharing, tags
 from policycore.metastore.effects.assumptions import can_adopt
 from policycore.metastore.model import kinds_by_action
 from policycore.metastore.privileges import (
@@ -81,6 +81,8 @@ def _resolve(
 ) -> tuple[str, tuple[str, ...], str]:
     securable = session.identify(statement.target)
     privileges = statement.privileges
+    if statement.target.kind == "GOVERNED TAG":
+        tags.find_system_tag(session, names.plain(securable))
     for action in {_granting(privilege) for privilege in privileges}:
         session.reach(securable, names.default_kind(statement.target.kind), action, restricts)
     if names.in_catalog(securable, "samples"):

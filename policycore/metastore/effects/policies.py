@@ -18,6 +18,9 @@ def create_policy(session: Session, statement: s.CreatePolicy) -> None:
     restricts = statement.effect != "grant"
     scope = session.target(statement.target, "CREATE POLICY", restricts)
     session.expect(scope, "policy scope", "cannot carry a policy")
+    if not _can_hold(session.kind_of(scope), statement.for_kind):
+        targets = f"{statement.for_kind.lower()}s"
+        raise Refusal(f"a policy on {session.describe(scope)} would reach no {targets}")
     name = names.label(statement.name, "policy").lower()
     if _remove(session, scope, name) and not statement.replace:
         raise Refusal(f"the policy {name} already exists on {session.describe(scope)}")
@@ -45,6 +48,14 @@ def drop_policy(session: Session, statement: s.DropPolicy) -> None:
     existed = _remove(session, scope, statement.name.lower())
     if not (existed or statement.if_exists or session.is_assumed(scope)):
         raise Refusal(f"there is no policy {statement.name} on {session.describe(scope)}")
+
+
+def _can_hold(scope_kind: str, kind: str) -> bool:
+    if scope_kind == names.METASTORE or kind not in KINDS:
+        return True
+    if KINDS[scope_kind].level == "leaf":
+        return kind == scope_kind or kind == KINDS[scope_kind].namespace == "TABLE"
+    return KINDS[kind].level != "top" and names.depth(kind) >= names.depth(scope_kind)
 
 
 def _remove(session: Session, scope: str, name: str) -> bool:

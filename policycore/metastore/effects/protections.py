@@ -2,9 +2,9 @@
 
 from policycore.errors import Refusal
 from policycore.language import statements as s
-from policycore.metastore import values
+from policycore.metastore import names, values
 from policycore.metastore.effects.layouts import find_column
-from policycore.metastore.session import Session
+from policycore.metastore.session import Session, Unauthorized
 
 ROW_FILTER = ""  # in place of a column
 
@@ -76,3 +76,25 @@ def check_function(session: Session, function: str, arguments: int, masks: bool)
             counts = f"takes {len(body.parameters)} argument(s), and would be passed {given}"
             advice = "A mask is passed its own column first." if masks else ""
             raise Refusal(f"{session.describe(function)} {counts}", advice)
+
+
+def check_callers(session: Session, function: str) -> None:
+    """The function must fit each mask and filter that already calls it by name."""
+    store = session.store
+    for protection, _ in store.match("calls", None, function):
+        attached = store.value("attached", protection)
+        masks = attached[1] != ROW_FILTER if attached else store.value("policy_masks", protection)
+        check_function(session, function, len(store.bucket("passes", 0, protection)), bool(masks))
+
+
+def require_callers(session: Session, function: str) -> None:
+    """Whoever takes the name of a dropped function decides what its masks and filters show."""
+    store = session.store
+    for protection, _ in store.match("calls", None, function):
+        attached = store.value("attached", protection)
+        action = "SET MASK" if attached else "CREATE POLICY"
+        try:
+            session.require(action, (attached or store.value("policy", protection))[0])
+        except Unauthorized:  # which would name a table that may be hidden from the principal
+            message = f"a mask or row filter still calls {names.plain(function)}"
+            raise Refusal(message, "Only someone who manages it may create it again.") from None

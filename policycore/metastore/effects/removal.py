@@ -20,7 +20,7 @@ _OWN = (
     *("located", "managed_storage", "credential", "mounted", "shared", "share_granted"),
 )
 _POINTING = ("encloses", "shared", "share_granted")  # their second column ends with the securable
-_FOLLOWING = ("credential", "mounted")  # theirs follows a rename, and outlives a forced drop
+_FOLLOWING = ("credential", "mounted")  # theirs follows a rename
 _DROPPED = "DROPPED TABLE"
 
 
@@ -37,6 +37,8 @@ def drop(session: Session, statement: s.Drop) -> None:
     if securable in (names.METASTORE, names.LEGACY_CATALOG):
         raise Refusal(f"{session.describe(securable)} cannot be dropped")
     check_kind(session, securable, statement.target.kind)
+    if session.store.match("mounted", None, securable):
+        raise Refusal(f"{session.describe(securable)} is in use", "Drop its catalogs first.")
     if not statement.cascade:
         _refuse_if_in_use(session, securable)
     if session.is_a(securable, "stored"):
@@ -148,7 +150,7 @@ def _refuse_if_in_use(session: Session, securable: str) -> None:
     held = [child for child, _ in store.match("parent", None, securable)]
     if any(not child.startswith(_DROPPED) for child in held):
         raise Refusal(f"{session.describe(securable)} is not empty", "Add CASCADE to drop it all.")
-    users = [row[0] for relation in _FOLLOWING for row in store.match(relation, None, securable)]
+    users = [location for location, _ in store.match("credential", None, securable)]
     if session.is_a(securable, "EXTERNAL LOCATION") and (path := store.value("located", securable)):
         users += [row[1] for row in store.match("encloses", path, None, None)]
         users += [row[0] for row in store.match("located", None, path) if row[0] != securable]

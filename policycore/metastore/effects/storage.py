@@ -29,7 +29,9 @@ def set_credential(session: Session, statement: s.SetCredential) -> None:
 
 
 def use_credential(session: Session, location: str, credential: s.Ref) -> None:
-    session.add("credential", location, session.target(credential, "CREATE EXTERNAL LOCATION"))
+    stored = session.target(credential, "CREATE EXTERNAL LOCATION")
+    session.expect(stored, "STORAGE CREDENTIAL", "cannot serve an external location")
+    session.add("credential", location, stored)
 
 
 def set_external_access(session: Session, statement: s.SetExternalAccess) -> None:
@@ -48,7 +50,7 @@ def locate(session: Session, securable: str, url: str) -> None:
     path = paths.before_wildcard(paths.canonical(names.label(url, "location")))
     if not paths.looks_like_path(path) or path.endswith(":/"):
         raise Refusal(f"{url} has a wildcard in place of its bucket")
-    if path.startswith("/Volumes"):
+    if f"{path}/".startswith("/Volumes/"):
         raise Refusal(f"{session.describe(securable)} cannot be put on the files of a volume")
     unlocate(session, securable)
     if kind in _CLAIMS and session.principal is not None:

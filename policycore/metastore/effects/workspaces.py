@@ -20,7 +20,8 @@ def create_workspace(session: Session, statement: s.CreateWorkspace) -> None:
             return
         raise Refusal(f"the workspace {name} already exists")
     session.suspects.named_again(("workspace", name), s.CreateWorkspace)
-    store.remove("dropped", (tombstone("workspace", name),))
+    if store.remove("dropped", (tombstone("workspace", name),)):
+        store.remove("restricted", (name,))
     session.add("workspace", name)
     if statement.with_catalog:
         _create_catalog(session, name)
@@ -40,6 +41,8 @@ def _create_catalog(session: Session, workspace: str) -> None:
         session.principal = principal
     users, admins = (f"_workspace_{role}_{workspace}" for role in ("users", "admins"))
     for role, group in (("user", users), ("admin", admins)):
+        if session.store.value("local_group", group):
+            raise Refusal(f"a local group has taken the name {group}", "Drop it first.")
         session.add("principal", group, "GROUP")
         session.add("role_group", workspace, role, group)
     for securable, grantee, key in (
@@ -68,8 +71,9 @@ def drop_workspace(session: Session, statement: s.DropWorkspace) -> None:
         remove_principal(session, group)
     for role in ("user", "admin"):
         store.remove_all("assigned", None, role, name)
-    for relation in ("workspace", "assumed_workspace", "restricted"):
+    for relation in ("workspace", "assumed_workspace"):
         store.remove(relation, (name,))
+    session.add("restricted", name)
     session.add("dropped", tombstone("workspace", name))
 
 
@@ -81,6 +85,8 @@ def alter_workspace(session: Session, statement: s.AlterWorkspace) -> None:
         advice = "Assign those who may enter it, with ALTER WORKSPACE ... ADD."
         raise Refusal(f"workspace {workspace} is open to all, so no one can be removed", advice)
     for member in find_members(session, statement.members, restricts=not statement.add):
+        if session.store.value("local_group", member) not in (None, workspace):
+            raise Refusal(f"{member} is local to another workspace")
         session.set("assigned", (member, role, workspace), statement.add)
     if role == "user":
         session.add("restricted", workspace)
