@@ -15,6 +15,7 @@ from .trees import bare
 
 # An excerpt longer than this could well be the whole value.
 _LONGEST_EXCERPT = 8
+_LONGEST_INITIALS = 3
 
 _DIGESTS = (exp.MD5, exp.SHA, exp.SHA2, exp.Length, exp.StrPosition)
 _NAMED_DIGESTS = frozenset({"hash", "xxhash64", "crc32", "mask", "aes_encrypt", "isnull"})
@@ -35,6 +36,42 @@ def hidden_operands(node: exp.Expr) -> list[exp.Expr]:
     if isinstance(node, exp.Extract):
         return [node.expression]
     return [node.this] if _keeps_only_part(node) else []
+
+
+def parts_add_up(expression: exp.Expr, value: exp.Expr) -> bool:
+    """Whether parts of a value, each harmless alone, may together be the whole of it."""
+    nodes = expression.walk(prune=lambda node: bool(hidden_operands(node)))
+    parts = {node for node in nodes if _keeps_only_part(node) and value in node.this.walk()}
+    if len(parts) < 2:
+        return False
+    open_ended = [part for part in parts if _excerpt_length(part) is None]
+    shown = sum(_excerpt_length(part) or 0 for part in parts)
+    if not open_ended:
+        return shown > _LONGEST_EXCERPT
+    # a***@example.com
+    return len(open_ended) > 1 or shown > _LONGEST_INITIALS or not _is_domain(open_ended[0])
+
+
+def _excerpt_length(part: exp.Expr) -> int | None:
+    length = part.expression if isinstance(part, exp.Left | exp.Right) else None
+    if isinstance(part, exp.Substring):
+        length = part.args.get("length")
+        if length is None and _is_within(part.args.get("start"), -_LONGEST_EXCERPT, -1):
+            length = part.args["start"]
+    number = constant(length) if length else None
+    return abs(int(number)) if isinstance(number, Decimal) else None
+
+
+def _is_domain(part: exp.Expr) -> bool:
+    """Whether a part begins at or after a delimiter."""
+    if isinstance(part, exp.Substring):
+        return part.args["start"].find(exp.StrPosition) is not None
+    if isinstance(part, exp.Bracket):
+        return _is_within(part.expressions[0], 1, inf)
+    index = part.args.get("part_index") or part.args.get("count")
+    return _is_within(index, -1, -1) or (
+        isinstance(part, exp.SplitPart) and _is_within(index, 2, inf)
+    )
 
 
 def _keeps_only_part(node: exp.Expr) -> bool:

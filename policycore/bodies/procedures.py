@@ -25,7 +25,7 @@ _CONDITION_ENDS = {
 _DML = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE"})
 _MAINTENANCE = frozenset({"OPTIMIZE", "VACUUM", "RESTORE", "REORG"})
 _READS_NO_DATA = frozenset(
-    {"GRANT", "REVOKE", "DENY", "DROP", "UNDROP", "COMMENT", "UNSET", "SHOW", "DESCRIBE", "DESC"}
+    {"GRANT", "REVOKE", "DENY", "UNDROP", "COMMENT", "UNSET", "SHOW", "DESCRIBE", "DESC"}
     | {"REFRESH", "ANALYZE", "MSCK", "REPAIR", "LEAVE", "ITERATE", "RESIGNAL", "GET"}
     | {"OPEN", "FETCH", "CLOSE", "COMMIT", "ROLLBACK"}
 )
@@ -41,19 +41,31 @@ class Call(NamedTuple):
 
 
 class Creation(NamedTuple):
-    """A table, view or function that exists from here on."""
+    """A table, view or function that the body creates. `sources` are what a view reads.
+
+    Unless it is certain, a later use of the name may mean something that was there before.
+    """
 
     name: tuple[str, ...]
     is_function: bool
     is_temporary: bool
+    is_certain: bool
+    sources: tuple[exp.Expr, ...]
 
 
-Step = exp.Expr | Call | Creation
+class Removal(NamedTuple):
+    """A DROP, after which a name is no longer the body's own."""
+
+    name: tuple[str, ...]
+
+
+Step = exp.Expr | Call | Creation | Removal
 
 
 def procedure_steps(text: str) -> Iterator[Step]:
     """Everything that a procedure's body may evaluate, call or create."""
     blocks: list[str] = []
+    has_handler = False  # which may carry on after a CREATE has failed
     for statement in _statements(Fragment.of(text)):
         while statement:
             if statement.word(1) == ":":
@@ -70,12 +82,16 @@ def procedure_steps(text: str) -> Iterator[Step]:
             elif word in ("BEGIN", "LOOP", "REPEAT", "ELSE", "ATOMIC"):
                 statement = statement[1:]
             elif word == "DECLARE" and statement.word(2) == "HANDLER":
-                statement = _handler_action(statement)
+                statement, has_handler = _handler_action(statement), True
             elif word == "END":
                 _check_end(statement, blocks.pop())
                 break
             else:
-                yield from _simple_steps(statement)
+                always_runs = len(blocks) == 1 and not has_handler
+                for step in _simple_steps(statement):
+                    if isinstance(step, Creation) and not always_runs:
+                        step = step._replace(is_certain=False)
+                    yield step
                 break
     if blocks:
         raise UnreadableBody(f"{blocks[-1]} has no END; is a semicolon missing?")
@@ -140,6 +156,10 @@ def _simple_steps(statement: Fragment) -> Iterator[Step]:
         yield from _assigned_values(statement)
     elif word in ("CREATE", "ALTER"):
         yield from _definition_steps(statement)
+    elif word == "DROP":
+        if (kind := statement.find("TABLE", "VIEW", "FUNCTION")) is not None:
+            rest = statement[kind + (3 if statement.word(kind + 1) == "IF" else 1) :]
+            yield Removal(rest.name())
     elif word == "COPY":
         yield from _copy_steps(statement)
     elif word in _MAINTENANCE:
@@ -201,11 +221,13 @@ def _definition_steps(statement: Fragment) -> Iterator[Step]:
         raise UnreadableBody("cannot read a procedure that is defined inside another")
     if kind not in ("TABLE", "VIEW", "FUNCTION"):
         return
-    rest = rest[4 if (rest.word(1), rest.word(2)) == ("IF", "NOT") else 1 :]
-    clauses = rest[rest.name_end() :]
-    yield from _definition_sources(clauses)
+    may_exist = (rest.word(1), rest.word(2)) == ("IF", "NOT")
+    rest = rest[4 if may_exist else 1 :]
+    sources = tuple(_definition_sources(rest[rest.name_end() :]))
+    yield from sources
     if statement.word() == "CREATE":
-        yield Creation(rest.name(), kind == "FUNCTION", temporary)
+        beneath = sources if kind == "VIEW" else ()
+        yield Creation(rest.name(), kind == "FUNCTION", temporary, not may_exist, beneath)
 
 
 def _definition_sources(clauses: Fragment) -> Iterator[exp.Expr]:

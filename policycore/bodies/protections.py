@@ -5,7 +5,7 @@ from sqlglot import exp
 from .constants import constant
 from .identity import resolve_identity
 from .inlining import Inliner
-from .lossy import hidden_operands
+from .lossy import hidden_operands, parts_add_up
 from .model import Attached, Exposure, Reader, UnreadableBody
 from .parsing import parse
 from .qualifying import call_of, is_unknown_call
@@ -81,6 +81,8 @@ def _exposure(result: exp.Expr) -> Exposure:
             for condition, value in choices
             if compares_operand or not _passes_null(condition, value)
         )
+    if parts_add_up(result, _INPUT):
+        return "depends"
     hidden = set(map(id, hidden_operands(result)))
     shown = (operand for operand in result.iter_expressions() if id(operand) not in hidden)
     return "masked" if all(_exposure(operand) == "masked" for operand in shown) else "depends"

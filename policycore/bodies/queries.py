@@ -99,6 +99,7 @@ class QueryTracer:
                 result = side_by_side([result, other]).blurred()
             else:
                 result = result.stacked_on(other)
+        self._keep_first(node, Scope().inside(_single("", result)), result)
         return result
 
     def _select(self, select: exp.Select, outer: Scope) -> Relation:
@@ -117,7 +118,22 @@ class QueryTracer:
                 aliases.update(outputs[-1].listed)
         conditions = [clause.this for key in _PREDICATE_CLAUSES if (clause := select.args.get(key))]
         tested = [self._keep_rows(condition, scope) for condition in conditions]
-        return side_by_side(outputs).made_personal(sources.relation.personal or any(tested))
+        result = side_by_side(outputs).made_personal(sources.relation.personal or any(tested))
+        self._keep_first(select, scope, result)
+        return result
+
+    def _keep_first(self, query: exp.Expr, scope: Scope, result: Relation) -> None:
+        """Under LIMIT or OFFSET, an order that rests on the caller decides which rows there are."""
+        if not (query.args.get("limit") or query.args.get("offset")):
+            return
+        self.filtered |= result.personal  # rows that the caller gains push others out
+        for key in order.expressions if (order := query.args.get("order")) else ():
+            values = [self._value(key.this, scope)]
+            if isinstance(key.this, exp.Literal | exp.Var | exp.Column):  # may mean any output
+                by_name = result.get(key.this.name.lower())
+                is_any = by_name is None and (key.this.is_int or key.this.name.upper() == "ALL")
+                values += result.values() if is_any else filter(None, [by_name])
+            self.filtered |= any(value.personal for value in values)
 
     def _output(self, output: exp.Expr, scope: Scope) -> Relation:
         if _is_star(output):
@@ -135,6 +151,7 @@ class QueryTracer:
         name: names.Parts = ()
         if isinstance(node, exp.Subquery):
             sources = self._sources(node.this, self._after_ctes(node, outer), lateral)
+            self._keep_first(node, outer.inside(sources), sources.relation)
         elif isinstance(node, exp.Select | exp.SetOperation):
             return _single("", self.query(node, outer))
         elif isinstance(node, exp.Stream):
@@ -210,6 +227,11 @@ class QueryTracer:
             )
             if join.kind == "ANTI":
                 self.filtered |= personal or other.relation.personal
+            if join.side and (personal or other.relation.personal or sources.relation.personal):
+                # A later IS NULL turns an outer join into an anti join.
+                left = sources if join.side == "LEFT" else _with_personal_values(sources)
+                right = other if join.side == "RIGHT" else _with_personal_values(other)
+                joined = _joined(left, right, join)
             if join.kind not in ("SEMI", "ANTI"):
                 sources = joined
             personal |= other.relation.personal
@@ -285,6 +307,11 @@ class QueryTracer:
 
 def _single(alias: str, relation: Relation) -> Sources:
     return Sources(relation, (((alias.lower(),), relation),))
+
+
+def _with_personal_values(sources: Sources) -> Sources:
+    named = tuple((name, relation.with_personal_values()) for name, relation in sources.named)
+    return Sources(sources.relation.with_personal_values(), named)
 
 
 def _is_star(node: exp.Expr) -> bool:

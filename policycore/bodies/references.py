@@ -8,7 +8,7 @@ from sqlglot import exp
 from . import names
 from .model import Body, References
 from .parsing import parse, steps
-from .procedures import Call, Creation, Step
+from .procedures import Call, Creation, Removal, Step
 from .syntax import guarded
 
 
@@ -42,6 +42,7 @@ class _Collector:
         # What the body has created so far. Temporary objects have one-part names.
         self._own_tables: set[str] = set()
         self._own_functions: set[str] = set()
+        self._beneath: dict[str, set[str]] = {}  # the tables that its own views stand for
         self.reads: set[str] = set()
         self.writes: set[str] = set()
         self.calls: set[str] = set()
@@ -53,8 +54,10 @@ class _Collector:
         if isinstance(step, Call):
             self.calls.add(names.full_name(step.name, self._body))
         elif isinstance(step, Creation):
-            own = self._own_functions if step.is_function else self._own_tables
-            own.add(step.name[-1] if step.is_temporary else names.full_name(step.name, self._body))
+            self._add_creation(step)
+        elif isinstance(step, Removal):
+            for own in (self._own_tables, self._own_functions):
+                own -= {name for name in own if name.rpartition(".")[2] == step.name[-1]}
         else:
             self.tests_caller |= names.tests_caller(step)
             for node in step.walk():
@@ -62,6 +65,16 @@ class _Collector:
                     self._add_call(node)
                 elif isinstance(node, exp.Table) and not names.table_function(node):
                     self._add_table(node)
+
+    def _add_creation(self, step: Creation) -> None:
+        name = step.name[-1] if step.is_temporary else names.full_name(step.name, self._body)
+        beneath: set[str] = set()
+        for table in (each for source in step.sources for each in source.find_all(exp.Table)):
+            if not (names.table_function(table) or names.table_path(table) or names.is_cte(table)):
+                self._add_name(names.table_parts(table), beneath)
+        self._beneath.setdefault(name, set()).update(beneath)
+        if step.is_certain:
+            (self._own_functions if step.is_function else self._own_tables).add(name)
 
     def _add_table(self, table: exp.Table) -> None:
         if path := names.table_path(table):
@@ -73,6 +86,7 @@ class _Collector:
 
     def _add_name(self, parts: names.Parts, into: set[str]) -> None:
         written = ".".join(parts)
+        into.update(self._beneath.get(written, ()))
         if written in self._own_tables:
             return
         if len(parts) == 1 and (view := self._temporary.get(written)):
@@ -81,8 +95,9 @@ class _Collector:
             self.maybe_calls.update(view.maybe_calls)
             self.paths.update(view.paths)
             self.tests_caller |= view.tests_caller
-        elif (name := names.full_table_name(parts, self._body)) not in self._own_tables:
-            into.add(name)
+        else:
+            name = names.full_table_name(parts, self._body)
+            into.update(self._beneath.get(name, ()), {name} - self._own_tables)
 
     def _add_call(self, call: exp.Anonymous) -> None:
         parts = names.call_parts(call)

@@ -109,6 +109,15 @@ class Relation:
         """The same, noting a test of the caller if there was one."""
         return replace(self, personal=True) if personal else self
 
+    def with_personal_values(self) -> "Relation":
+        """The same, where whether each value is NULL rests on a test of the caller."""
+
+        def unlisted(name: str) -> Value | None:
+            return (value := self.get(name)) and value._replace(personal=True)
+
+        columns = tuple((name, value._replace(personal=True)) for name, value in self.columns)
+        return Relation(columns, self.unlisted and unlisted, self.personal)
+
     def _by_position(self, count: int) -> list[Value]:
         if self.unlisted or len(self.columns) != count:
             return [one_of([UNTRACED, *self.values()])] * count

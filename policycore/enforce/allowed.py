@@ -180,6 +180,8 @@ def _literal_fault(literal: exp.Expr) -> str | None:
 
 def _word_fault(word: exp.Expr) -> str | None:
     """A Var is written out with no quotes."""
+    if isinstance(word.parent, exp.Kwarg) and word.parent.parent:
+        return None if called_function(word.parent.parent) else "a named argument of a built-in"
     if isinstance(word.parent, exp.When):
         return None if word.name.upper() == "DELETE" else "this action"
     return None if word.name.upper() in _WORDS else "this keyword or unit"

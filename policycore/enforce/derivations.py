@@ -63,6 +63,7 @@ class Derivations:
                 yield statement.expression.copy(), () if by_name else listed or declared
             return
         source = statement.args.get("using")
+        columns: list[str]
         for action in statement.find_all(exp.Update, exp.Insert):
             sources = [source] if isinstance(action, exp.Insert) else [table, source]
             if isinstance(action.this, exp.Star) or any(

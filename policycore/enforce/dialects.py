@@ -20,6 +20,14 @@ MOST_CHARACTERS = 16 << 20
 MARK = "\0"  # stands round the name of each stored table. No user's text may hold it.
 DISCREET = "discreet"  # in the meta of a cast whose failure must not show the value
 
+# sqlglot writes these with an operand more than once, so nested they grow exponentially.
+REPEATING = (
+    *(exp.Left, exp.Right, exp.Substring, exp.SafeDivide, exp.MonthsBetween, exp.StrPosition),
+    *(exp.ArrayAgg, exp.ArrayUniqueAgg, exp.Distinct, exp.Like, exp.ILike, exp.WithinGroup),
+)
+_MOST_REPEATED = 200_000  # nodes, once written out
+_MOST_COPIES = 4  # of one operand by one function, roughly
+
 _CAST_FAILED = "'A value does not fit the type that a mask or row filter casts it to.'"
 _NUMBERED = re.compile(r"\0\?(\d+)\0")
 
@@ -29,12 +37,6 @@ class _Writer(Generator):
 
     NAME: ClassVar[str]
     RAISE: ClassVar[str]
-
-    def sql(self, expression: Any, key: str | None = None, comment: bool = True) -> str:
-        text = super().sql(expression, key, comment)
-        if len(text) > MOST_CHARACTERS:  # some functions are written with an argument twice
-            raise UnreadableBody("the statement expands to too much SQL")
-        return text
 
     def identifier_sql(self, expression: exp.Identifier) -> str:
         name = expression.name
@@ -59,6 +61,7 @@ class _DuckDBWriter(_Writer, DuckDB.Generator):  # type: ignore[misc,valid-type]
 class _SparkWriter(_Writer, Spark.Generator):  # type: ignore[misc,valid-type]
     NAME = "spark"
     RAISE = "RAISE_ERROR"
+    EXPRESSIONS_WITHOUT_NESTED_CTES: ClassVar[set[type[exp.Expr]]] = set()  # true of Hive alone
 
     def placeholder_sql(self, expression: exp.Placeholder) -> str:
         number = expression.name.removeprefix(POSITIONAL)
@@ -76,6 +79,7 @@ class Dialect(ABC):
     def write(self, tree: exp.Expr) -> str:
         """The SQL of a tree, which is used up."""
         holder = exp.Paren(this=tree)
+        _refuse_growth(tree)
         for node in reversed(list(tree.find_all(exp.Func, exp.Mod, exp.RawString))):
             parent, key, index = node.parent, node.arg_key, node.index
             if parent and (adapted := self._adapted(node)) is not node:
@@ -125,7 +129,7 @@ class _DuckDB(Dialect):
     def _adapted(self, node: exp.Expr) -> exp.Expr:
         if isinstance(node, exp.Anonymous):
             return self._named(node)
-        if isinstance(node, exp.SubstringIndex):
+        if isinstance(node, exp.SubstringIndex | exp.Initcap):
             raise UnreadableBody(f"DuckDB has nothing like {quote(to_sql(node))}")
         if isinstance(node, exp.Struct) and any(each.is_star for each in node.expressions):
             raise UnreadableBody("on DuckDB, struct(*) needs its columns listed")
@@ -155,7 +159,7 @@ class _DuckDB(Dialect):
                 for pattern, letter in ((r"\p{Lu}", "X"), (r"\p{Ll}", "x"), (r"\p{Nd}", "n")):
                     rest = map(exp.Literal.string, (pattern, letter, "g"))
                     value = exp.Anonymous(this="REGEXP_REPLACE", expressions=[value, *rest])
-                return value  # type: ignore[no-any-return]
+                return value
         raise UnreadableBody(f"DuckDB has nothing like {quote(to_sql(call))}")
 
     def string(self, text: str) -> str:
@@ -183,8 +187,8 @@ class _Spark(Dialect):
         return "'" + text.replace(MARK, "").replace("\\", "\\\\").replace("'", "\\'") + "'"
 
     def fenced(self, query: str) -> str:
-        # Always true, but not deterministic, and Spark moves no predicate past such a one.
-        return f"SELECT * FROM ({query}) WHERE SPARK_PARTITION_ID() >= 0"
+        # A predicate on what a generator yields cannot be moved beneath it.
+        return f"SELECT INLINE(ARRAY(STRUCT(*))) FROM ({query})"
 
     def finish(self, sql: str, positional: int) -> list[str]:
         if list(map(int, _NUMBERED.findall(sql))) != list(range(1, positional + 1)):
@@ -195,6 +199,20 @@ class _Spark(Dialect):
         # Spark fills in ${env:NAME} even inside a string. No name holds one: see `quoted`.
         pieces[::2] = [piece.replace("${", "$\\{") for piece in pieces[::2]]
         return pieces
+
+
+def _refuse_growth(tree: exp.Expr) -> None:
+    pending, written = [(tree, 1)], 0
+    while pending:
+        node, copies = pending.pop()
+        written += copies - 1
+        if written > _MOST_REPEATED:
+            raise UnreadableBody("the statement expands to too much SQL")
+        if isinstance(node, REPEATING) or node.meta_get(DISCREET):
+            patterns = node.args.get("expression")  # LIKE ANY is one test for each
+            is_many = patterns is not None and type(patterns) in (exp.Any, exp.All)
+            copies *= len(list(node.expression.walk())) if is_many else _MOST_COPIES
+        pending += [(operand, copies) for operand in node.iter_expressions()]
 
 
 def _group_reference(match: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """Authorizes a statement and rewrites it. The engine calls this under its lock."""
 
+import re
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
@@ -26,6 +27,7 @@ from policycore.metastore import names
 __all__ = ["Enforcer", "Lineage", "QueryExplanation", "Rewritten"]
 
 _CACHED_CHARACTERS = 32 << 20
+_POSITIONAL = re.compile(rf":{statements.POSITIONAL}\d+")
 _ENTRY_CHARACTERS = 1024  # what an entry costs beside its text
 
 
@@ -134,12 +136,12 @@ class Enforcer:
         system = system_tables.SystemTables(self._estate, asker, dialect)
         reader = EstateReader(self._estate, asker.principal, asker.workspace)
         expander = Expander(reader, dialect, system.query)
+        _name_outputs(tree)
         if target := statements.target_of(tree):
             write = Write(tree, target, expander)
             write.prepare()
             pieces = expander.statement(tree, write.protect)
         else:
-            _name_outputs(tree)
             pieces = expander.statement(tree)
         return Rewritten(dialect.name, asked, tuple(pieces)), not system.shows_writes
 
@@ -154,12 +156,11 @@ def _refusing() -> Iterator[None]:
         raise QueryRefused(f"The statement is refused: {reason}.") from None
 
 
-def _name_outputs(query: exp.Expr) -> None:
+def _name_outputs(statement: exp.Expr) -> None:
     """An engine names a column after its expression, which would show the bodies of functions."""
-    while isinstance(query, exp.Subquery | exp.SetOperation):
-        query = query.this
-    for output in list(query.expressions):
-        if not isinstance(output, exp.Alias) and output.find(exp.Anonymous, exp.CurrentUser):
-            name = exp.to_identifier(to_sql(output).replace("${", "$ {"))
-            output.replace(alias := exp.Alias(alias=name))
-            alias.set("this", output)
+    for select in list(statement.find_all(exp.Select)):
+        for output in list(select.expressions):
+            if not isinstance(output, exp.Alias) and output.find(exp.Anonymous, exp.CurrentUser):
+                written = _POSITIONAL.sub("?", to_sql(output)).replace("${", "$ {")
+                output.replace(alias := exp.Alias(alias=exp.to_identifier(written)))
+                alias.set("this", output)

@@ -31,6 +31,10 @@ from policycore.enforce.statements import POSITIONAL, full_name, target_of
 ROW = f"{names.RESERVED}row"  # the alias of a stored table, where its raw rows are in scope
 
 _MOST_RELATIONS = 2000
+_NO_NAME = "This needs current_user(), and a group has no such name. Ask as one of its members."
+_NO_ANSWER = "is_member() needs a workspace, and a constant name of a group."
+
+_Names = set[str] | None  # lower-case names of columns. None stands for any.
 
 
 class _Relation(NamedTuple):
@@ -110,6 +114,7 @@ class Expander:
 
     def _expand(self, tree: exp.Expr, target: exp.Table | None = None) -> exp.Expr:
         """A checked tree that may be changed, with no call of ours or table left in it."""
+        self.inline(tree)  # first, so that no function's body gets round the checks on measures
         metric_views = {}
         for table in list(tree.find_all(exp.Table)):
             body = table.catalog and self.reader.view(name := full_name(table))
@@ -117,9 +122,8 @@ class Expander:
                 with _inside(f"The view {name}"):
                     view = MetricView(self._checked(body))
                     view.expand(table)
-                table.meta["metric view"] = key = next(self._numbers)
-                metric_views[key] = view
-        self.inline(tree)
+                    self.inline(tree)
+                metric_views[id(table)] = view
         self._answer_identity(tree)
         self._replace_tables(tree, target, metric_views)
         return tree
@@ -158,7 +162,11 @@ class Expander:
             if names.is_user(node) or name in names.IDENTITY_FUNCTIONS:
                 answer = resolve_identity(node, self.reader)
                 if names.tests_caller(answer):
-                    raise QueryRefused(_WHO_IS_ASKING[names.is_user(node)])
+                    raise QueryRefused(
+                        _NO_NAME
+                        if self.reader.name is None and any(map(names.is_user, answer.walk()))
+                        else _NO_ANSWER
+                    )
                 is_key = isinstance(node.parent, exp.Ordered | exp.Group)  # takes no bare constant
                 node.replace(
                     exp.Coalesce(this=answer, expressions=[exp.Null()]) if is_key else answer
@@ -172,15 +180,16 @@ class Expander:
         _shorten_columns(tree, [*tables, *filter(None, [target])])
         used = _names_used(tree, tables)
         ctes = [names.cte_of(table) for table in tables]
+        rivals = {id(table): self._rival_names(table) for table in tables}
         # Were an engine to see a CTE's scope otherwise than we do, it must find no stored table.
         renamed = {id(cte): self._fresh(cte.alias) for cte in tree.find_all(exp.CTE)}
         for table, cte in zip(tables, ctes, strict=True):
             if cte is not None:
                 name = renamed[id(cte)]
-            elif view := metric_views.get(table.meta_get("metric view")):
+            elif view := metric_views.get(id(table)):
                 name = self._view(full_name(table), view.query, ())
             else:
-                name = self._relation(table, used)
+                name = self._relation(table, used, rivals[id(table)])
             alias = table.args.get("alias") or exp.TableAlias()
             alias.set("this", alias.this or table.this)
             for key, value in {"this": exp.to_identifier(name), "alias": alias}.items():
@@ -190,8 +199,21 @@ class Expander:
         for cte in tree.find_all(exp.CTE):
             cte.args["alias"].set("this", exp.to_identifier(renamed[id(cte)]))
 
+    def _rival_names(self, table: exp.Table) -> _Names:
+        """The columns of what a table is joined with."""
+        select, found = table.parent_select, set[str]()
+        if select is None or select.args.get("laterals"):
+            return None
+        for place in (select.args.get("from_"), *(select.args.get("joins") or ())):
+            if place and (other := place.this) is not table:
+                is_plain = isinstance(other, exp.Table) and not other.alias_column_names
+                if not (is_plain and (columns := self.reader.columns(full_name(other)))):
+                    return None
+                found.update(column.name.lower() for column in columns)
+        return found
+
     def _refuse_bare_user(self, tree: exp.Expr, tables: list[exp.Table]) -> None:
-        """With no such column, `user` is the caller in Databricks, and someone else in an engine."""
+        """With no such column, `user` is the caller in Databricks, but not in an engine."""
         for column in tree.find_all(exp.Column):
             if not column.table and (name := column.name.lower()) in names.USER_FUNCTIONS:
                 declared = (self.reader.columns(full_name(table)) or () for table in tables)
@@ -200,13 +222,13 @@ class Expander:
                 if name not in map(str.lower, known):
                     raise UnreadableBody(f"write {name}() for the caller, or t.{name} for a column")
 
-    def _relation(self, table: exp.Table, used: set[str] | None) -> str:
+    def _relation(self, table: exp.Table, used: _Names, rivals: _Names) -> str:
         name = full_name(table)
         if (rows := self._system_table(name)) is not None:
             self._trees = None
             return self._add(name, rows)
         if (body := self.reader.view(name)) is None:
-            return self._table(table, self.stored(name), used)
+            return self._table(table, self.stored(name), used, rivals)
         if name not in self._views:
             with _inside(f"The view {name}"):
                 query = self._checked(body).copy()
@@ -218,7 +240,7 @@ class Expander:
         if not isinstance(query, exp.Select | exp.SetOperation):
             query = exp.select("*").from_(query, copy=False)
         withholds_rows = fences.may_withhold_rows(query)
-        if [each.lower() for each in declared] == [each.lower() for each in query.named_selects]:  # type: ignore[attr-defined]
+        if [each.lower() for each in declared] == [each.lower() for each in query.named_selects]:
             declared = ()
         with _inside(f"The view {name}"):
             query = self._expand(query)
@@ -228,7 +250,7 @@ class Expander:
                 self._trees.append(query.copy())
             return self._add(name, self.dialect.write(query), withholds_rows, declared)
 
-    def _table(self, node: exp.Table, table: str, used: set[str] | None) -> str:
+    def _table(self, node: exp.Table, table: str, used: _Names, rivals: _Names) -> str:
         declared, write = self.reader.columns(table), self.dialect.write
         masks = self.reader.masks(table)
         families = {
@@ -248,7 +270,7 @@ class Expander:
                 outputs.append(f"{ROW}.{name} AS {name}")
         self._note(families if declared else None)
         conditions = [row_filter] if (row_filter := self.row_filter(table)) else []
-        for predicate in fences.take_predicates(node, families) if row_filter else ():
+        for predicate in fences.take_predicates(node, families, rivals) if row_filter else ():
             for operand in predicate.find_all(exp.Column):
                 operand.set("table", exp.to_identifier(ROW))
             conditions.append(predicate)
@@ -283,15 +305,8 @@ class Expander:
         holder = exp.Paren(this=value)
         _tidy_casts(holder, self.reader.columns(table) or ())
         _check_inlined(holder)
-        self._answer_identity(holder)
-        if holder.find(exp.Table):
-            self._replace_tables(holder, None, {})
-        result: exp.Expr = (
-            holder.this.unnest()
-            if isinstance(holder.this, exp.Paren) and not holder.find(exp.Query)
-            else holder.this
-        )
-        return result.pop()
+        result: exp.Expr = self._expand(holder).this.pop()
+        return result
 
     def _add(
         self, table: str, sql: str, withholds_rows: bool = False, columns: tuple[str, ...] = ()
@@ -312,13 +327,6 @@ class Expander:
         columns = ", ".join(quoted(name, dialect.name) for name in relation.columns)
         query = dialect.fenced(relation.sql) if is_fenced else relation.sql
         return f"{relation.name}{columns and f'({columns})'} AS {dialect.inlined}({query})"
-
-
-_WHO_IS_ASKING = {
-    True: "The query needs current_user(), and a group has no such name. Ask as one of its members.",
-    False: "is_member() needs a constant name and a workspace, and any test of a group needs to know"
-    " who is asking.",
-}
 
 
 @contextmanager
@@ -386,7 +394,7 @@ def _shorten(
     column.replace(exp.Dot.build([short, *parts[2:]]) if parts[2:] else short)
 
 
-def _names_used(tree: exp.Expr, tables: list[exp.Table]) -> set[str] | None:
+def _names_used(tree: exp.Expr, tables: list[exp.Table]) -> _Names:
     """Every name in the tree, or None if it may read a column without naming it."""
     aliases = {table.alias_or_name.lower() for table in tables}
     used = set()

@@ -63,11 +63,8 @@ def are_harmless(trees: Iterable[exp.Expr], families: Mapping[str, str | None]) 
     renamed = {
         node.alias.lower()
         for node in nodes
-        if isinstance(node, exp.Alias) and node.this.output_name.lower() != node.alias.lower()
-    } | {
-        node.alias.lower()
-        for node in nodes
-        if isinstance(node, exp.Alias) and not isinstance(node.this, exp.Column)
+        if isinstance(node, exp.Alias)
+        and not (isinstance(node.this, exp.Column) and node.this.name == node.alias)
     }
 
     def family_of(column: exp.Column) -> str | None:
@@ -88,8 +85,13 @@ def are_harmless(trees: Iterable[exp.Expr], families: Mapping[str, str | None]) 
     return all(map(is_harmless, nodes))
 
 
-def take_predicates(table: exp.Table, families: Mapping[str, str | None]) -> list[exp.Expr]:
-    """The tests in WHERE that are on this table alone and cannot fail, to be made at its scan."""
+def take_predicates(
+    table: exp.Table, families: Mapping[str, str | None], rivals: set[str] | None
+) -> list[exp.Expr]:
+    """The tests in WHERE that are on this table alone and cannot fail, to be made at its scan.
+
+    `rivals` are the columns of what the table is joined with, if they are known.
+    """
     place = table.parent
     select = place and place.parent
     if not isinstance(select, exp.Select) or not (where := select.args.get("where")):
@@ -110,8 +112,10 @@ def take_predicates(table: exp.Table, families: Mapping[str, str | None]) -> lis
         # An outer join makes rows of NULLs, which the test must still be there to drop.
         return [each.copy() for each in taken if not each.find(exp.Is)]
     for each in taken:
-        each.replace(exp.true())
-    return taken
+        bare = (column.name.lower() for column in each.find_all(exp.Column) if not column.table)
+        if rivals is not None and rivals.isdisjoint(bare):  # or the engine may find it ambiguous
+            each.replace(exp.true())
+    return [each.copy() for each in taken]
 
 
 def _is_condition(node: exp.Expr) -> bool:
@@ -134,7 +138,7 @@ def _cannot_fail(test: exp.Expr, family_of: _TypeOf) -> bool:
     if isinstance(test, exp.Paren | exp.Not):
         return _cannot_fail(test.this, family_of)
     if isinstance(test, exp.Boolean):
-        return False if test.find_ancestor(exp.Or, exp.Not) else True
+        return not test.find_ancestor(exp.Or, exp.Not)  # or a row of NULLs could pass
     if not isinstance(test, (*_COMPARISONS, exp.Between, exp.In, exp.Like, exp.Is)):
         return False
     operands = list(test.iter_expressions())
@@ -144,7 +148,8 @@ def _cannot_fail(test: exp.Expr, family_of: _TypeOf) -> bool:
     if isinstance(test, exp.Is):
         return column is test.this and isinstance(test.expression, exp.Null)
     if isinstance(test, exp.Like):
-        return kind == "text" and column is test.this and test.expression.is_string
+        is_plain = test.expression.is_string and "\\" not in test.expression.name
+        return kind == "text" and column is test.this and is_plain
     if not isinstance(test, _COMPARISONS):
         return column is test.this and all(
             _fits(each, kind) for each in operands if each is not column

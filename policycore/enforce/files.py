@@ -1,6 +1,6 @@
 """A DuckDB database in memory, filled from a folder of CSV or Parquet files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +22,7 @@ def locate(table: str) -> list[str]:
 
 
 def load_tables(
-    tables: dict[str, Sequence[Column] | None], folders: Iterable[Path]
+    tables: Mapping[str, Sequence[Column] | None], folders: Iterable[Path]
 ) -> "DuckDBPyConnection":
     """Each table from the file catalog.schema.table.csv. Afterwards no file can be read."""
     files = sorted({path.resolve() for folder in folders for path in folder.rglob("*.*.*.*")})

@@ -1,7 +1,7 @@
 """Expands MEASURE(...) for the grouping of the query that asks for it.
 
 The metric view becomes a relation of its dimensions and of its measures' inputs, which have
-reserved names. Each MEASURE becomes an aggregate of those. The user must reach them in no other way.
+reserved names. Each MEASURE becomes an aggregate of those. The user has no other way to them.
 """
 
 from itertools import count
@@ -33,7 +33,7 @@ class MetricView:
         """Replace each MEASURE in the SELECT that reads `table`."""
         select = _only_reader(table)
         dimensions = {each.alias.lower() for each in self.query.expressions}
-        for node in list(select.walk(prune=lambda each: isinstance(each, exp.With))):
+        for node in list(select.walk(prune=lambda each: each is select.args.get("with_"))):
             if isinstance(node, exp.Star) and not isinstance(node.parent, exp.Count):
                 raise QueryRefused("A query of a metric view names its columns, and has no *.")
             if isinstance(node, exp.Column) and _is_whole_row(node, table, dimensions):

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from policycore.decision.requests import Request
-from policycore.errors import PermissionDenied, RequestError, printable
+from policycore.errors import PermissionDenied, PolicyError, RequestError, printable
 from policycore.explain.explanation import Explanation, Missing
 
 # From a table's full name in the estate to the parts of its name in the engine.
@@ -24,6 +24,14 @@ class QueryRefused(PermissionDenied, RequestError):
     def __init__(self, message: str, detail: str = "") -> None:
         super().__init__(message)
         self.detail = detail
+
+
+class QueryFailed(PolicyError):
+    """The engine could not run a rewritten statement.
+
+    The message is safe to show to the principal. The engine's own error, in `__cause__`, may quote
+    the SQL of views, masks and filters, and is not.
+    """
 
 
 @dataclass(frozen=True)

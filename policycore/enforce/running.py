@@ -1,13 +1,13 @@
 """Thin wrappers that run a principal's statements on DuckDB or Spark.
 
-They guard the statements that go through them. Whoever holds the connection itself reads everything.
+They guard the statements that go through them. Whoever holds the connection reads everything.
 """
 
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from policycore.enforce.results import Locator
+from policycore.enforce.results import Locator, QueryFailed
 from policycore.engine import Engine
 from policycore.errors import RequestError
 
@@ -30,8 +30,11 @@ class GovernedDuckDB:
     ) -> tuple[list[str], list[tuple[Any, ...]]]:
         """The names of the result's columns, and its rows. For a write, the count of rows."""
         rewritten = self._engine.rewrite(principal, sql, "duckdb", **context)
-        result = self._connection.execute(rewritten.located(self._locate), parameters)
-        return [column[0] for column in result.description], result.fetchall()
+        try:
+            result = self._connection.execute(rewritten.located(self._locate), parameters)
+            return [column[0] for column in result.description], result.fetchall()
+        except import_duckdb().Error as error:
+            raise QueryFailed(f"The statement failed in DuckDB: {type(error).__name__}.") from error
 
 
 class GovernedSpark:
@@ -41,14 +44,17 @@ class GovernedSpark:
         self._engine, self._session, self._locate = engine, session, locate
 
     def sql(self, principal: str, sql: str, parameters: Parameters = None, **context: Any) -> Any:
-        """A DataFrame. It leads back to its session, so hand users its rows and not itself."""
+        """A DataFrame. Hand users its rows, and not itself or the errors that it raises."""
         rewritten = self._engine.rewrite(principal, sql, "spark", **context)
         if self._session.conf.get("spark.sql.parser.escapedStringLiterals").lower() != "false":
             raise RequestError(
                 "spark.sql.parser.escapedStringLiterals must be false, or strings are misread"
             )
         bound = list(parameters) if isinstance(parameters, Sequence) else parameters
-        return self._session.sql(rewritten.located(self._locate), args=bound)
+        try:
+            return self._session.sql(rewritten.located(self._locate), args=bound)
+        except import_module("pyspark.errors").PySparkException as error:
+            raise QueryFailed(f"The statement failed in Spark: {type(error).__name__}.") from error
 
 
 def import_duckdb() -> Any:

@@ -1,6 +1,6 @@
 """`information_schema` and the lineage tables of `system.access`, as the asker may see them.
 
-The rows come from the facts, and are written into the rewritten SQL. What the sources do not record,
+The rows come from the facts, and are written into the rewritten SQL. What the facts do not hold,
 such as comments and times, is NULL. rules/enforce.dl says who sees which row.
 """
 
@@ -223,7 +223,7 @@ _NAMES = "catalog_name schema_name table_name"
 _VOLUME = "volume_catalog volume_schema volume_name"
 _ROUTINE = "specific_catalog specific_schema specific_name"
 _TAG = "tag_name tag_value"
-_INFORMATION = {
+VIEWS = {
     "catalogs": _objects("CATALOG", "catalog_name", f"catalog_owner comment {_AUDIT}", _one),
     "schemata": _objects(
         "SCHEMA", "catalog_name schema_name", f"schema_owner comment {_AUDIT}", _one
@@ -314,7 +314,7 @@ class SystemTables:
         if gate(table) is None:
             return None
         catalog, _, name = table.split(".")
-        if (view := _LINEAGE.get(table) or _INFORMATION.get(name)) is None:
+        if (view := _LINEAGE.get(table) or VIEWS.get(name)) is None:
             raise UnreadableBody(f"information_schema has no {quote(name)} here")
         self.shows_writes |= table in _LINEAGE
         rows = []

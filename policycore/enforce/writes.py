@@ -1,7 +1,7 @@
 """Keeps INSERT, UPDATE, DELETE and MERGE to what their principal sees of the target.
 
 The target has to be the stored table itself. So it goes under a reserved alias, each reference to
-one of its columns is replaced by what the reader gets of it, and the row filter joins the condition.
+one of its columns is replaced by what the reader gets of it, and the filter joins the condition.
 """
 
 from sqlglot import exp
@@ -39,7 +39,7 @@ class Write:
         if self._is_protected:
             if not self._columns:
                 raise UnreadableBody(
-                    f"{quote(self._table)} has a mask or row filter, and no source lists its columns"
+                    f"{quote(self._table)} is protected, and no source lists its columns"
                 )
             self._expander.inline(self._tree)  # a function's body must not reach the raw row either
             self._resolve_columns()
@@ -137,8 +137,6 @@ class Write:
                     select,
                     dialect=DIALECT,
                     schema=schema,
-                    infer_schema=True,
-                    expand_stars=False,
                     quote_identifiers=False,
                     validate_qualify_columns=False,
                 )

@@ -121,6 +121,8 @@ def cases(**by_answer):
             "regexp_replace(v, '[0-9]', '*')",
             "repeat('*', length(v))",
             "mask(v)",
+            "concat(left(v, 2), '***', substr(v, -4))",
+            "concat(left(v, 1), '***@', split_part(v, '@', 2))",
             "floor(v / 1000) * 1000",
             "date_trunc('YEAR', v)",
             "guard(v)",
@@ -136,6 +138,10 @@ def cases(**by_answer):
         ],
         depends=[
             "trim(v)",
+            "left(v, 3) || substr(v, 4)",
+            "concat(left(v, 5), right(v, 6))",
+            "concat(split_part(v, '@', 1), '@', split_part(v, '@', 2))",
+            "concat(left(v, 8), substr(v, instr(v, '@')))",
             "lower(v)",
             "concat(v, '')",
             "coalesce(v, '-')",
@@ -336,6 +342,8 @@ def test_deep_views(base, layer, depth):
             f"SELECT IF({OPS}, name, '-') FROM people JOIN rota USING (id)",
             "SELECT * FROM people WHERE same(id) IN (SELECT id FROM rota)",
             "SELECT * FROM (SELECT * FROM people WHERE is_member('local')) WHERE id > 1",
+            "SELECT mine(name), id FROM people ORDER BY id LIMIT 1",
+            f"SELECT name FROM people LEFT JOIN rota ON {HR} WHERE name IS NULL",
             "SELECT * FROM all_rows(1), range(3), read_files('s3://a')",
         ],
         filtered=[
@@ -357,6 +365,12 @@ def test_deep_views(base, layer, depth):
             f"SELECT id FROM people ANTI JOIN rota ON {HR}",
             f"WITH b AS (SELECT 1 WHERE {HR}) SELECT 1 FROM people WHERE NOT EXISTS (FROM b)",
             "SELECT * FROM own_rows()",
+            "SELECT * FROM people ORDER BY name = current_user() DESC LIMIT 1",
+            "SELECT name = current_user() AS me, id FROM people ORDER BY 1 LIMIT 1",
+            "SELECT mine(name) AS me FROM people UNION SELECT true ORDER BY me LIMIT 1",
+            "(SELECT * FROM people) ORDER BY mine(name) LIMIT 1",
+            f"SELECT name FROM people LEFT JOIN rota ON {HR} WHERE who IS NULL",
+            f"SELECT 1 FROM (FROM rota WHERE {HR}) r RIGHT JOIN people USING (id) WHERE w IS NULL",
             "SELECT * FROM all_rows(current_user())",
             "SELECT FROM",
             METRICS.format("people", "id") + f"filter: {OPS}",
@@ -418,6 +432,8 @@ def database():
         ("(SELECT max(n) + v FROM (SELECT 100 AS n))", 104),  # the argument's n is not captured
         ("(SELECT v + f.v FROM (SELECT 100 AS v))", 104),  # a column wins over a parameter
         ("v IN (SELECT 4 AS n)", True),
+        ("transform(array(100), n -> n + v)", [104]),  # nor by a lambda's variable
+        ("transform(array(1), n -> transform(array(10), N -> n + v))", [[14]]),
         ("EXISTS (SELECT 1 FROM (SELECT 4 AS n) WHERE n = v)", True),
     ],
 )

@@ -40,7 +40,7 @@ def tagged_into_untagged(estate: Estate) -> Iterator[Finding]:
 
 
 def _ancestors(flows: Flows, table: str, column: str) -> set[tuple[str, str]]:
-    found, pending = set(), [(table, column)]
+    found, pending = set[tuple[str, str]](), [(table, column)]
     while pending:
         place = pending.pop()
         sources = {flow[:2] for flow in flows.into(place[0]) if flow[2:] == place}

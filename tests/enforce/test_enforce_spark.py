@@ -1,0 +1,181 @@
+"""The same cases on a real local Spark."""
+
+import os
+import re
+import shutil
+
+import pytest
+import tpch
+from enforced_estate import (
+    DATA,
+    LAYOUTS,
+    ODD_USER,
+    PROBES,
+    bag,
+    comparable,
+    database,
+    pairs,
+    plainly,
+    seen_by,
+)
+
+from policycore import RequestError
+from policycore.enforce.dialects import DIALECTS
+from policycore.enforce.results import QueryFailed, QueryRefused
+from policycore.enforce.running import GovernedSpark
+
+pyspark = pytest.importorskip("pyspark", reason="pyspark is not installed")
+pytestmark = [
+    pytest.mark.xdist_group("spark"),
+    pytest.mark.skipif(
+        not (shutil.which("java") or os.environ.get("JAVA_HOME")), reason="Java is not installed"
+    ),
+]
+
+
+def locate(table):
+    return ["spark_catalog", "default", table.replace(".", "_")]
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        "spark.sql.shuffle.partitions": "1",
+        "spark.sql.ansi.enabled": "true",
+        # The data is tiny, so starting up is all of the cost.
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        session = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+    session.sparkContext.setLogLevel("OFF")
+    yield session
+    session.stop()
+
+
+def copy_to_spark(spark, connection, layouts, folder):
+    for table, layout in layouts.items():
+        name = locate(table)[-1]
+        (folder / name).mkdir()
+        connection.table(table).write_parquet(str(folder / name / "rows.parquet"))
+        spark.sql(f"CREATE TABLE {name} ({layout}) USING parquet LOCATION '{folder / name}'")
+
+
+@pytest.fixture(scope="module")
+def governed(spark, company, raw, tmp_path_factory):
+    copy_to_spark(spark, raw, LAYOUTS, tmp_path_factory.mktemp("company"))
+    return GovernedSpark(company.fork(), spark, locate=locate)
+
+
+@pytest.fixture(scope="module")
+def governed_warehouse(spark, warehouse, tmp_path_factory):
+    engine, connection = warehouse
+    layouts = {f"tpch.main.{name}": layout for name, layout in tpch.LAYOUTS.items()}
+    copy_to_spark(spark, connection, layouts, tmp_path_factory.mktemp("tpch"))
+    return GovernedSpark(engine, spark, locate=locate)
+
+
+@pytest.fixture(scope="module")
+def copies():
+    return database(seen_by("ana"))
+
+
+@pytest.mark.parametrize("number", range(1, 23))
+def test_tpch_gives_the_right_rows_on_spark(governed_warehouse, warehouse, number):
+    sql = tpch.QUERIES[number]
+    found = governed_warehouse.sql("analyst", sql).collect()
+    assert comparable(found) == comparable(plainly(warehouse[1], sql))
+
+
+@pytest.mark.parametrize(("sql", "meaning"), pairs())
+def test_a_query_on_spark_sees_only_filtered_and_masked_rows(governed, copies, sql, meaning):
+    assert bag(governed.sql("ana", sql).collect()) == bag(plainly(copies, meaning))
+
+
+@pytest.mark.parametrize(("sql", "count"), PROBES)
+def test_spark_raises_no_error_on_a_hidden_row(governed, sql, count):
+    assert len(governed.sql("ana", sql).collect()) == count
+
+
+@pytest.mark.usefixtures("governed")
+def test_the_probes_would_leak_on_spark_without_the_fence(engine, spark, monkeypatch):
+    monkeypatch.setattr(DIALECTS["spark"], "fenced", lambda query: query)
+    with pytest.raises(pyspark.errors.PySparkException, match="SECRET"):
+        for sql, _ in PROBES:
+            GovernedSpark(engine, spark, locate=locate).sql("ana", sql).collect()
+
+
+def test_names_and_strings_stay_text_on_spark(governed):
+    sql = "SELECT current_user(), id, '${env:HOME}', '\\\\${env:HOME}' FROM people"
+    assert bag(governed.sql(ODD_USER, sql).collect()) == bag(
+        [(ODD_USER, 7, "${env:HOME}", "\\${env:HOME}")]
+    )
+    with pytest.raises(QueryRefused):
+        governed.sql("ana", "SELECT 1 AS `${env:HOME}`")
+
+
+def test_a_session_that_reads_strings_otherwise_is_refused(governed, spark):
+    spark.conf.set("spark.sql.parser.escapedStringLiterals", "true")
+    try:
+        with pytest.raises(RequestError, match="escapedStringLiterals"):
+            governed.sql("ana", "SELECT 1")
+    finally:
+        spark.conf.unset("spark.sql.parser.escapedStringLiterals")
+
+
+def test_struct_star_is_masked_and_metadata_is_out_of_reach(governed):
+    found = governed.sql("ana", "SELECT struct(*) FROM people WHERE id = 2").collect()
+    assert comparable(found) == (((2, "20", "*22", "north", 200),),)
+    with pytest.raises(QueryFailed, match="AnalysisException"):
+        governed.sql("ana", "SELECT _metadata FROM people")
+
+
+def test_parameters_pass_through_to_spark(governed):
+    found = governed.sql("ana", "SELECT ?, ssn FROM people WHERE id = ?", ("'", 2)).collect()
+    assert comparable(found) == (("'", "*22"),)
+    assert comparable(governed.sql("ana", "SELECT doubled(:n)", {"n": 4}).collect()) == ((8,),)
+    with pytest.raises(QueryRefused, match="Write :name"):
+        governed.sql("ana", "SELECT doubled(?)", [4])
+
+
+def test_information_schema_on_spark(governed):
+    sql = "SELECT min(column_name) FROM information_schema.columns WHERE ordinal_position = 4"
+    assert comparable(governed.sql("ana", sql).collect()) == (("pay",),)
+    assert governed.sql("ana", "SELECT * FROM information_schema.volumes").collect() == []
+
+
+@pytest.mark.usefixtures("governed")
+def test_an_insert_on_spark_copies_what_is_seen(engine, spark):
+    engine.execute("CREATE TABLE copied (ssn STRING)")
+    spark.sql("CREATE TABLE co_hr_copied (ssn STRING) USING parquet")
+    writer = GovernedSpark(engine, spark, locate=locate)
+    for verb in ("INTO", "OVERWRITE"):
+        writer.sql(
+            "ana", f"INSERT {verb} copied WITH c AS (SELECT ssn FROM people) SELECT * FROM c"
+        )
+    assert bag(spark.table("co_hr_copied").collect()) == bag([("*22",), ("*33",), (None,)])
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "UPDATE people SET name = ssn WHERE id IN (SELECT id FROM notes)",
+        "DELETE FROM people WHERE pay = 200",
+        "MERGE INTO people t USING sites s ON t.site = s.site"
+        " WHEN MATCHED THEN UPDATE SET name = ssn",
+    ],
+)
+def test_spark_resolves_the_writes_that_parquet_cannot_take(governed, spark, sql):
+    with pytest.raises(QueryFailed) as raised:
+        governed.sql("ana", sql)
+    assert re.search("does not support|not supported", str(raised.value.__cause__))
+    assert bag(spark.table("co_hr_people").collect()) == bag(DATA["co.hr.people"])
