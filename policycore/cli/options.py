@@ -10,7 +10,7 @@ from typing import Any
 from policycore.config import read_config
 from policycore.decision.estate import EVALUATORS
 from policycore.engine import Engine
-from policycore.errors import RequestError
+from policycore.errors import Notice, Problem, RequestError
 from policycore.loading import Options, load
 from policycore.sources.loader import Progress
 
@@ -26,6 +26,7 @@ def add_sources(parser: ArgumentParser) -> None:
     add("--schema", help="the schema of short names")
     add("--keep-going", action="store_true", help="answer in spite of problems in the sources")
     add("--strict", action="store_true", help="refuse names that no source creates")
+    add("-v", "--verbose", action="store_true", help="also list the files that are passed over")
     add("--evaluator", choices=EVALUATORS, default="compiled", help="default: %(default)s")
 
 
@@ -66,7 +67,7 @@ def load_engine(
 ) -> Engine:
     """The engine for `sources`, or else for `-f`, or else for the configured files."""
     config = read_config()
-    paths = sources or arguments.file or config.files
+    paths = (arguments.file or config.files) if sources is None else sources
     if required and not paths:
         raise RequestError("no sources: give -f, or set files under [tool.policycore]")
     options = Options(
@@ -77,14 +78,20 @@ def load_engine(
         strict=arguments.strict or config.strict,
         evaluator=arguments.evaluator,
     )
-    with _progress_bar() as options["progress"]:
+    with progress_bar() as options["progress"]:
         engine = load(*paths, **options)
-    if problems := engine.problems:
-        warning = (
-            f"policycore: {len(problems):,} problem(s) passed over; answers may allow too much"
-        )
-        print(*problems, warning, sep="\n", file=sys.stderr)
+    report(arguments, engine.notices, engine.problems)
     return engine
+
+
+def report(arguments: Namespace, notices: Sequence[Notice], problems: Sequence[Problem]) -> None:
+    """What a load had to say, on standard error."""
+    for notice in notices:
+        if arguments.verbose or not notice.verbose:
+            print(notice, file=sys.stderr)
+    if problems:
+        warning = f"{len(problems):,} problem(s) passed over; answers may allow too much"
+        print(*problems, f"policycore: {warning}", sep="\n", file=sys.stderr)
 
 
 def _variable(assignment: str) -> tuple[str, str]:
@@ -95,7 +102,7 @@ def _variable(assignment: str) -> tuple[str, str]:
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Progress | None]:
+def progress_bar() -> Iterator[Progress | None]:
     started, bars = time.monotonic(), list[Any]()
 
     def show(file: str, line: int, lines: int) -> None:

@@ -5,14 +5,17 @@ from collections.abc import Iterator
 
 from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.language.assertions import AssertFails
-from policycore.language.governance import governance_start, mentions_governance
+from policycore.language.conditions import Condition
+from policycore.language.governance import governance_start
 from policycore.language.mistakes import missing_semicolon
 from policycore.language.recipes import build
-from policycore.language.statements import Create, Statement
+from policycore.language.statements import Create, CreatePolicy, Declare, Statement
 from policycore.language.tokens import Token, outline, split_statements
 from policycore.language.variables import Variables
 
 Item = Statement | Problem | Notice
+
+UNKNOWN_BODY = "<not exported>"  # stands for the body of a view or routine that no source gave
 
 _ALWAYS_PARSED = {"GRANT", "REVOKE", "DENY", "ALTER", "USE", "BIND", "ASSERT"}
 _CHANGES_NO_ACCESS = re.compile(
@@ -22,7 +25,8 @@ _CHANGES_NO_ACCESS = re.compile(
     r"|BEGIN TRANSACTION|SET TIME ZONE|SET RECIPIENT|SET TIMEZONE|SET NAME|RESET(?! SESSION)"
     r"|(CREATE|DROP) (BLOOMFILTER|FLOW)|DROP TEMPORARY VAR(IABLE)?)( |$)|SET( \S+)?$"
 )
-_SCRIPT = re.compile(r"(\S+ : )?BEGIN\b|EXECUTE IMMEDIATE")
+_SCRIPT = re.compile(r"(\S+ : )?BEGIN\b")
+_JOINERS = ("||", "CONCAT", "(", ",", ")")
 
 
 def parse(text: str, file: str, variables: Variables, first_line: int = 1) -> Iterator[Item]:
@@ -49,7 +53,25 @@ def parse(text: str, file: str, variables: Variables, first_line: int = 1) -> It
             yield refusal.at(origin(refusal.offset or start))
 
 
+def parse_condition(text: str) -> Condition:
+    """A policy's condition on its own, as Terraform and the REST API hold it."""
+    frame = f"CREATE POLICY p ON METASTORE TO p GRANT EXECUTE FOR MODELS WHEN {text}"
+    # The condition ends the frame, so text that holds anything more cannot parse as one statement.
+    match list(split_statements(frame)):
+        case [list(tokens)]:
+            try:
+                policy, _ = build(tokens, frame)
+            except Refusal as refusal:
+                message = f"cannot read a condition: {refusal.message}"
+                raise Refusal(message, refusal.advice, refusal.kind) from None
+            assert isinstance(policy, CreatePolicy)
+            return policy.when
+    raise Refusal("cannot read a condition: it holds a `;` or an open quote", kind="syntax")
+
+
 def _statement(tokens: list[Token], text: str, variables: Variables) -> Statement | None:
+    if _is_execute_immediate(tokens):
+        return _execute_immediate(tokens, variables)
     if tokens[0].word not in _ALWAYS_PARSED and _is_passed_over(tokens, variables):
         return None
     written = text[tokens[0].start : tokens[-1].end]
@@ -60,7 +82,64 @@ def _statement(tokens: list[Token], text: str, variables: Variables) -> Statemen
     # What a procedure holds is judged when it is called.
     if passed_over and not (type(inner) is Create and inner.target.kind == "PROCEDURE"):
         _refuse_run_on(passed_over)
+    if type(statement) is Create and statement.body and statement.body.text == UNKNOWN_BODY:
+        return Declare(statement.target, statement.columns, as_invoker=statement.as_invoker)
     return statement
+
+
+def _is_execute_immediate(tokens: list[Token]) -> bool:
+    return tokens[0].word == "EXECUTE" and outline(tokens[1:2]) == "IMMEDIATE"
+
+
+def _execute_immediate(tokens: list[Token], variables: Variables) -> Statement | None:
+    """The one statement that it runs, if that is made of strings and variables."""
+    end = next((n for n, t in enumerate(tokens) if t.word in ("INTO", "USING")), len(tokens))
+    _refuse_run_on(tokens[2:])
+    sql = _joined(tokens[2:end], variables)
+    inner = list(split_statements(sql))
+    if len(inner) != 1 or isinstance(inner[0], Refusal) or _is_execute_immediate(inner[0]):
+        raise Refusal("EXECUTE IMMEDIATE must hold exactly one plain statement", kind="unsupported")
+    if inner[0][0].form == "name":
+        raise _hidden()
+    try:
+        statement = _statement(inner[0], sql, variables)
+    except Refusal as refusal:
+        refusal.offset = None  # it counts in the string, and not in the file
+        raise
+    if statement and end < len(tokens):
+        raise _hidden()
+    return statement
+
+
+def _joined(expression: list[Token], variables: Variables) -> str:
+    """A given value is left as `${name}`, so that it is bound later and never read as SQL."""
+    pieces, position = [], 0
+    while position < len(expression):
+        token, shape = expression[position], outline(expression[position : position + 4])
+        name = token.text
+        if code := re.fullmatch(r"(?:CHR|CHAR) \( ([0-9]{1,3}) \)", shape):
+            pieces.append(chr(int(code[1]) % 256))
+            position += 3
+        elif token.word == ":" and re.match(r": \w", shape):
+            position += 1
+            pieces.append(f"${{{expression[position].text}}}")
+        elif token.form == "string":
+            pieces.append(token.string())
+        elif token.word in _JOINERS:
+            pass
+        elif shape.split()[1:2] == ["("] or not (
+            name in variables.given or name in variables.defaults
+        ):
+            raise _hidden()
+        else:
+            pieces.append(f"${{{name}}}" if name in variables.given else variables.defaults[name])
+        position += 1
+    return "".join(pieces)
+
+
+def _hidden() -> Refusal:
+    advice = "Write the statement out, with IDENTIFIER(:name) for the names that vary."
+    return Refusal("what EXECUTE IMMEDIATE runs is only known at run time", advice, "unsupported")
 
 
 def _is_passed_over(tokens: list[Token], variables: Variables) -> bool:
@@ -72,13 +151,6 @@ def _is_passed_over(tokens: list[Token], variables: Variables) -> bool:
         return True
     if not _SCRIPT.match(shape):
         return False
-    if shape.startswith("EXECUTE"):
-        # A lone literal that holds only a query is all that can be vouched for.
-        code = tokens[2:3] if outline(tokens[2:4]) in ("''", "'' INTO", "'' USING") else []
-        if code and not mentions_governance(code[0].text) and "{" not in code[0].text:
-            return True
-        advice = "Write the statement out, with IDENTIFIER(:name) for the names that vary."
-        raise Refusal("EXECUTE IMMEDIATE hides what it runs", advice, "unsupported")
     if hidden := governance_start(tokens) or next((t for t in tokens if t.word == "CALL"), None):
         message = "this statement bears on access, and stands inside BEGIN...END"
         raise Refusal(message, "Move it out of the block.", "unsupported", hidden.start)

@@ -299,6 +299,45 @@ class SetExternalAccess(Targeted):
     enabled: bool
 
 
+# What Terraform, bundles and exports say, and SQL has no statement for
+
+
+@dataclass(slots=True)
+class Declare(Targeted):
+    """The object exists. Unlike CREATE it may be said twice, and keeps what it does not state."""
+
+    columns: tuple[ColumnDefinition, ...] | None = None  # a routine's parameters
+    body: Code | None = None
+    context: tuple[str, ...] = ()  # the catalog and schema of the body's short names
+    location: str | None = None
+    source: Ref | None = None  # its credential, connection or provider
+    as_invoker: bool = False
+    values: tuple[str, ...] | None = None
+
+
+@dataclass(slots=True)
+class ListedGrant(Targeted):
+    """A grant that Databricks has accepted, so its privilege may be newer than our table."""
+
+    privilege: str
+    grantee: str  # a recipient, if the target is a share
+
+
+@dataclass(slots=True)
+class ReplaceGrants(Targeted):
+    """These are all the grants on the target, or all that `grantee` has there."""
+
+    grants: frozenset[tuple[str, str]]  # privilege and grantee
+    grantee: str | None = None
+
+
+@dataclass(slots=True)
+class ForgetBinding(Targeted):
+    """UNBIND, for a securable that may be open and so make no use of the binding."""
+
+    workspace: str
+
+
 # The session
 
 

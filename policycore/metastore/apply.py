@@ -12,6 +12,7 @@ from policycore.metastore.effects import (
     creation,
     definitions,
     grants,
+    imports,
     policies,
     principals,
     protections,
@@ -59,6 +60,10 @@ EFFECTS: dict[type, Callable[[Session, Any], None]] = {
     s.Bind: workspaces.bind,
     s.Unbind: workspaces.unbind,
     s.SetIsolation: workspaces.set_isolation,
+    s.Declare: imports.declare,
+    s.ListedGrant: imports.listed_grant,
+    s.ReplaceGrants: imports.replace_grants,
+    s.ForgetBinding: imports.forget_binding,
     s.Use: context.use,
     s.SetAuthorization: context.set_authorization,
     s.IgnoreFindings: context.ignore_findings,
@@ -74,7 +79,7 @@ def apply_all(
 ) -> list[Problem]:
     """Apply what can be applied, and return every problem.
 
-    Unless `undoable`, the journal is emptied along the way, which saves a large load its memory.
+    Unless `undoable` this is a load, whose journal is emptied along the way to save memory.
     """
     problems = []
     store = session.store
@@ -99,6 +104,8 @@ def apply_all(
             store.journal.clear()
     problems += session.suspects.problems(store)
     session.suspects.found.clear()
+    if not undoable:
+        session.notices += imports.unknown_privileges(store)
     return problems
 
 

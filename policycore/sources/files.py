@@ -31,18 +31,27 @@ def _walk(folder: Path, visited: set[str]) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(files) if name[0] != ".")
 
 
+def is_python_test(path: Path) -> bool:
+    patterns = ("test_*.py", "*_test.py", "conftest.py")
+    return any(map(path.match, patterns))
+
+
 def is_test_file(path: Path) -> bool:
     return path.name.lower().endswith(TEST_SUFFIX)
 
 
 def read_text(path: Path) -> str:
+    """The text, with every line ending in a bare line feed."""
     try:
         if path.stat().st_size > limits.FILE_BYTES:
             raise Refusal(f"a file may hold {limits.FILE_BYTES >> 20:,} MB", kind="unsupported")
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise Refusal(f"cannot read it: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         message = f"this is not UTF-8 text (see line {line})"
         raise Refusal(message, "Save the file as UTF-8.", "syntax") from None
+    if "\0" in text[:64]:  # which is how UTF-16 looks
+        raise Refusal("this is not UTF-8 text", "Save the file as UTF-8.", "syntax")
+    return text

@@ -1,38 +1,31 @@
 """A table of `group,member` rows, since SQL repositories hold no memberships."""
 
-import csv
 import re
-from collections.abc import Iterator
 
-from policycore.errors import Origin, Problem
-from policycore.language.parser import Item
+from policycore.errors import Origin, Refusal
 from policycore.language.statements import AlterGroup, Member
+from policycore.sources import tables
+from policycore.sources.inventory import Inventory
+from policycore.sources.records import Record
 
-_HEADER = re.compile(
-    r"""(?im)^(?=.*\bgroup(?:[ _]?name)?["' ]*(?:[,;\t|]|$))"""
-    r"""(?=.*\bmember(?:[ _]?name)?["' ]*(?:[,;\t|]|$)).*?([,;\t|]).*$"""
-)
-_FIRST_ROW = re.compile(r"\s*[^,;\t|@\n]+([,;\t|])[^,;\t|\n]+@[^,;\t|\n]+$", re.MULTILINE)
+GROUP_TITLES = ("group", "groupname")
+MEMBER_TITLES = ("member", "membername", "user", "username")
+
+_KINDS = {"USER": "USER", "GROUP": "GROUP", "SERVICEPRINCIPAL": "SERVICE PRINCIPAL", "": ""}
+_FIRST_ROW = re.compile(r"[\s,;|]*[^,;\t|@\n]+([,;\t|])[^,;\t|\n]+@[^,;\t|\n]+[,;\t|]*$", re.M)
 
 
-def is_memberships(text: str) -> bool:
-    return bool(_HEADER.search(text, 0, 4096) or _FIRST_ROW.match(text))
+def headless(text: str, file: str) -> tables.Table | None:
+    """Without a header, the table is known by an email address in its second column."""
+    if not (first := _FIRST_ROW.match(text, 0, 4096)):
+        return None
+    titles = ["group", "member"]
+    return tables.Table(titles, Origin(file, 1), tables.delimited(text, file, first[1], titles, 0))
 
 
-def read_memberships(text: str, file: str) -> Iterator[Item]:
-    header = _HEADER.search(text, 0, 4096)
-    start = header or _FIRST_ROW.match(text)
-    assert start is not None
-    skipped = text.count("\n", 0, start.start())
-    rows = csv.reader(text[start.start() :].split("\n"), delimiter=start[1], skipinitialspace=True)
-    titles = [re.sub(r"[ _]?name$", "", c.strip().lower()) for c in next(rows)] if header else None
-    titles = titles or ["group", "member"]
-    for row in rows:
-        origin = Origin(file, skipped + rows.line_num, 1)
-        cells = dict(zip(titles, map(str.strip, row), strict=False))
-        if not any(map(str.strip, row)):
-            continue
-        if not (cells.get("group") and cells.get("member")) or any(row[len(titles) :]):
-            yield Problem(origin, "syntax", "a row holds one group and one member")
-        else:
-            yield AlterGroup(cells["group"], True, (Member("", cells["member"]),), origin=origin)
+def read_membership(inventory: Inventory, row: Record) -> None:
+    kind = _KINDS.get(tables.title(row.optional("membertype", "type")).upper())
+    if kind is None:
+        raise Refusal("a member's type is user, group or service principal", kind="syntax")
+    member = Member(kind, row.text(*MEMBER_TITLES))
+    inventory.add(AlterGroup(row.text(*GROUP_TITLES), True, (member,)), row.origin)

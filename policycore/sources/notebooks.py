@@ -1,13 +1,15 @@
-"""Databricks notebooks in source form, cut into cells."""
+"""Databricks notebooks in source form, and Jupyter notebooks, cut into cells."""
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from policycore.errors import Origin, Refusal
 
 _HEADER = re.compile(r"\s*(--|#|//) ?Databricks notebook source", re.IGNORECASE)
 _SEPARATOR = re.compile(r"\s*(?:--|#|//) COMMAND -{3,}\s*")
 _MAGIC = re.compile(r"\s*(?:--|#|//) MAGIC(?: |$)")
-_COMMAND = re.compile(r"\s*%([\w-]+)")
+_COMMAND = re.compile(r"\s*(%%?([\w-]+))")
 _SQL_NOTEBOOK_MARK = re.compile(r"^\s*-- (COMMAND -{3,}|MAGIC %)", re.MULTILINE)
 _LANGUAGES = {"--": "sql", "#": "python", "//": "scala"}
 
@@ -18,6 +20,7 @@ class Cell(NamedTuple):
     language: str  # "sql", "python", "run", "md" and so on
     text: str
     first_line: int
+    address: str = ""  # in a Jupyter notebook, where lines count from the start of the cell
 
 
 def notebook_language(text: str) -> str | None:
@@ -42,8 +45,41 @@ def cells(text: str, default_language: str) -> Iterator[Cell]:
         pairs = list(zip(cell, magic, strict=True))
         plain = "\n".join("" if mark else line for line, mark in pairs)
         marked = "\n".join(" " * m.end() + line[m.end() :] if m else "" for line, m in pairs)
-        if command := _COMMAND.match(marked):
-            blank = " " * (len(command[1]) + 1)
-            marked = marked.replace(f"%{command[1]}", blank, 1)
-        yield Cell(command[1].lower() if command else default_language, marked, start + 1)
+        yield _commanded(Cell(default_language, marked, start + 1))
         yield Cell(default_language, plain, start + 1)
+
+
+def _commanded(cell: Cell) -> Cell:
+    """The cell in the language of the `%command` that it starts with, if any."""
+    if not (command := _COMMAND.match(cell.text)):
+        return cell
+    text = cell.text.replace(command[1], " " * len(command[1]), 1)
+    return cell._replace(language=command[2].lower(), text=text)
+
+
+def is_jupyter(document: Any) -> bool:
+    return isinstance(document, dict) and "nbformat" in document
+
+
+def jupyter_cells(document: Any, file: str) -> list[Cell]:
+    from policycore.sources.records import Record  # plain SQL needs none of it
+
+    notebook = Record(document, Origin(file))
+    if "cells" not in notebook.fields:
+        raise Refusal("this notebook has no list of cells", "Save it in nbformat 4.", "syntax")
+    metadata = notebook.record("metadata")
+    language = (
+        metadata.record("application/vnd.databricks.v1+notebook").optional("language")
+        or metadata.record("language_info").optional("name")
+        or metadata.record("kernelspec").optional("language")
+    )
+    found = []
+    for number, cell in enumerate(notebook.records("cells"), 1):
+        if cell.optional("cell_type") == "code":
+            source = cell.value("source")
+            text = source if isinstance(source, str) else "".join(cell.texts("source"))
+            plain = Cell(
+                language.lower() or "python", text.replace("\r\n", "\n"), 1, f"cell {number}"
+            )
+            found.append(_commanded(plain))
+    return found

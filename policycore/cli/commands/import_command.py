@@ -1,0 +1,58 @@
+"""Print any sources, or a live workspace, as tidy and sorted SQL that loads to the same decisions.
+
+  policycore import terraform.tfstate export/ > estate.sql
+  policycore import --profile prod > estate.sql
+
+A workspace is only read. That needs the extra: pip install 'policycore[databricks]'.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from policycore.cli import options, output
+from policycore.engine import Engine
+from policycore.errors import LoadError
+from policycore.execution import Run
+from policycore.sources.live.crawl import read_workspace
+from policycore.sources.live.workspace import Workspace
+from policycore.sources.tidy.script import comment, sections
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("sources", nargs="*", metavar="SOURCE", help="a file or folder")
+    parser.add_argument("--profile", help="a profile in ~/.databrickscfg, read after any sources")
+    options.add_sources(parser)
+
+
+def run(arguments: Namespace) -> int:
+    named = [*(arguments.file or ()), *arguments.sources]
+    if arguments.profile is None:
+        engine = options.load_engine(arguments, named or None)
+    else:
+        engine = options.load_engine(arguments, named, required=False)
+        add_workspace(engine, arguments)
+    with engine.estate() as estate:
+        found = sections(estate.store)
+    if arguments.json:
+        listed = [{"heading": heading, "sql": lines} for heading, lines in found]
+        output.write_json({"sections": listed, "problems": [p.to_dict() for p in engine.problems]})
+        return 0
+    if problems := [comment(f"{each.origin}: {each.message}") for each in engine.problems]:
+        found.insert(0, ("INCOMPLETE: these problems were passed over", problems))
+    if found:
+        output.write("\n\n".join("\n".join([f"-- {heading}", *lines]) for heading, lines in found))
+    return 0
+
+
+def add_workspace(engine: Engine, arguments: Namespace) -> None:
+    """Put what the workspace holds into an engine that has answered nothing yet."""
+    with engine.estate() as estate:
+        with options.progress_bar() as progress:
+            items = read_workspace(
+                Workspace(arguments.profile, progress), estate.settings.variables
+            )
+        applying = Run(estate, estate.settings)
+        problems = applying.apply(items, undoable=False)
+        if problems and not arguments.keep_going:
+            raise LoadError(problems)
+        estate.problems += problems
+    options.report(arguments, applying.session.notices, problems)

@@ -1,0 +1,240 @@
+"""Statements as SQL that parses back to them. Users' text stays text."""
+
+import re
+from collections.abc import Iterable
+from itertools import accumulate
+
+from policycore.errors import Refusal
+from policycore.language import statements as s
+from policycore.language.conditions import ALWAYS, Condition, TagTest
+from policycore.language.parser import UNKNOWN_BODY
+from policycore.language.quoting import quote, quote_name, quote_string
+from policycore.language.tokens import split_statements
+
+_WITH_QUERY = ("VIEW", "METRIC VIEW", "MATERIALIZED VIEW")
+_ROUTINES = ("FUNCTION", "PROCEDURE")
+# Written bare, a column of such a name would be read as a constant or an option.
+_NOT_A_COLUMN = re.compile(r"(?i)true|false|null|constraint|out|inout|mask|key")
+_TYPE = re.compile(r"(?:[\w ,:<>]|\([\w ,]*\))*")
+_TYPE_BREAKERS = re.compile(r"(?i)\b(?:MASK|DEFAULT|GENERATED|KEY) | :")
+
+
+def to_sql(statement: s.Statement) -> str:
+    """One statement, with its semicolon."""
+    sql = _sql(statement)
+    return sql + ("\n;" if "--" in sql.rpartition("\n")[2] and _has_body(statement) else ";")
+
+
+def _has_body(statement: s.Statement) -> bool:
+    return isinstance(statement, s.Create) and statement.body is not None
+
+
+def _sql(statement: s.Statement) -> str:
+    if isinstance(statement, s.Targeted):
+        return _about(statement, _ref(statement.target))
+    match statement:
+        case s.CreatePrincipal(kind, name, _, display_name, workspace):
+            shown = f" DISPLAY_NAME {quote_string(display_name)}" if display_name else ""
+            local = f" IN WORKSPACE {quote(workspace)}" if workspace else ""
+            return f"CREATE {kind} {quote(name)}{shown}{local}"
+        case s.DropPrincipal(kind, name):
+            return f"DROP {kind} {quote(name)}"
+        case s.AlterGroup(group, add, members):
+            return f"ALTER GROUP {quote(group)} {_change(add, members)}"
+        case s.AlterAccount(add, admins):
+            return f"ALTER ACCOUNT {_change(add, admins, as_admins=True)}"
+        case s.CreateWorkspace(name, _, with_catalog):
+            return f"CREATE WORKSPACE {quote(name)}{' WITH CATALOG' * with_catalog}"
+        case s.AlterWorkspace(name, add, members, as_admins):
+            return f"ALTER WORKSPACE {quote(name)} {_change(add, members, as_admins)}"
+    raise TypeError(f"cannot print {type(statement).__name__}")
+
+
+def _about(statement: s.Targeted, target: str) -> str:
+    match statement:
+        case s.Grant() | s.Revoke() | s.Deny():
+            verb = type(statement).__name__.upper()
+            grantee = f"{'RECIPIENT ' * statement.to_recipient}{quote(statement.grantee)}"
+            preposition = "FROM" if verb == "REVOKE" else "TO"
+            return f"{verb} {', '.join(statement.privileges)} ON {target} {preposition} {grantee}"
+        case s.Create():
+            return _create(statement)
+        case s.CreatePolicy():
+            return _policy(statement, target)
+        case s.Drop():
+            return f"DROP {target}{' CASCADE' * statement.cascade}"
+        case s.Use():
+            return f"USE {target}"
+        case s.Bind(_, workspace, read_only):
+            return f"BIND {target} TO WORKSPACE {quote(workspace)}{' READ ONLY' * read_only}"
+        case s.Unbind(_, workspace):
+            return f"UNBIND {target} FROM WORKSPACE {quote(workspace)}"
+    column = getattr(statement, "column", None)
+    place = f" ALTER COLUMN {_column(column)}" if column else ""
+    return f"ALTER {target}{place} {_alteration(statement)}"
+
+
+def _alteration(statement: s.Targeted) -> str:
+    match statement:
+        case s.SetOwner(_, owner):
+            return f"OWNER TO {quote(owner)}"
+        case s.SetTags(_, tags):
+            pairs = (f"{quote_string(key)} = {quote_string(value)}" for key, value in tags)
+            return f"SET TAGS ({', '.join(pairs)})"
+        case s.SetMask(_, s.FunctionUse() as use):
+            return f"SET MASK {_name(use.function)}{_using(use)}"
+        case s.SetRowFilter(_, s.FunctionUse() as use):
+            return f"SET ROW FILTER {_name(use.function)} ON ({_arguments(use)})"
+        case s.SetTagValues(_, values):
+            return f"SET VALUES ({', '.join(map(quote_string, values))})"
+        case s.SetIsolation(_, isolated):
+            return f"SET ISOLATION {'ISOLATED' if isolated else 'OPEN'}"
+        case s.SetExternalAccess(_, enabled):
+            return f"SET EXTERNAL ACCESS {'ON' if enabled else 'OFF'}"
+        case s.SetLocation(_, url):
+            return f"SET LOCATION {quote_string(url)}"
+        case s.SetCredential(_, credential):
+            return f"SET STORAGE CREDENTIAL {_name(credential)}"
+        case s.AlterShare(_, add, content):
+            return f"{'ADD' if add else 'REMOVE'} {_ref(content)}"
+        case s.OtherChange():
+            return "SET PROPERTIES ()"
+    raise TypeError(f"cannot print {type(statement).__name__}")
+
+
+def _ref(ref: s.Ref) -> str:
+    return f"{ref.kind} {_name(ref)}".strip()
+
+
+def _name(ref: s.Ref) -> str:
+    name = ".".join(ref.parts)
+    return quote(name) if ref.kind == "GOVERNED TAG" else name and quote_name(name)
+
+
+def _column(name: str) -> str:
+    return f"`{name}`" if _NOT_A_COLUMN.fullmatch(name) else quote(name)
+
+
+def _change(add: bool, members: Iterable[s.Member], as_admins: bool = False) -> str:
+    by_kind: dict[str, list[str]] = {}
+    for kind, name in members:
+        by_kind.setdefault("ADMIN" if as_admins else kind, []).append(quote(name))
+    listed = " ".join(f"{kind} {', '.join(names)}" for kind, names in by_kind.items())
+    return f"{'ADD' if add else 'DROP'} {listed}"
+
+
+def _create(create: s.Create) -> str:
+    kind, source = create.target.kind, create.source
+    words = ["CREATE", _ref(create.target._replace(kind=kind.removeprefix("METRIC ")))]
+    if create.columns or kind in _ROUTINES:
+        words[-1] += (
+            f"{' ' * (kind not in _ROUTINES)}({', '.join(map(_definition, create.columns or ()))})"
+        )
+    if source and kind == "CATALOG":
+        is_shared = source.kind == "PROVIDER"
+        words.append(f"USING SHARE {_name(source)}" if is_shared else f"USING {_ref(source)}")
+    if create.location is not None:
+        keywords = {"EXTERNAL LOCATION": "URL", "TABLE": "LOCATION", "VOLUME": "LOCATION"}
+        words.append(f"{keywords.get(kind, 'MANAGED LOCATION')} {quote_string(create.location)}")
+    if source and kind == "EXTERNAL LOCATION":
+        words.append(f"WITH (STORAGE CREDENTIAL {_name(source)})")
+    if create.values:
+        words.append(f"VALUES ({', '.join(map(quote_string, create.values))})")
+    if kind == "METRIC VIEW":
+        words.append("WITH METRICS LANGUAGE YAML")
+    if create.as_invoker:
+        words.append("SQL SECURITY INVOKER")
+    if create.body:
+        words.append(_body(create.body))
+    elif kind in (*_WITH_QUERY, *_ROUTINES):
+        words.append(f"AS {UNKNOWN_BODY}")
+    sql = " ".join(words)
+    if create.body and [type(each) for each in split_statements(f"{sql}\n;x")] != [list, list]:
+        raise Refusal(f"the body of {_ref(create.target)} cannot be written as one statement")
+    return sql
+
+
+def _definition(column: s.ColumnDefinition) -> str:
+    words = [_column(column.name), _type(column.type)]
+    if column.default is not None:
+        words.append(f"DEFAULT {_inert(column.default)}")
+    if column.generated_from:
+        inputs = ", ".join(map(_column, column.generated_from))
+        words.append(f"GENERATED ALWAYS AS (struct({inputs}))")
+    return " ".join(filter(None, words))
+
+
+def _type(written: str) -> str:
+    """A type decides no access, so one that could be read as anything more is cut to its name."""
+    depths = list(accumulate((c in "<(") - (c in ">)") for c in written))
+    is_one = not any(c == "," and depth < 1 for c, depth in zip(written, depths, strict=True))
+    is_closed = not depths or (depths[-1] == 0 and min(depths) >= 0)
+    if is_one and is_closed and _TYPE.fullmatch(written) and not _TYPE_BREAKERS.search(written):
+        return written
+    name = re.match(r"[A-Za-z_]*", written)
+    return name[0] if name and not _TYPE_BREAKERS.match(f"{name[0]} ") else ""
+
+
+def _body(code: s.Code) -> str:
+    if code.language in ("python", "metrics"):
+        if "$$" in f"{code.text}$":
+            raise Refusal("a Python or YAML body that holds $$ cannot be written as SQL")
+        return f"{'LANGUAGE PYTHON ' * (code.language == 'python')}AS $${code.text}$$"
+    text = _inert(code.text).strip().rstrip(";")
+    return f"{'RETURN' if code.language == 'function' else 'AS'} {text}"
+
+
+def _inert(sql: str) -> str:
+    """The same SQL, with no string that would be taken to hold a variable when it is loaded."""
+    statements = split_statements(sql) if "{" in sql else ()
+    tokens = [token for each in statements if isinstance(each, list) for token in each]
+    pieces, position = [], 0
+    for token in tokens:
+        if token.form == "string" and ("${" in token.text or "{{" in token.text):
+            pieces += [sql[position : token.start], quote_string(token.string())]
+            position = token.end
+    return "".join(pieces) + sql[position:]
+
+
+def _policy(policy: s.CreatePolicy, target: str) -> str:
+    lines = [f"CREATE POLICY {quote(policy.name)} ON {target}"]
+    if policy.use:
+        sort = "COLUMN MASK" if policy.effect == "mask" else "ROW FILTER"
+        lines.append(f"{sort} {_name(policy.use.function)}")
+    exempt = f" EXCEPT {', '.join(map(quote, policy.exempt))}" if policy.exempt else ""
+    lines.append(f"TO {', '.join(map(quote, policy.to))}{exempt}")
+    effect = "" if policy.use else f"{policy.effect.upper()} {', '.join(policy.privileges)} "
+    when = "" if policy.when == ALWAYS else f" WHEN {_condition(policy.when)}"
+    lines.append(f"{effect}FOR {policy.for_kind}S{when}")
+    if policy.matches:
+        matches = (_condition(c) + (a and f" AS {_column(a)}") for c, a in policy.matches)
+        on_column = policy.on_column and f" ON COLUMN {_column(policy.on_column)}"
+        lines.append(f"MATCH COLUMNS {', '.join(matches)}{on_column}")
+    return "\n  ".join(lines) + (_using(policy.use) if policy.use else "")
+
+
+def _condition(condition: Condition) -> str:
+    terms = (" AND ".join(sorted(map(_test, term))) or "TRUE" for term in condition)
+    return " OR ".join(sorted(terms)) or "NOT TRUE"
+
+
+def _test(test: TagTest) -> str:
+    arguments = ", ".join(quote_string(each) for each in (test.key, test.value) if each is not None)
+    return f"{'NOT ' * (not test.wanted)}has_tag{'_value' * (test.value is not None)}({arguments})"
+
+
+def _using(use: s.FunctionUse) -> str:
+    return f" USING COLUMNS ({_arguments(use)})" if use.arguments else ""
+
+
+def _arguments(use: s.FunctionUse) -> str:
+    return ", ".join(map(_argument, use.arguments))
+
+
+def _argument(argument: s.Argument) -> str:
+    form, value, alias = argument
+    if form == "tag" and alias:
+        return f"get_column_tag_value({_column(alias)}, {quote_string(value)})"
+    if form == "tag":
+        return f"get_tag_value({quote_string(value)})"
+    return _column(value) if form == "column" else value

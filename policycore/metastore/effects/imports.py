@@ -1,0 +1,158 @@
+"""What Terraform, bundles and exports say, and SQL has no statement for."""
+
+from policycore.bodies.model import Column
+from policycore.datalog.store import Store
+from policycore.errors import Notice, Origin, Refusal
+from policycore.language import statements as s
+from policycore.metastore import names
+from policycore.metastore.effects import definitions, grants, protections, sharing, storage, tags
+from policycore.metastore.effects.layouts import find_column, set_columns
+from policycore.metastore.privileges import GRANTABLE, KINDS, OLD_SPELLINGS
+from policycore.metastore.session import Session
+
+_OPEN_KINDS = ("", "CREDENTIAL")  # the source does not say which kind of the namespace it is
+
+
+def declare(session: Session, statement: s.Declare) -> None:
+    if session.principal is not None:
+        raise Refusal("only a trusted source can declare an object without its body")
+    kind = names.default_kind(statement.target.kind)
+    securable = session.identify(statement.target)
+    if statement.target.kind in _OPEN_KINDS:
+        session.find(securable, kind)
+    else:
+        _settle_kind(session, securable, kind)
+    is_routine = KINDS[kind].namespace == "FUNCTION"
+    if statement.columns and not is_routine:
+        _set_columns(session, securable, statement.columns)
+    if statement.body:
+        _define(session, securable, statement, statement.body, is_routine)
+    if statement.source and kind == "EXTERNAL LOCATION":
+        storage.use_credential(session, securable, statement.source)
+    elif statement.source:
+        session.add("mounted", securable, session.target(statement.source, "DESCRIBE"))
+    if statement.location is not None:
+        storage.locate(session, securable, statement.location)
+    if statement.as_invoker:
+        session.add("invoker", securable)
+    if statement.values is not None:
+        tags.allow_values(session, securable, statement.values)
+
+
+def _settle_kind(session: Session, securable: str, kind: str) -> None:
+    store, known = session.store, session.kind_of(securable)
+    if known and not session.is_assumed(securable):
+        if known != names.stored_kind(kind, securable):
+            at = store.origin("kind", securable, known)
+            raise Refusal(f"{session.describe(securable)}, from {at}, is not a {kind.lower()}")
+        return
+    if known:
+        store.remove("assumed", (securable,))
+        store.remove("kind", (securable, known))
+    session.place(securable, kind)
+    session.clear_suspicion(securable)
+    if known and store.match("attached", securable, None, None):
+        session.expect(securable, "stored", "cannot carry the mask or filter set on it earlier")
+    if known and store.match("policy", securable, None, None):
+        session.expect(securable, "policy scope", "cannot carry the policy set on it earlier")
+
+
+def _set_columns(session: Session, table: str, columns: tuple[s.ColumnDefinition, ...]) -> None:
+    """A mask or tag that was set earlier must not be left on a column that is not there."""
+    set_columns(session, table, [Column(each.name, each.type) for each in columns])
+    for relation in ("attached", "column_tag"):
+        for row in session.store.with_value(relation, 0, table):
+            if row[1] != protections.ROW_FILTER:
+                find_column(session, table, row[1])
+
+
+def _define(
+    session: Session, securable: str, statement: s.Declare, code: s.Code, is_routine: bool
+) -> None:
+    catalog, schema = map(str.lower, statement.context or statement.target.parts[:2])
+    body = definitions.body_of(session, code, (statement.columns or ()) if is_routine else ())
+    found = definitions.define(session, securable, body._replace(catalog=catalog, schema=schema))
+    if found.columns and not (is_routine or statement.columns):
+        set_columns(session, securable, [Column(name, "") for name in found.columns])
+
+
+def listed_grant(session: Session, statement: s.ListedGrant) -> None:
+    _list(
+        session, statement.target, _find(session, statement), statement.privilege, statement.grantee
+    )
+
+
+def replace_grants(session: Session, statement: s.ReplaceGrants) -> None:
+    store, securable = session.store, _find(session, statement)
+    if statement.target.kind == "SHARE":
+        only = statement.grantee and session.identify(s.Ref("RECIPIENT", (statement.grantee,)))
+        store.remove_all("share_granted", securable, only)
+        for privilege, recipient in sorted(statement.grants):
+            _list(session, statement.target, securable, privilege, recipient)
+        return
+    only = statement.grantee and session.grantee(statement.grantee, securable, not statement.grants)
+    store.remove_all("unknown_grant", securable, None, only)
+    kept = {
+        row
+        for privilege, grantee in sorted(statement.grants)
+        for row in _list(session, statement.target, securable, privilege, grantee)
+    }
+    for row in store.match("granted", securable, None, only):
+        if row not in kept:
+            grants.lose(session, row[0], row[1], row[2], "revoked")
+
+
+def forget_binding(session: Session, statement: s.ForgetBinding) -> None:
+    for relation in ("bound", "bound_read_only"):
+        session.store.remove(relation, (session.identify(statement.target), statement.workspace))
+
+
+def _find(session: Session, statement: s.Targeted) -> str:
+    securable = session.identify(statement.target)
+    session.find(securable, names.default_kind(statement.target.kind))
+    return securable
+
+
+def _list(
+    session: Session, target: s.Ref, securable: str, privilege: str, grantee: str
+) -> list[tuple[str, str, str]]:
+    """Record one grant, and return the rows of `granted` that stand for it."""
+    kind = session.kind_of(securable)
+    if kind == "SHARE":
+        sharing.grant_share(session, s.Grant(target, (privilege,), grantee, to_recipient=True))
+        return []
+    grantee = session.grantee(grantee, securable)
+    privileges = [privilege]
+    if privilege not in GRANTABLE[kind]:
+        if privilege in OLD_SPELLINGS.get(kind, ()):
+            privileges = OLD_SPELLINGS[kind][privilege]
+        elif session.is_assumed(securable) and _fits_a_sibling(privilege, kind):
+            grants.grant(session, s.Grant(target, (privilege,), grantee))  # which corrects the kind
+        else:
+            session.add("unknown_grant", securable, names.label(privilege, "privilege"), grantee)
+            return []
+    rows = [(securable, each, grantee) for each in privileges]
+    for row in rows:
+        session.store.add("granted", row, session.origin)
+    return rows
+
+
+def _fits_a_sibling(privilege: str, kind: str) -> bool:
+    return any(
+        privilege in GRANTABLE[each.name]
+        for each in KINDS.values()
+        if each.namespace == KINDS[kind].namespace == kind.split()[-1] and "any" in each.classes
+    )
+
+
+def unknown_privileges(store: Store) -> list[Notice]:
+    """One notice for each privilege and kind, at the first place that names the two together."""
+    first: dict[tuple[str, str], Origin] = {}
+    for (securable, privilege, _), origin in store.origins("unknown_grant").items():
+        first.setdefault((privilege, store.value("kind", securable).lower()), origin)
+    return [
+        Notice(
+            origin, f"{privilege} is no known privilege of a {kind}: it is kept, and gives nothing"
+        )
+        for (privilege, kind), origin in first.items()
+    ]

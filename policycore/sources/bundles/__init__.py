@@ -1,0 +1,1 @@
+"""Databricks asset bundles."""

@@ -1,0 +1,324 @@
+"""The views of `information_schema`, and SHOW GRANTS. Each is known by its columns."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from operator import itemgetter
+from typing import NamedTuple
+
+from policycore.errors import Origin, Problem, Refusal
+from policycore.language import statements as s
+from policycore.language.parser import Item
+from policycore.language.quoting import quote_string, unquote_string
+from policycore.sources import memberships, rest
+from policycore.sources.inventory import Inventory, identity
+from policycore.sources.records import Record, kind_of, named, spelled
+from policycore.sources.tables import Table
+
+Titles = tuple[str, ...]
+
+# The columns that name each kind. A longer name stands before any that it contains.
+_NAMES: tuple[tuple[str, Titles], ...] = (
+    ("", ("tablecatalog", "tableschema", "tablename")),
+    ("", ("catalogname", "schemaname", "tablename")),
+    ("VOLUME", ("volumecatalog", "volumeschema", "volumename")),
+    ("VOLUME", ("catalogname", "schemaname", "volumename")),
+    ("FUNCTION", ("routinecatalog", "routineschema", "routinename")),
+    ("FUNCTION", ("specificcatalog", "specificschema", "specificname")),
+    ("SCHEMA", ("catalogname", "schemaname")),
+    ("CATALOG", ("catalogname",)),
+    ("EXTERNAL LOCATION", ("externallocationname",)),
+    ("STORAGE CREDENTIAL", ("storagecredentialname",)),
+    ("CREDENTIAL", ("credentialname",)),
+    ("CONNECTION", ("connectionname",)),
+    ("SHARE", ("sharename",)),
+    ("RECIPIENT", ("recipientname",)),
+    ("PROVIDER", ("providername",)),
+    ("METASTORE", ("metastoreid",)),
+    ("METASTORE", ("metastorename",)),
+)
+_LEAVES = {"tablename", "volumename", "routinename", "specificname", "functionname", "modelname"}
+_GRANTEE = ("grantee", "principal", "recipientname")
+_PRIVILEGE = ("privilegetype", "actiontype", "privilege")
+_OBJECT_TYPE = ("objecttype", "securabletype")
+_OBJECT_KEY = ("objectkey", "securablename", "fullname", "objectname")
+_OWNER = tuple(
+    f"{kind}owner"
+    for kind in "table volume routine schema catalog externallocation storagecredential"  # noqa: SIM905
+    " credential connection share recipient provider metastore".split()
+)
+_NULLS = ("", "null", "NULL", "Null")
+_ANCESTORS = ("METASTORE", "CATALOG", "SCHEMA")  # by the number of parts in their names
+_ARGUMENT = re.compile(r"""\s*('(?:[^'\\]|\\.)*'|`(?:[^`]|``)*`|"[^"]*"|[^,]+)\s*,?""")
+
+
+class View(NamedTuple):
+    """A table is this view if it has one title from each group of `marks`."""
+
+    marks: tuple[Titles, ...]
+    read: Callable[[Inventory, Table], None]
+
+
+def find_view(titles: list[str]) -> View | None:
+    present = set(titles)
+    return next((v for v in VIEWS if not any(map(present.isdisjoint, v.marks))), None)
+
+
+def read_export(inventory: Inventory, table: Table) -> None:
+    view = find_view(table.titles)
+    assert view is not None
+    with inventory.reading(table.origin):
+        if twice := [t for t in set(table.titles) if t and table.titles.count(t) > 1]:
+            raise Refusal(f"the header names the column {min(twice)} twice", kind="syntax")
+        view.read(inventory, table)
+
+
+def _name_columns(titles: list[str]) -> tuple[str, Titles]:
+    for kind, columns in _NAMES:
+        # Without this, rows about tables that lack a column would be taken for their schemas'.
+        if set(columns) <= set(titles) and (len(columns) == 3 or _LEAVES.isdisjoint(titles)):
+            return kind, columns
+    advice = "Export every column of the view, such as table_catalog, table_schema and table_name."
+    raise Refusal("the columns do not give the full name of each object", advice, "syntax")
+
+
+# Grants. They may be millions, so they are streamed, and their cells are picked by position.
+
+
+def _grants(inventory: Inventory, table: Table) -> None:
+    def position(choices: Titles) -> int | None:
+        return next((table.titles.index(each) for each in choices if each in table.titles), None)
+
+    target: Callable[[list[str]], s.Ref]
+    type_at, key_at = position(_OBJECT_TYPE), position(_OBJECT_KEY)
+    if type_at is not None and key_at is not None:
+        target = partial(_shown_target, type_at, key_at)
+    else:
+        kind, columns = _name_columns(table.titles)
+        if "recipientname" in table.titles and kind != "SHARE":
+            raise Refusal("only a share is granted to a recipient", kind="syntax")
+        positions = [] if kind == "METASTORE" else [*map(table.titles.index, columns)]
+        target = lambda cells: s.Ref(kind, tuple([cells[n].strip() for n in positions]))  # noqa: E731
+    granted = itemgetter(position(_PRIVILEGE), position(_GRANTEE))
+    inventory.stream(
+        s.ListedGrant, _grant_rows(table, target, granted, position(("inheritedfrom",)))
+    )
+
+
+def _shown_target(type_at: int, key_at: int, cells: list[str]) -> s.Ref:
+    return named(_shown_kind(cells[type_at]), cells[key_at].strip())
+
+
+_shown_kind = cache(kind_of)
+
+
+def _grant_rows(
+    table: Table,
+    target_of: Callable[[list[str]], s.Ref],
+    granted: Callable[[list[str]], tuple[str, ...]],
+    inherited_at: int | None,
+) -> Iterator[Item]:
+    spell = cache(lambda privilege: sys.intern(spelled(privilege)))
+    for row in table.rows:
+        if isinstance(row, Problem):
+            yield row
+            continue
+        origin, cells = row
+        try:
+            target, (privilege, grantee) = target_of(cells), granted(cells)
+            privilege, grantee = spell(privilege), grantee.strip()
+            if privilege in _NULLS or grantee in _NULLS:
+                raise Refusal("the privilege or the grantee is missing", kind="syntax")
+            if inherited_at is not None and cells[inherited_at] != "NONE":
+                target = _granted_on(target, cells[inherited_at].strip())
+            if privilege == "OWN":
+                yield s.SetOwner(target, grantee, origin=origin)
+            else:
+                yield s.ListedGrant(target, privilege, grantee, origin=origin)
+        except Refusal as refusal:
+            yield refusal.at(origin)
+
+
+def _granted_on(target: s.Ref, inherited_from: str) -> s.Ref:
+    """An inherited row is no grant on its own object. It tells of one on an ancestor."""
+    if inherited_from.upper() in ("", "NONE", "NULL"):
+        return target
+    for depth, kind in enumerate(_ANCESTORS[: len(target.parts)]):
+        if inherited_from.upper() in (kind, ".".join(target.parts[:depth]).upper()):
+            return s.Ref(kind, target.parts[:depth])
+    raise Refusal(f"inherited_from names no ancestor of this object: {inherited_from[:80]}")
+
+
+# The other views
+
+
+def _records(inventory: Inventory, table: Table) -> Iterator[Record]:
+    for row in table.rows:
+        if isinstance(row, Problem):
+            inventory.report(row)
+            continue
+        cells = zip(table.titles, map(str.strip, row[1]), strict=False)
+        # Databricks downloads a missing value as `null`, and yet a column may be named so.
+        yield Record({t: c for t, c in cells if c not in _NULLS or t == "columnname"}, row[0])
+
+
+def _about_objects(
+    read_row: Callable[[Inventory, s.Ref, Record], None],
+) -> Callable[[Inventory, Table], None]:
+    def read(inventory: Inventory, table: Table) -> None:
+        kind, columns = _name_columns(table.titles)
+        for row in _records(inventory, table):
+            with inventory.reading(row.origin):
+                parts = () if kind == "METASTORE" else tuple(map(row.text, columns))
+                read_row(inventory, s.Ref(kind, parts), row)
+
+    return read
+
+
+def _object(inventory: Inventory, target: s.Ref, row: Record) -> None:
+    kind, location, source = target.kind, "", None
+    if kind == "" and row.optional("tabletype"):
+        kind = rest.table_kind(row.word("tabletype"))
+    if row.optional("tabletype", "volumetype").upper().startswith("EXTERNAL"):
+        location = row.optional("storagepath", "storagelocation")
+    elif kind == "EXTERNAL LOCATION":
+        location = row.optional("url")
+        credential = row.optional("storagecredentialname", "credentialname")
+        source = s.Ref("STORAGE CREDENTIAL", (credential,)) if credential else None
+    elif kind == "CREDENTIAL" and row.optional("credentialpurpose"):
+        kind = kind_of(f"{row.text('credentialpurpose')} CREDENTIAL")
+    target, owner = target._replace(kind=kind), row.optional(*_OWNER)
+    inventory.declare(target, row.origin, owner, location=location or None, source=source)
+
+
+def _view(inventory: Inventory, target: s.Ref, row: Record) -> None:
+    declared = inventory.declare(target, row.origin)
+    text = row.optional("viewdefinition")
+
+    def define() -> None:  # once `tables` has said which kind of view it is
+        is_materialized = row.optional("ismaterialized").upper() in ("TRUE", "YES")
+        kind = declared.target.kind or ("MATERIALIZED VIEW" if is_materialized else "VIEW")
+        declared.target = target._replace(kind=kind)
+        declared.body = rest.view_body(declared.target, text)
+
+    inventory.later(row.origin, define)
+
+
+def _routine(inventory: Inventory, target: s.Ref, row: Record) -> None:
+    is_procedure = row.word("routinetype", "FUNCTION") == "PROCEDURE"
+    text = row.optional("routinedefinition")
+    language = "procedure" if is_procedure else "function"
+    inventory.declare(
+        target._replace(kind="PROCEDURE" if is_procedure else "FUNCTION"),
+        row.origin,
+        row.optional("routineowner"),
+        body=s.Code(language if row.word("routinebody", "SQL") == "SQL" else "python", text)
+        if text
+        else None,
+        as_invoker=row.word("securitytype", "DEFINER") == "INVOKER",
+    )
+
+    def require_parameters() -> None:
+        if text and not inventory.has_parameters:
+            advice = "Export information_schema.parameters into the same folder."
+            raise Refusal("a routine's body cannot be read without its parameters", advice)
+
+    inventory.later(row.origin, require_parameters)
+
+
+def _columns(inventory: Inventory, table: Table) -> None:
+    """The columns of tables, or the parameters of routines."""
+    are_parameters = "parametername" in table.titles
+    inventory.has_parameters |= are_parameters
+    found: dict[s.Ref, tuple[Origin, list[tuple[int, s.ColumnDefinition]]]] = {}
+
+    def read_row(_: Inventory, target: s.Ref, row: Record) -> None:
+        if not re.fullmatch(r"[0-9]{1,9}(\.0+)?", position := row.text("ordinalposition")):
+            raise Refusal("ordinal_position must be a whole number", kind="syntax")
+        name = row.text("parametername" if are_parameters else "columnname")
+        type_, default = row.optional("fulldatatype", "datatype"), row.optional("parameterdefault")
+        column = s.ColumnDefinition(name, sys.intern(type_), default=default or None)
+        folded = s.Ref(target.kind, tuple(map(str.lower, target.parts)))
+        found.setdefault(folded, (row.origin, []))[1].append((int(float(position)), column))
+
+    def attach() -> None:  # once `routines` has said which are procedures
+        for target, (origin, listed) in found.items():
+            known = inventory.objects.get(identity(target))
+            declared = known or inventory.declare(target, origin)
+            columns = [each for _, each in sorted(listed, key=itemgetter(0))]
+            declared.columns = tuple(dict.fromkeys([*(declared.columns or ()), *columns]))
+
+    _about_objects(read_row)(inventory, table)
+    inventory.later(table.origin, attach)
+
+
+def _tag(inventory: Inventory, target: s.Ref, row: Record) -> None:
+    tag = row.text("tagname"), row.optional("tagvalue")
+    column = row.text("columnname") if "columnname" in row.fields else None
+    inventory.add(s.SetTags(target, (tag,), column), row.origin)
+
+
+def _mask(inventory: Inventory, target: s.Ref, row: Record) -> None:
+    use = _function_use(row, "mask", row.optional("usingcolumns", "maskcolusage"))
+    inventory.add(s.SetMask(target, use, row.text("columnname")), row.origin)
+
+
+def _filter(inventory: Inventory, target: s.Ref, row: Record) -> None:
+    use = _function_use(row, "filter", row.optional("targetcolumns", "filtercolusage"))
+    inventory.add(s.SetRowFilter(target, use), row.origin)
+
+
+def _function_use(row: Record, sort: str, passed: str) -> s.FunctionUse:
+    function = s.Ref(
+        "FUNCTION", tuple(row.optional(sort + p) for p in ("catalog", "schema", "name"))
+    )
+    if not all(function.parts):
+        function = named("FUNCTION", row.text(f"{sort}name"))
+    listed = _ARGUMENT.findall(passed.removeprefix("[").removesuffix("]"))
+    return s.FunctionUse(function, tuple(_argument(each.strip()) for each in listed))
+
+
+def _argument(text: str) -> s.Argument:
+    if len(text) > 1 and text[0] == text[-1] == "'":
+        return s.Argument("constant", quote_string(unquote_string(text)))
+    if len(text) > 1 and text[0] == text[-1] in '`"':
+        return s.Argument("column", text[1:-1].replace("``", "`"))
+    return (
+        rest.constant(text) if rest.PLAIN_CONSTANT.fullmatch(text) else s.Argument("column", text)
+    )
+
+
+def _shared(inventory: Inventory, target: s.Ref, row: Record) -> None:
+    if provider := row.optional("providername"):
+        inventory.declare(target, row.origin, source=s.Ref("PROVIDER", (provider,)))
+    else:
+        share = s.Ref("SHARE", (row.text("sharename"),))
+        inventory.add(s.AlterShare(share, True, target), row.origin)
+
+
+def _memberships(inventory: Inventory, table: Table) -> None:
+    for row in _records(inventory, table):
+        with inventory.reading(row.origin):
+            memberships.read_membership(inventory, row)
+
+
+VIEWS = (
+    View((_GRANTEE, _PRIVILEGE), _grants),
+    View((("tagname",), ("catalogname", "tablecatalog", "tablename")), _about_objects(_tag)),
+    View((("maskname",), ("columnname",)), _about_objects(_mask)),
+    View((("filtername",), ("tablename",)), _about_objects(_filter)),
+    View((("tablename",), ("viewdefinition",)), _about_objects(_view)),
+    View(
+        (("columnname",), ("tablename",), ("ordinalposition",), ("datatype", "fulldatatype")),
+        _columns,
+    ),
+    View((("parametername",), ("specificname",), ("ordinalposition",)), _columns),
+    View(
+        (("routineowner", "routinedefinition"), ("routinename", "specificname")),
+        _about_objects(_routine),
+    ),
+    View((("sharename",), ("catalogname",)), _about_objects(_shared)),
+    View(((*_OWNER, "tabletype"), tuple(c[-1] for _, c in _NAMES)), _about_objects(_object)),
+    View((memberships.GROUP_TITLES, memberships.MEMBER_TITLES), _memberships),
+)

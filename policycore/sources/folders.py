@@ -1,0 +1,94 @@
+"""Applies files in order, each by the reader of its format."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from policycore.errors import Notice, Origin, Problem, Refusal
+from policycore.language.parser import Item
+from policycore.language.statements import EndOfFile
+from policycore.sources import files, formats
+from policycore.sources.formats import Format, Reading, Source
+
+# In a folder these are prose or an earlier copy, whatever SQL they quote.
+_NEVER_SOURCES = (".md", ".rst", ".html", ".log", ".bak", ".backup", ".orig", "~")
+_LARGEST_OF_OTHER_SUFFIX = 64 << 20  # bytes; a larger file of another suffix is data
+
+
+def read_files(
+    reading: Reading, paths: list[Path], folder: Path | None, line_counts: dict[str, int]
+) -> Iterator[Item]:
+    """The files of a folder, or one that was named outright. Fills in `line_counts`."""
+    seen: set[str] = set()
+    parts: list[tuple[Format, Source]] = []
+    is_empty = True
+    for path in paths:
+        if folder and path.resolve() in reading.scripts.already_run:
+            continue
+        try:
+            source = open_source(path, folder is not None)
+            format_ = formats.identify(source) if source else None
+        except Refusal as refusal:
+            is_empty = False
+            yield refusal.at(Origin(str(path)))
+            continue
+        if source is None or format_ is None:
+            yield _passed_over(path)
+        elif format_.part_of:
+            parts.append((format_, source))
+        else:
+            is_empty = False
+            seen.add(format_.name)
+            line_counts[source.file] = source.text.count("\n") + 1
+            yield from _read(reading, format_, source)
+    yield from reading.flush()
+    for format_, source in parts:
+        if format_.part_of in seen:
+            yield _passed_over(source.path, "it is read through another file")
+        else:
+            yield from _read(reading, format_, source)
+    was_run = any(path.resolve() in reading.scripts.already_run for path in paths)
+    if folder and is_empty and not (parts or was_run):
+        yield Problem(Origin(str(folder)), "refused", "this folder holds no source")
+
+
+def _read(reading: Reading, format_: Format, source: Source) -> Iterable[Item]:
+    if format_.is_ordered:
+        yield from reading.flush()
+    try:
+        yield from format_.read(reading, source) or ()
+    except Refusal as refusal:
+        yield refusal.at(Origin(source.file))
+    yield EndOfFile()
+
+
+def open_source(path: Path, in_folder: bool) -> Source | None:
+    is_expected = path.suffix.lower() in formats.SUFFIXES
+    if in_folder and (
+        files.is_test_file(path)
+        or files.is_python_test(path)
+        or path.name.lower().endswith(_NEVER_SOURCES)
+        or not (is_expected or (path.is_file() and path.stat().st_size <= _LARGEST_OF_OTHER_SUFFIX))
+    ):
+        return None
+    try:
+        return Source(path, files.read_text(path), in_folder)
+    except Refusal as refusal:
+        if is_expected or refusal.kind != "syntax":
+            raise
+    if in_folder:  # it is not text
+        return None
+    if "plan" in path.name.lower():
+        raise Refusal(
+            "this is not text, and may be Terraform's own form of a plan",
+            formats.PLAN_ADVICE,
+            "unsupported",
+        )
+    known = formats.unknown_format()
+    raise Refusal(
+        "this file is not UTF-8 text, and so in no known format", known.advice, known.kind
+    )
+
+
+def _passed_over(path: Path, why: str = "it holds no governance") -> Notice:
+    is_test = files.is_test_file(path) or files.is_python_test(path)
+    return Notice(Origin(str(path)), f"passed over: {'it is a test' if is_test else why}", True)

@@ -1,0 +1,258 @@
+"""The formats that can be loaded, and how each is told from the others."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from policycore.errors import Refusal
+from policycore.language.governance import mentions_governance
+from policycore.language.parser import Item
+from policycore.sources import exports, memberships, notebooks, replies, scim, tables
+from policycore.sources.inventory import Directory, Inventory
+from policycore.sources.python import may_hold_governance
+from policycore.sources.records import is_json, parse_json
+from policycore.sources.scripts import Scripts
+from policycore.sources.terraform import documents
+from policycore.sources.terraform.reader import read_terraform
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".tfstate", ".ipynb")
+_TABLE_SUFFIXES = (".csv", ".tsv")
+SUFFIXES = (".sql", ".py", ".scala", ".yml", ".yaml", ".tf", *_JSON_SUFFIXES, *_TABLE_SUFFIXES)
+PLAN_ADVICE = (
+    "Load what this prints: terraform plan -out=tfplan && terraform show -json tfplan > plan.json"
+)
+
+_SQL_START = re.compile(
+    r"(?is)(?:\s++|--[^\n]*+|/\*.*?\*/)*+(?:GRANT|REVOKE|DENY|CREATE|ALTER|DROP|USE|SET|BIND|UNBIND"
+    r"|UNSET|UNDROP|COMMENT|DECLARE|BEGIN|EXECUTE|SELECT|SHOW|INSERT)\s"
+)
+_BUNDLE = re.compile(r"(?m)^[\"']?bundle[\"']? *:")
+_BUNDLE_NAMES = ("databricks.yml", "databricks.yaml")
+_TERRAFORM_BLOCK = re.compile(r'(?m)^\s*(resource|module|provider|variable|data)\s+"[\w-]+"')
+_GOVERNING_RESOURCE = re.compile(
+    r'resource\s+"databricks_(grants?|catalog|schema|group\w*|\w*binding|policy_info|\w*tag\w*)"'
+)
+# What makes a file that cannot be read worth a problem, in a folder.
+_HINTS = re.compile(
+    r"(?i)grantee|privilege|action_?type|mask_?name|filter_?name|tag_?name|params:scim"
+    r'|terraform_version|"type":\s*"databricks_|"nbformat"|"cell_type"|"userName"'
+    r"|(?m:^.{0,40}\bgroup.{1,20}\bmember)"
+)
+
+
+class Source:
+    """A file, with each reading of it made at most once."""
+
+    def __init__(self, path: Path, text: str, in_folder: bool) -> None:
+        self.path, self.file, self.suffix = path, str(path), path.suffix.lower()
+        self.text = text
+        self.in_folder = in_folder
+        self.is_json = self.suffix in _JSON_SUFFIXES or (
+            is_json(text) and self.suffix not in (".py", *_TABLE_SUFFIXES)
+        )
+
+    @cached_property
+    def json(self) -> Any:
+        """None for other text. Raises `Refusal` if it should be JSON and is not."""
+        return parse_json(self.text) if self.is_json else None
+
+    @cached_property
+    def table(self) -> tables.Table | None:
+        if self.is_json:
+            table = tables.from_json(self.json, self.file)
+            return table if table and exports.find_view(table.titles) else None
+        if self.suffix in (".py", ".yml", ".yaml", ".tf", ".scala"):
+            return None
+        table = tables.from_text(self.text, self.file, exports.find_view)
+        is_plain = self.suffix in _TABLE_SUFFIXES and not self.hints_at_governance
+        return table or (memberships.headless(self.text, self.file) if is_plain else None)
+
+    @property
+    def is_sql(self) -> bool:
+        return not self.is_json and (self.suffix == ".sql" or bool(_SQL_START.match(self.text)))
+
+    @property
+    def hints_at_governance(self) -> bool:
+        if self.is_json:
+            return self.suffix == ".tfstate" or bool(_HINTS.search(self.text))
+        if self.suffix in _TABLE_SUFFIXES:
+            return bool(_HINTS.search(self.text, 0, 1024))
+        return (self.suffix == ".scala" or self.is_sql) and mentions_governance(self.text)
+
+
+class Reading:
+    """What the readers of one load share."""
+
+    def __init__(self, scripts: Scripts) -> None:
+        self.scripts = scripts
+        self._directory: Directory = {}
+        self.inventory = self._new_inventory()
+
+    def _new_inventory(self) -> Inventory:
+        return Inventory(self._directory, self.scripts.variables.given)
+
+    def flush(self) -> Iterator[Item]:
+        """What the unordered files since the last flush said."""
+        gathered, self.inventory = self.inventory, self._new_inventory()
+        return gathered.items()
+
+
+class Format(NamedTuple):
+    name: str
+    matches: Callable[[Source], object]
+    # Gives the items, or adds them to `reading.inventory` and gives None.
+    read: Callable[[Reading, Source], Iterable[Item] | None]
+    is_ordered: bool = True  # otherwise it is applied as one with the unordered files next to it
+    part_of: str = ""  # it cannot be read itself, and is passed over beside a file of this format
+
+
+def _refuse(message: str, advice: str) -> Callable[[Reading, Source], None]:
+    def read(_reading: Reading, _source: Source) -> None:
+        raise Refusal(message, advice, "unsupported")
+
+    return read
+
+
+def _read_bundle(reading: Reading, source: Source) -> Iterator[Item]:
+    from policycore.sources.bundles.reader import read_bundle  # YAML is slow to import
+
+    inventory = Inventory({}, reading.scripts.variables.given)
+    read_bundle(inventory, source.text, source.path)
+    return inventory.items()
+
+
+def _read_terraform(reading: Reading, source: Source) -> Iterator[Item]:
+    inventory = reading.inventory
+    return read_terraform(source.json, source.file, inventory.directory, inventory.variables)
+
+
+def _read_jupyter(reading: Reading, source: Source) -> Iterator[Item]:
+    cells = notebooks.jupyter_cells(source.json, source.file)
+    return reading.scripts.read_cells(cells, source.file, source.path)
+
+
+def _read_script(reading: Reading, source: Source) -> Iterator[Item]:
+    language = "python" if source.suffix == ".py" else "sql"
+    return reading.scripts.read(source.text, source.file, source.path, language)
+
+
+def _read_table(reading: Reading, source: Source) -> None:
+    assert source.table is not None
+    exports.read_export(reading.inventory, source.table)
+
+
+def _is_yaml(source: Source) -> bool:
+    return source.suffix in (".yml", ".yaml") or not (source.in_folder or source.is_sql)
+
+
+TERRAFORM, BUNDLE = (
+    "a Terraform state, or `terraform show -json` of a state or plan",
+    "an asset bundle's databricks.yml",
+)
+
+# The first that matches is taken. Those without a name are known only to be refused well.
+FORMATS = (
+    Format(
+        "",
+        lambda source: source.text.startswith('{"format":"policycore-snapshot"'),
+        _refuse(
+            "this is a snapshot, which holds a whole metastore",
+            "Name it outright, as the first source.",
+        ),
+    ),
+    Format(TERRAFORM, lambda source: documents.is_terraform(source.json), _read_terraform),
+    Format("a Jupyter notebook", lambda source: notebooks.is_jupyter(source.json), _read_jupyter),
+    Format(
+        "SCIM JSON of users, service principals and groups",
+        lambda source: scim.is_scim(source.json),
+        lambda reading, source: scim.read_scim(reading.inventory, source.json, source.file),
+        is_ordered=False,
+    ),
+    Format(
+        "a REST reply for permissions, bindings, policies, tags or a list of objects",
+        lambda source: replies.is_reply(source.json),
+        lambda reading, source: replies.read_replies(reading.inventory, source.json, source.path),
+        is_ordered=False,
+    ),
+    Format(
+        "a Databricks notebook in source form",
+        lambda source: not source.is_json and notebooks.notebook_language(source.text),
+        _read_script,
+    ),
+    Format(
+        "an information_schema view, SHOW GRANTS or group,member rows, as CSV, TSV or JSON",
+        lambda source: source.table,
+        _read_table,
+        is_ordered=False,
+    ),
+    Format(
+        BUNDLE,
+        lambda source: (
+            source.path.name in _BUNDLE_NAMES or (_is_yaml(source) and _BUNDLE.search(source.text))
+        ),
+        _read_bundle,
+    ),
+    Format(
+        "",
+        lambda source: (
+            _is_yaml(source)
+            and re.search(r"(?m)^(resources|targets):", source.text)
+            and "grants:" in source.text
+        ),
+        _refuse("this is part of a bundle", "Load the databricks.yml that includes it."),
+        part_of=BUNDLE,
+    ),
+    Format(
+        "",
+        lambda source: (
+            source.suffix == ".tf" and _GOVERNING_RESOURCE.search(source.text)
+            if source.in_folder
+            else source.suffix == ".tf"
+            or source.file.endswith(".tf.json")
+            or _TERRAFORM_BLOCK.search(source.text)
+        ),
+        _refuse(
+            "Terraform's configuration is not read, since only Terraform can evaluate it",
+            PLAN_ADVICE,
+        ),
+        part_of=TERRAFORM,
+    ),
+    Format(
+        "Python that calls spark.sql",
+        lambda source: (
+            source.suffix == ".py" and (not source.in_folder or may_hold_governance(source.text))
+        ),
+        _read_script,
+    ),
+    # In a folder, a name such as grants.sql.old may well mean that it is no longer in force.
+    Format(
+        "SQL",
+        lambda source: source.is_sql and (source.suffix == ".sql" or not source.in_folder),
+        _read_script,
+    ),
+)
+
+
+def identify(source: Source) -> Format | None:
+    """None for a file in a folder that plainly holds no governance."""
+    try:
+        found = next((each for each in FORMATS if each.matches(source)), None)
+    except Refusal:
+        if not source.in_folder or source.hints_at_governance:
+            raise
+        return None
+    if found is None and (not source.in_folder or source.hints_at_governance):
+        raise unknown_format(source.in_folder and source.is_sql)
+    return found
+
+
+def unknown_format(is_misnamed_sql: bool = False) -> Refusal:
+    if is_misnamed_sql:
+        advice = "Give it the suffix .sql, name it outright, or move it out of the folder."
+        return Refusal("this file holds SQL that bears on access, and is not named as SQL", advice)
+    listed = "\n".join(f"- {each.name}" for each in FORMATS if each.name)
+    return Refusal(
+        "this file is in no known format", f"A source is one of:\n{listed}", "unsupported"
+    )

@@ -1,0 +1,10 @@
+"""What the readers refuse, beyond `policycore.limits`."""
+
+NESTING = 100  # levels of YAML, and of one Terraform resource; the JSON parser stops at 1,024
+YAML_CHARACTERS = 4 << 20  # in one file
+YAML_VALUES = 500_000  # in one file, with each alias counted as all that it stands for
+BUNDLE_FILES = 10_000  # that one bundle includes
+TEXT_CHARACTERS = 1 << 20  # of a value that bundle variables or Python constants build
+PYTHON_CHARACTERS = 4 << 20  # in one cell or module
+TITLE_LINES = 30  # above a table's header
+CONNECTIONS = 8  # requests to a workspace at one time

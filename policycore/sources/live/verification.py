@@ -1,0 +1,82 @@
+"""Compares who holds each privilege by our rules with the workspace's effective permissions."""
+
+from typing import NamedTuple
+
+from policycore.decision.estate import Estate
+from policycore.errors import Problem, Refusal
+from policycore.language.statements import ListedGrant, Ref
+from policycore.metastore import names
+from policycore.metastore.privileges import KINDS, OLD_SPELLINGS, constants
+from policycore.sources import rest
+from policycore.sources.live.workspace import Missing, Workspace
+
+# The API has no effective permissions for these.
+_UNCOMPARED = ("SHARE", "RECIPIENT", "PROVIDER", "GOVERNED TAG")
+_USABLE, _GIVES = (set(constants()[name]) for name in ("usable", "gives"))
+
+
+class Difference(NamedTuple):
+    securable: str
+    privilege: str
+    principal: str
+    only_in: str  # "sources" or "workspace"
+
+
+class Verification(NamedTuple):
+    compared: int  # securables
+    differences: list[Difference]
+    problems: list[Problem]
+
+
+def verify(estate: Estate, workspace: Workspace) -> Verification:
+    securables = sorted(
+        securable
+        for securable, kind in estate.store.origins("kind")
+        if "any" in KINDS[kind].classes and kind not in _UNCOMPARED
+    )
+    targets = [
+        Ref(estate.kind_of(each), tuple(filter(None, names.split(each)[1].split("."))))
+        for each in securables
+    ]
+
+    def fetch(target: Ref) -> list[ListedGrant]:
+        pages = workspace.pages(workspace.path("effective-permissions", target), max_results=0)
+        return [grant for page in pages for grant in rest.listed_grants(target, page)]
+
+    differences, problems = [], []
+    for securable, listed in zip(
+        securables, workspace.each("comparing", fetch, targets), strict=True
+    ):
+        if isinstance(listed, Missing):
+            differences.append(Difference(estate.describe(securable), "", "", "sources"))
+        elif isinstance(listed, Refusal):
+            problems.append(
+                listed.at(workspace.origin._replace(address=estate.describe(securable)))
+            )
+        else:
+            differences += _compare(estate, securable, listed)
+    return Verification(len(securables) - len(problems), differences, problems)
+
+
+def _compare(estate: Estate, securable: str, listed: list[ListedGrant]) -> list[Difference]:
+    """The owner is left out, since the workspace lists no privilege that comes of owning."""
+    kind, owner, found = estate.kind_of(securable), estate.store.value("owner", securable), []
+    held = {
+        (
+            privilege,
+            grant.grantee
+            if estate.kind_of_principal(grant.grantee)
+            else names.guess_principal(grant.grantee)[1],
+        )
+        for grant in listed
+        for privilege in OLD_SPELLINGS.get(grant.target.kind, {}).get(
+            grant.privilege, [grant.privilege]
+        )
+    }
+    for privilege in sorted(each for each, on in _USABLE if on == kind):
+        ours = set(estate.evaluator.answers("holder", securable, privilege, None))
+        theirs = {grantee for granted, grantee in held if (granted, privilege) in _GIVES}
+        for principal in sorted((ours ^ theirs) - {owner}):
+            side = "sources" if principal in ours else "workspace"
+            found.append(Difference(estate.describe(securable), privilege, principal, side))
+    return found

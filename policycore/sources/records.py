@@ -1,0 +1,128 @@
+"""JSON, and a checked view of its objects.
+
+INVARIANT: no message here quotes a value, because Terraform keeps secrets beside what we read.
+"""
+
+import re
+from typing import Any, NamedTuple
+
+import orjson
+
+from policycore.errors import Origin, Refusal
+from policycore.language.kinds import KINDS
+from policycore.language.quoting import split_name
+from policycore.language.statements import Ref
+from policycore.metastore import names
+
+
+class Withheld(NamedTuple):
+    """Stands in place of a value that cannot be had. It is a problem only if it is read."""
+
+    why: str
+    advice: str = ""
+
+
+class Record:
+    """An object of JSON or YAML. A field of the wrong type is refused by its name."""
+
+    __slots__ = ("fields", "origin")
+
+    def __init__(self, fields: object, origin: Origin) -> None:
+        if not isinstance(fields, dict):
+            raise Refusal("expected an object with named fields here", kind="syntax")
+        self.fields: dict[str, Any] = fields
+        self.origin = origin
+
+    def value(self, key: str) -> Any:
+        return _available(key, self.fields.get(key))
+
+    def optional(self, *keys: str) -> str:
+        """The first of these fields that is set, or ""."""
+        for key in keys:
+            if (value := self.value(key)) not in (None, ""):
+                return _text(key, value)
+        return ""
+
+    def text(self, *keys: str) -> str:
+        if value := self.optional(*keys):
+            return value
+        raise Refusal(f"{keys[0]} is missing", kind="syntax")
+
+    def word(self, key: str, default: str = "") -> str:
+        """An enumerated value as SQL spells it: in upper case, with spaces."""
+        return spelled((self.optional(key) or default) if default else self.text(key))
+
+    def items(self, key: str) -> list[Any]:
+        """A list. One object counts as a list of one, as Terraform writes blocks both ways."""
+        value = self.value(key)
+        if not isinstance(value, list | dict | None):
+            raise Refusal(f"{key} must be a list", kind="syntax")
+        listed = [value] if isinstance(value, dict) else value or []
+        return [_available(key, each) for each in listed]
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        return tuple([_text(key, each) for each in self.items(key)])
+
+    def records(self, key: str) -> list["Record"]:
+        if not all(isinstance(each, dict) for each in self.items(key)):
+            raise Refusal(f"{key} must hold objects with named fields", kind="syntax")
+        return [Record(each, self.origin) for each in self.items(key)]
+
+    def record(self, key: str) -> "Record":
+        """The object in a field, which is empty if the field is not set."""
+        return next(iter(self.records(key)), Record({}, self.origin))
+
+    def at(self, address: str) -> "Record":
+        return Record(self.fields, self.origin._replace(address=address))
+
+
+def _available(key: str, value: Any) -> Any:
+    if isinstance(value, Withheld):
+        raise Refusal(f"{key} {value.why}", value.advice, "unsupported")
+    return value
+
+
+def _text(key: str, value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise Refusal(f"{key} must be text", kind="syntax")
+    return str(value)
+
+
+def spelled(word: str) -> str:
+    return " ".join(word.replace("_", " ").replace("-", " ").upper().split())
+
+
+def kind_of(written: str) -> str:
+    if kind := KINDS.get(spelled(written)):
+        return kind
+    raise Refusal(f"{written[:60]} is no known kind of securable", kind="unsupported")
+
+
+def named(kind: str, full_name: str) -> Ref:
+    """These formats always give full names, so USE and --catalog must not complete one."""
+    if kind == names.METASTORE:
+        return Ref(kind)
+    depth = names.depth(names.default_kind(kind))
+    parts = (full_name,) if kind == "GOVERNED TAG" else split_name(full_name)
+    if not parts or len(parts) != depth:
+        noun = names.default_kind(kind).lower()
+        raise Refusal(f"{full_name[:80]} is not the full name of a {noun}", kind="syntax")
+    return Ref(kind, parts)
+
+
+def is_json(text: str) -> bool:
+    return re.match(r'\s*(\[|\{\s*["}])', text) is not None
+
+
+def parse_json(text: str) -> Any:
+    """One value, or the list of the values of a file that has one on each line."""
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        fault = f"this is not valid JSON (see line {error.lineno}, column {error.colno})"
+    try:
+        if values := [orjson.loads(line) for line in text.split("\n") if line.strip()]:
+            return values
+    except orjson.JSONDecodeError:
+        pass
+    raise Refusal(fault, "The file must be whole, with nothing before or after the JSON.", "syntax")

@@ -1,0 +1,92 @@
+"""Replies of Unity Catalog's REST API that were saved to a file."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from policycore.errors import Origin, Refusal
+from policycore.language import statements as s
+from policycore.language.kinds import KINDS
+from policycore.sources import rest
+from policycore.sources.inventory import Inventory
+from policycore.sources.records import Record, kind_of, named, spelled
+
+# The list in a reply, a field that tells its entries from other JSON, and the reader of one.
+LISTS: dict[str, tuple[str, Callable[[Inventory, Record], object]]] = {
+    "catalogs": ("metastore_id", partial(rest.read_object, "CATALOG")),
+    "schemas": ("catalog_name", partial(rest.read_object, "SCHEMA")),
+    "tables": ("table_type", partial(rest.read_object, "TABLE")),
+    "volumes": ("volume_type", partial(rest.read_object, "VOLUME")),
+    "registered_models": ("schema_name", partial(rest.read_object, "MODEL")),
+    "external_locations": ("credential_name", partial(rest.read_object, "EXTERNAL LOCATION")),
+    "functions": ("routine_body", rest.read_function),
+    "policies": ("to_principals", rest.read_policy),
+    "tag_policies": ("tag_key", rest.read_tag_policy),
+    "tag_assignments": ("tag_key", rest.read_tag),
+}
+
+
+def is_reply(document: Any) -> bool:
+    return any(
+        isinstance(page, dict)
+        and (
+            "privilege_assignments" in page
+            or _holds(page, "bindings", "workspace_id")
+            or any(_holds(page, key, mark) for key, (mark, _) in LISTS.items())
+        )
+        for page in _pages(document)
+    )
+
+
+def _holds(page: dict[str, Any], key: str, mark: str) -> bool:
+    entries = page.get(key)
+    return isinstance(entries, list) and any(isinstance(e, dict) and mark in e for e in entries)
+
+
+def _pages(document: Any) -> list[Any]:
+    """The Databricks command line prints the policies alone, without the reply round them."""
+    if _holds({"policies": document}, "policies", "to_principals"):
+        return [{"policies": document}]
+    return document if isinstance(document, list) else [document]
+
+
+def read_replies(inventory: Inventory, document: Any, path: Path) -> None:
+    pages, last_pages = _pages(document), {}
+    for number, fields in enumerate(pages, 1):
+        origin = Origin(str(path), address=f"reply {number}" if len(pages) > 1 else "")
+        with inventory.reading(origin):
+            page = Record(fields, origin)
+            if page.optional("error_code"):
+                raise Refusal(f"this reply is an error: {page.text('error_code')[:60]}")
+            last_pages[page.optional("securable_type"), page.optional("full_name")] = page
+            _read_page(inventory, page, path)
+    for page in last_pages.values():
+        with inventory.reading(page.origin):
+            if page.value("next_page_token"):
+                advice = "Fetch every page, and save them as one list."
+                raise Refusal("this reply has a next_page_token, so it is incomplete", advice)
+
+
+def _read_page(inventory: Inventory, page: Record, path: Path) -> None:
+    if "privilege_assignments" in page.fields:
+        for grant in rest.listed_grants(_securable(page, path), page):
+            inventory.add(grant, page.origin)
+    for binding in page.records("bindings"):
+        rest.read_binding(inventory, _securable(page, path), binding)
+    for key, (_, read) in LISTS.items():
+        for number, entry in enumerate(page.records(key)):
+            entry = entry.at(f"{page.origin.address} {key}[{number}]".strip())
+            with inventory.reading(entry.origin):
+                read(inventory, entry)
+
+
+def _securable(page: Record, path: Path) -> s.Ref:
+    """The reply does not say what it is about, so added fields or the file's name must."""
+    if page.optional("securable_type"):
+        return named(kind_of(page.text("securable_type")), page.optional("full_name"))
+    kind, _, name = path.stem.partition(".")
+    if spelled(kind) in KINDS and (name or spelled(kind) == "METASTORE"):
+        return named(kind_of(kind), name)
+    advice = "Add securable_type and full_name to it, or name the file like schema.prod.sales.json."
+    raise Refusal("this reply does not say which securable it is about", advice)
