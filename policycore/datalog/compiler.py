@@ -9,7 +9,7 @@ alternative to be tried. The optimizations hold for any rule:
 - literals that share no open variable are solved apart;
 - a look-up with at most one result needs no loop, and no test or look-up is repeated;
 - values that stand in the same facts share their tabled answers;
-- two sets that meet in one variable are tested with `isdisjoint`.
+- two sets that meet in one variable are intersected, or tested with `isdisjoint`.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -175,7 +175,7 @@ class _Function:
             return _both(self._contains(source, scope), lambda: self._solve(rest, scope))
         if source.shape == "one" and len(source.terms) == 1:
             return self._bind_one(goal, source, rest, scope)
-        return self._intersect(source, rest, scope) or self._loop(source, rest, scope)
+        return self._semi_join(source, rest, scope) or self._loop(source, rest, scope)
 
     def _solve_with(self, values: Mapping[Var, Term], goals: list[Literal], scope: _Scope) -> str:
         answer = scope.answer and substitute(scope.answer, values)
@@ -272,22 +272,27 @@ class _Function:
         then = self._solve_with({variable: found}, rest, scope.bind([found]))
         return _both(f"{assignment} is not None", lambda: then)
 
-    def _intersect(self, source: _Source, rest: list[Literal], scope: _Scope) -> str | None:
-        """A semi-join, if all that is left is to find the one open variable in a table."""
-        if scope.answer is not None or len(source.terms) != 1 or len(rest) != 1:
-            return None
-        other = rest[0]
-        predicate = self._compiler.predicates.get(other.predicate)
-        known = known_positions(other.terms, scope.bound)
-        if other.negated or predicate is None or not _is_tabled(predicate, other, known):
-            return None
-        table = self._source(other, scope)
-        if table.terms != source.terms:
-            return None
-        members = self._once(table.code, scope)[1]
-        if source.shape == "set":
-            return f"not {members}.isdisjoint({source.code})"
-        return f"((rows := {source.code}) and not {members}.isdisjoint(rows))"
+    def _semi_join(self, source: _Source, rest: list[Literal], scope: _Scope) -> str | None:
+        """If a table is to hold the source's one open variable too, meet the two as sets."""
+        for other in rest if len(source.terms) == 1 else ():
+            predicate = self._compiler.predicates.get(other.predicate)
+            known = known_positions(other.terms, scope.bound)
+            if other.negated or predicate is None or not _is_tabled(predicate, other, known):
+                continue
+            if (
+                tuple(t for n, t in enumerate(other.terms) if n not in _table_key(predicate))
+                != source.terms
+            ):
+                continue
+            members = self._once(self._table(predicate, other.terms, scope).code, scope)[1]
+            others = [goal for goal in rest if goal is not other]
+            if others or scope.answer:
+                both = f"{members}.intersection({source.code} or ())"
+                return self._loop(_Source(both, source.terms, "set"), others, scope)
+            if source.shape == "set":
+                return f"not {members}.isdisjoint({source.code})"
+            return f"((rows := {source.code}) and not {members}.isdisjoint(rows))"
+        return None
 
     def _loop(self, source: _Source, rest: list[Literal], scope: _Scope) -> str:
         if not rest and scope.answer is None and _all_open(source.terms, scope):
