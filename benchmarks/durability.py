@@ -190,7 +190,8 @@ class Postgres:
             f'{command} </dev/null || exit; echo "$POLICYCORE_TEST_POSTGRES"',
             file=self._shell.stdin,
         )
-        assert (url := self._shell.stdout.readline().strip()), f"{command} failed"
+        url = self._shell.stdout.readline().strip()
+        assert url, f"{command} failed"
         return url
 
     def close(self) -> None:

@@ -32,4 +32,4 @@ def _statement(tokens: list[Token]) -> str:
 
 
 def _shown(token: Token) -> str:
-    return "?" if token.form in ("string", "code") or token.text.isdigit() else token.text
+    return "?" if token.form in ("string", "code") or token.text[0].isdigit() else token.text

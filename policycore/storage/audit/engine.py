@@ -1,6 +1,7 @@
 """An engine that gives no answer, and makes no change, that it has not recorded."""
 
 import inspect
+import threading
 from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
@@ -12,6 +13,7 @@ from policycore.engine import TRUSTED, Engine
 from policycore.errors import LoadError, PermissionDenied, PolicyError, RequestError
 from policycore.execution import Command, Outcome
 from policycore.explain.explanation import Explanation
+from policycore.metastore import names
 from policycore.storage.audit.records import DENIED, FAILED, OK, REFUSED, Call, as_json
 from policycore.storage.audit.sinks import Record, Sink, writer_for
 from policycore.storage.errors import AuditError
@@ -48,16 +50,14 @@ class AuditedEngine(Engine):
 
     def recording_to(self, sink: Sink) -> Self:
         self._write = writer_for(sink)
-        self._pending: tuple[Command, Call] | None = None
+        self._executing = threading.local()  # `call`, once this thread has recorded its change
         return self
 
     def check(self, principal: str, action: str, resource: str, **context: Any) -> Decision:
         context = _with_listed_groups(context)
         with self._lock:
-            call, decision = (
-                self._call("check"),
-                super().check(principal, action, resource, **context),
-            )
+            call = self._call("check")
+            decision = super().check(principal, action, resource, **context)
             request = resolve(self._estate, principal, action, resource, Context(**context))
         self._write([call.decision(request, decision)], False)
         return decision
@@ -79,10 +79,8 @@ class AuditedEngine(Engine):
     def explain(self, principal: str, action: str, resource: str, **context: Any) -> Explanation:
         context = _with_listed_groups(context)
         with self._lock:
-            call, why = (
-                self._call("explain"),
-                super().explain(principal, action, resource, **context),
-            )
+            call = self._call("explain")
+            why = super().explain(principal, action, resource, **context)
             request = resolve(self._estate, principal, action, resource, Context(**context))
         self._write([call.decision(request, why.decision)], False)
         return why
@@ -107,23 +105,25 @@ class AuditedEngine(Engine):
             try:
                 rewritten = super().rewrite(principal, sql, dialect, **context)
             except PermissionDenied as denial:
-                self._write([self._query(call, principal, sql, context, denial)], False)
+                explained = [] if denial.explanation is None else [denial.explanation]
+                asker = self._asker_of_query(principal, context)
+                records = _explained(call, asker, explained)
+                self._write([*records, _query(call, asker, sql, str(denial))], False)
                 raise
-            records = self._decisions(call, rewritten.requests)
-            records.append(self._query(call, principal, sql, context))
-        self._write(records, False)
+            records = [call.decision(r, self._decider.decide(r)) for r in rewritten.requests]
+            asker = self._asker_of_query(principal, context)
+        self._write([*records, _query(call, asker, sql, None)], False)
         return rewritten
 
     def explain_query(self, principal: str, sql: str, **context: Any) -> "QueryExplanation":
         context = _with_listed_groups(context)
         with self._lock:
-            call, why = (
-                self._call("explain_query"),
-                super().explain_query(principal, sql, **context),
-            )
-            denial = None if why.allowed else PermissionDenied("PERMISSION_DENIED")
-            record = self._query(call, principal, sql, context, denial)
-        self._write([record], False)
+            call = self._call("explain_query")
+            why = super().explain_query(principal, sql, **context)
+            asker = self._asker_of_query(principal, context)
+            records = _explained(call, asker, why.requests)
+        denial = None if why.allowed else "the query would be refused"
+        self._write([*records, _query(call, asker, sql, denial)], False)
         return why
 
     who_can = _listing(Engine.who_can)
@@ -136,14 +136,14 @@ class AuditedEngine(Engine):
     lineage = _listing(Engine.lineage)
 
     def _execute(self, command: Command) -> None:
+        self._executing.call = None
         try:
             super()._execute(command)
         except AuditError:
             raise
         except PolicyError as error:
             # A commit that failed follows a record of its change, and must be matched with it.
-            pending = self._pending
-            call = pending[1] if pending and pending[0] is command else self._call("execute")
+            call = self._executing.call or self._call("execute")
             self._write([_failure(call, command, error)], True)
             raise
 
@@ -164,29 +164,35 @@ class AuditedEngine(Engine):
         except BaseException:
             self._estate.store.revert(outcome.changes)
             raise
-        self._pending = command, call
+        self._executing.call = call
         return outcome
 
     def _call(self, name: str) -> Call:
         return Call(name, self.revision)
 
-    def _decisions(self, call: Call, requests: Iterable[Request]) -> list[Record]:
-        return [call.decision(each, self._decider.decide(each)) for each in requests]
+    def _asker_of_query(self, principal: str, context: dict[str, Any]) -> Request:
+        """Who asks and from where, in stored names."""
+        name = resolve_principal(self._estate, principal, context.get("groups"))
+        return Request(name, "", "", *resolve_place(Context(**context)))
 
-    def _query(
-        self,
-        call: Call,
-        principal: str,
-        sql: str,
-        context: dict[str, Any],
-        denial: PermissionDenied | None = None,
-    ) -> Record:
-        principal = resolve_principal(self._estate, principal, context.get("groups"))
-        workspace, compute = resolve_place(Context(**context))
-        stated = {"statements": redacted(sql), "workspace": workspace, "compute": compute}
-        if denial is None:
-            return call.record(principal, workspace, stated, OK, "allowed")
-        return call.record(principal, workspace, stated, DENIED, "denied", str(denial))
+
+def _explained(call: Call, asker: Request, whys: Iterable[Explanation]) -> list[Record]:
+    return [
+        call.decision(asker._replace(action=why.action, securable=_securable(why)), why.decision)
+        for why in whys
+    ]
+
+
+def _securable(why: Explanation) -> str:
+    if why.kind is None:
+        return why.resource
+    return names.identify(why.kind, tuple(why.resource.split("."))[: names.depth(why.kind)])
+
+
+def _query(call: Call, asker: Request, sql: str, denial: str | None) -> Record:
+    stated = {"statements": redacted(sql), "workspace": asker.workspace, "compute": asker.compute}
+    status, result = (OK, "allowed") if denial is None else (DENIED, "denied")
+    return call.record(asker.principal, asker.workspace, stated, status, result, denial)
 
 
 def _failure(call: Call, command: Command, error: PolicyError) -> Record:

@@ -1,5 +1,6 @@
 """Where records go: to the end of a file, or to a function."""
 
+import inspect
 import os
 from collections.abc import Callable
 from functools import partial
@@ -31,7 +32,9 @@ def writer_for(sink: Sink) -> Writer:
 def _call(function: Callable[[Record], object], records: list[Record], _durable: bool) -> None:
     try:
         for record in records:
-            function(record)
+            if inspect.iscoroutine(result := function(record)):
+                result.close()
+                raise TypeError("it is async, and nothing would await it")
     except Exception as error:
         raise AuditError(f"the audit sink failed: {error!r}") from error
 

@@ -195,6 +195,9 @@ class PastEngine(SharedEngine):
     def _latest(self, ledger: Ledger) -> Position:
         return self._position
 
+    def _poll(self) -> bool:
+        return True
+
     def _execute(self, command: Command) -> None:
         advice = "Connect without as_of to change the metastore, or fork() to try something."
         raise RequestError(f"revision {self.revision} is read-only. {advice}")

@@ -113,10 +113,9 @@ class Ledger:
         query = sa.select(columns.revision, columns.token, columns.snapshot)
         query = query.join(_revisions, _revisions.c.revision == columns.revision)
         query = query.where(columns.revision <= up_to, _revisions.c.token == columns.token)
-        revision, token, snapshot = self._run(
-            query.order_by(columns.revision.desc()).limit(1)
-        ).one()
-        return Position(revision, token), snapshot
+        if (row := self._run(query.order_by(columns.revision.desc()).limit(1)).first()) is None:
+            raise Unreadable("it is damaged: it has no checkpoint")
+        return Position(row.revision, row.token), row.snapshot
 
     def holds(self, position: Position) -> bool:
         query = sa.select(_revisions.c.token).where(_revisions.c.revision == position.revision)

@@ -1,0 +1,136 @@
+"""Opening a snapshot, the speed and reach of a shared metastore, and the cost of an audit log.
+
+python benchmarks/production.py [POSTGRES_URL]
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import peers
+from durability import GRANT, QUESTION, REVOKE, SETUP, child, new_schema, report
+from estate import SHAPES, Request, generate
+
+import policycore
+
+# Each runs in a new process, and prints its answer, its seconds, and its peak memory in KB.
+_MEASURED = """
+import sys, time
+{prepare}
+began = time.perf_counter()
+{answer}
+seconds = time.perf_counter() - began
+status = dict(line.split(":") for line in open("/proc/self/status"))
+print(allowed, seconds, status["VmHWM"].split()[0])
+"""
+_SNAPSHOT = _MEASURED.format(
+    prepare="path, user, table, workspace = sys.argv[1:]",
+    answer="import policycore\n"
+    "allowed = policycore.load(path).check(user, 'SELECT', table, workspace=workspace).allowed",
+)
+_CEDAR = _MEASURED.format(
+    prepare="import estate, peers\ngenerated = estate.generate(estate.SHAPES['100k'], seed=1)",
+    answer="allowed = peers.cedar(generated)(*sys.argv[1:])",
+)
+
+
+def in_new_process(script: str, *arguments: str) -> tuple[float, float]:
+    """The median seconds of three runs, and the peak in MB."""
+    command, runs = [sys.executable, "-c", script, *arguments], []
+    for _ in range(3):
+        output = subprocess.check_output(command, cwd=Path(__file__).parent, text=True)
+        allowed, seconds, peak = output.split()
+        assert allowed == "True"
+        runs.append((float(seconds), int(peak) / 1024))
+    return statistics.median(each[0] for each in runs), max(each[1] for each in runs)
+
+
+def opening(snapshot: Path, allowed: Request) -> None:
+    ours, our_peak = in_new_process(_SNAPSHOT, str(snapshot), *allowed)
+    cedar, cedar_peak = in_new_process(_CEDAR, *allowed)
+    result = f"{ours:.2f} s, Cedar {cedar:.1f} s: {cedar / ours:.1f} times sooner"
+    report("Import, open the 100k snapshot and answer", result, "5 times sooner")
+    report(
+        "Peak memory of that process", f"{our_peak:.0f} MB, Cedar {cedar_peak:.0f} MB", "a third"
+    )
+
+
+def checks(folder: Path, snapshot: Path, requests: dict[Request, bool]) -> None:
+    def measure(name: str, engine: policycore.Engine, target: str) -> None:
+        def check(user: str, table: str, workspace: str) -> bool:
+            return engine.check(user, "SELECT", table, workspace=workspace).allowed
+
+        first, *again = (peers.microseconds(check, requests) for _ in range(6))
+        report(name, f"first {first:.1f} µs, cached {min(again):.2f} µs", target)
+
+    measure("A check, from the snapshot", plain := policycore.load(snapshot), "")
+    with policycore.connect(folder / "large.db", initial=plain) as shared:
+        measure("A check, on a shared metastore", shared, "about the same")
+    measure("A check, with an audit log", policycore.load(snapshot, audit=folder / "log"), "")
+    assert (folder / "log").read_bytes().count(b"\n") == 6 * len(requests)
+
+
+def propagation(name: str, url: str) -> None:
+    changes = 200
+
+    def watch(pipe: Connection) -> None:
+        for number in range(changes):
+            while engine.check(*QUESTION).allowed == (number % 2 == 1):
+                time.sleep(0.0005)
+            pipe.send(time.monotonic())
+
+    delays, writes = [], []
+    with (
+        policycore.connect(url, initial=policycore.loads(SETUP)) as engine,
+        child(watch) as (_, pipe),
+    ):
+        for number in range(changes):
+            time.sleep(number % 25 / 1000)  # so that changes fall at every point between two polls
+            writes.append(seconds(engine.execute, REVOKE if number % 2 else GRANT))
+            done = time.monotonic()
+            delays.append(pipe.recv() - done)
+    result = f"median {statistics.median(delays) * 1e3:.0f} ms, worst {max(delays) * 1e3:.0f} ms"
+    report(f"A change reaches another process, {name}", result, "100 ms")
+    report(f"A durable `execute`, {name}", f"median {statistics.median(writes) * 1e3:.1f} ms", "")
+
+
+def start_up(url: Path) -> None:
+    results = []
+    with policycore.connect(url, initial=policycore.loads(SETUP)) as engine:
+        for length in (100, 10_100):
+            while engine.revision < length:
+                engine.execute(REVOKE if engine.revision % 2 else GRANT)
+            took = min(seconds(lambda: policycore.connect(url).close()) for _ in range(5))
+            results.append(f"{took * 1e3:.0f} ms after {length:,} revisions")
+    report("`connect` to a small estate", ", ".join(results), "no growth")
+
+
+def seconds(function: Callable[..., object], *arguments: str) -> float:
+    began = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - began
+
+
+def main() -> None:
+    report("Measure", "Result", "Target")
+    report("---", "---", "---")
+    with tempfile.TemporaryDirectory() as name:
+        folder, generated = Path(name), generate(SHAPES["100k"], seed=1)
+        propagation("SQLite", str(folder / "small.db"))
+        for url in sys.argv[1:]:
+            propagation("PostgreSQL", new_schema(url))
+        start_up(folder / "long.db")
+        snapshot, requests = folder / "estate.snapshot", generated.requests(20_000, seed=2)
+        took = seconds(policycore.loads("\n".join(generated.statements(masks=True))).save, snapshot)
+        report("Save the 100k estate", f"{took:.1f} s, {snapshot.stat().st_size / 1e6:.0f} MB", "")
+        opening(snapshot, next(filter(requests.get, requests)))
+        checks(folder, snapshot, requests)
+
+
+if __name__ == "__main__":
+    main()
