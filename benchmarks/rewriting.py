@@ -49,15 +49,24 @@ def first_rewrites(engine: policycore.Engine) -> list[Row]:
     def ours(sql: str) -> None:
         engine.rewrite("analyst", f"{sql} -- {next(numbers)}")  # so that no cache has it
 
+    def for_a_newcomer(sql: str) -> None:
+        engine.rewrite("analyst", sql, groups=[f"team{next(numbers)}"])
+
     def theirs(sql: str) -> None:
         tree = sqlglot.parse_one(sql, "databricks")
         qualify(tree, dialect="databricks", catalog="tpch", db="main", schema=schema).sql("duckdb")
 
-    times = [fastest(partial(ours, sql), partial(theirs, sql)) for sql in tpch.QUERIES.values()]
-    mean = sum(each for each, _ in times) / len(times)
+    times = [
+        fastest(*(partial(each, sql) for each in (ours, for_a_newcomer, theirs)))
+        for sql in tpch.QUERIES.values()
+    ]
+    mean = sum(each[0] for each in times) / len(times)
+    against = "First rewrite, against sqlglot's parse, qualify and generate"
+    newcomer = "The same, for a principal not seen before"
     return [
         ("First rewrite of a TPC-H query, mean", f"{mean * 1e3:.1f} ms", ""),
-        *ratios("First rewrite, against sqlglot's parse, qualify and generate", times, "1.5x"),
+        *ratios(against, [each[::2] for each in times], "1.5x"),
+        *ratios(newcomer, [each[1:] for each in times], "1.5x"),
     ]
 
 
@@ -74,7 +83,7 @@ def runs(engine: policycore.Engine) -> list[Row]:
         found, expected = (comparable(rows(each)) for each in pair)
         assert found == expected, f"query {number} gives other rows"
         times.append(fastest(*(partial(rows, each) for each in pair)))
-    return ratios("Running on DuckDB, against protections written by hand", times, "1.1x")
+    return ratios("On one thread of DuckDB, against protections written by hand", times, "1.1x")
 
 
 def ratios(measure: str, times: list[list[float]], target: str) -> list[Row]:

@@ -1,11 +1,14 @@
 """Answers the questions that SQL asks about its caller, for one reader."""
 
+from collections.abc import Iterator
+
 from sqlglot import exp
 
 from . import names
 from .constants import constant
 from .model import Reader
 from .simplifying import fold
+from .syntax import to_sql
 from .trees import bare, enclosed, rewrite
 
 
@@ -13,6 +16,21 @@ def resolve_identity(tree: exp.Expr, reader: Reader) -> exp.Expr:
     """A simplified copy of a tree, as this reader runs it. What is not known is left as a call."""
     # One pass, because a group's name may be computed from constants and from current_user().
     return rewrite(tree, lambda node: fold(_answer(node, reader)))
+
+
+def answers_for(tree: exp.Expr, reader: Reader) -> Iterator[object]:
+    """All that `resolve_identity` can learn of the reader, where a tree is concerned."""
+    for node in tree.find_all(exp.Anonymous, exp.CurrentUser, exp.SessionUser):
+        if names.is_user(node):
+            yield reader.name
+        elif (function := names.builtin_name(node)) in names.IDENTITY_FUNCTIONS:
+            group = constant(node.expressions[0]) if node.expressions else None
+            if not isinstance(group, str):
+                yield to_sql(resolve_identity(node, reader))
+            elif function == names.ACCOUNT_MEMBERSHIP:
+                yield reader.in_account_group(group)
+            else:
+                yield reader.in_workspace_group(group)
 
 
 def _answer(node: exp.Expr, reader: Reader) -> exp.Expr:

@@ -67,6 +67,9 @@ class Inliner:
 
     def _bind(self, name: str, body: Body, given: list[exp.Expr]) -> _Arguments:
         """The value of each parameter, cast to its type."""
+        if any(value.find(exp.Rand, exp.Uuid) for value in given):
+            # Inlined, the body could test one value and use another.
+            raise UnreadableBody(f"{quote(name)} cannot be given a random argument")
         parameters = [parameter.name.lower() for parameter in body.parameters]
         positional = [value for value in given if not isinstance(value, exp.Kwarg)]
         values = dict(zip(parameters, positional, strict=False))

@@ -149,6 +149,14 @@ def check(tree: exp.Expr, is_ours: bool = False) -> None:
             raise UnreadableBody(f"names that begin with {names.RESERVED} are reserved")
 
 
+def check_inlined(tree: exp.Expr) -> None:
+    """As `check`, for a tree in which no call of a user's function may be left."""
+    for call in tree.find_all(exp.Anonymous):
+        if function := called_function(call):
+            raise UnreadableBody(f"{quote(function)} is no scalar SQL function or allowed built-in")
+    check(tree, is_ours=True)
+
+
 def is_reserved(name: str) -> bool:
     return name[: len(names.RESERVED)].casefold() == names.RESERVED
 

@@ -109,7 +109,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def fenced(self, query: str) -> str:
-        """The same rows, such that nothing outside the query is evaluated inside it."""
+        """The same rows, with nothing from outside evaluated inside. The query has no LIMIT."""
 
     def is_own_table(self, table: str) -> bool:
         """Whether the engine would take the name for one of its own catalog's."""
@@ -166,7 +166,7 @@ class _DuckDB(Dialect):
         return "'" + text.replace(MARK, "").replace("'", "''") + "'"
 
     def fenced(self, query: str) -> str:
-        return f"SELECT * FROM ({query}) OFFSET 0"  # no predicate is moved through an OFFSET
+        return f"{query} OFFSET 0"  # no predicate is moved through an OFFSET
 
     def is_own_table(self, table: str) -> bool:
         catalog, schema, name = table.split(".")

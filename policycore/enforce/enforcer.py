@@ -18,6 +18,7 @@ from policycore.enforce import flows, statements, system_tables
 from policycore.enforce.dialects import DIALECTS, Dialect
 from policycore.enforce.expansion import Expander
 from policycore.enforce.lineage import Lineage, trace
+from policycore.enforce.protections import Protections
 from policycore.enforce.results import QueryExplanation, QueryRefused, Rewritten
 from policycore.enforce.writes import Write
 from policycore.errors import PermissionDenied, RequestError
@@ -42,6 +43,7 @@ class Enforcer:
         self._cache: LRUCache[Hashable, tuple[Rewritten, int]] = LRUCache(
             _CACHED_CHARACTERS, getsizeof=lambda entry: entry[1]
         )
+        self._protections = Protections()
 
     def rewrite(self, principal: str, sql: str, dialect: str, context: Context) -> Rewritten:
         if not isinstance(dialect, str) or dialect not in DIALECTS:
@@ -135,7 +137,7 @@ class Enforcer:
         """Also whether it stays right for as long as the facts do."""
         system = system_tables.SystemTables(self._estate, asker, dialect)
         reader = EstateReader(self._estate, asker.principal, asker.workspace)
-        expander = Expander(reader, dialect, system.query)
+        expander = Expander(reader, dialect, system.query, self._protections)
         _name_outputs(tree)
         if target := statements.target_of(tree):
             write = Write(tree, target, expander)

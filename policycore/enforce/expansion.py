@@ -14,27 +14,29 @@ from sqlglot import exp
 
 from policycore.bodies import names
 from policycore.bodies.identity import resolve_identity
-from policycore.bodies.inlining import Inliner, data_type
+from policycore.bodies.inlining import Inliner
 from policycore.bodies.model import Attached, Body, Column, UnreadableBody
-from policycore.bodies.parsing import parse
-from policycore.bodies.qualifying import call_of, called_function, qualified
+from policycore.bodies.qualifying import called_function, qualified
 from policycore.bodies.simplifying import is_always_true
 from policycore.bodies.syntax import quote
-from policycore.bodies.trees import bare, implicit_cast, is_implicit_cast
 from policycore.decision.reader import EstateReader
 from policycore.enforce import allowed, fences
-from policycore.enforce.dialects import DISCREET, MARK, MOST_CHARACTERS, Dialect
+from policycore.enforce.columns import (
+    Names,
+    names_used,
+    refuse_bare_user,
+    rival_names,
+    shorten_columns,
+)
+from policycore.enforce.dialects import MARK, MOST_CHARACTERS, Dialect
 from policycore.enforce.measures import MetricView
+from policycore.enforce.protections import ROW, Protections
 from policycore.enforce.results import QueryRefused, quoted
 from policycore.enforce.statements import POSITIONAL, full_name, target_of
-
-ROW = f"{names.RESERVED}row"  # the alias of a stored table, where its raw rows are in scope
 
 _MOST_RELATIONS = 2000
 _NO_NAME = "This needs current_user(), and a group has no such name. Ask as one of its members."
 _NO_ANSWER = "is_member() needs a workspace, and a constant name of a group."
-
-_Names = set[str] | None  # lower-case names of columns. None stands for any.
 
 
 class _Relation(NamedTuple):
@@ -48,8 +50,13 @@ class Expander:
     """Rewrites one statement for one reader, who has been allowed all that it names."""
 
     def __init__(
-        self, reader: EstateReader, dialect: Dialect, system_table: Callable[[str], str | None]
+        self,
+        reader: EstateReader,
+        dialect: Dialect,
+        system_table: Callable[[str], str | None],
+        protections: Protections,
     ) -> None:
+        self._protections = protections
         self.reader = reader
         self.dialect = dialect
         self._system_table = system_table
@@ -92,17 +99,16 @@ class Expander:
         if (attached := self.reader.row_filter(table)) is None:
             return None
         with _inside(f"The row filter of {table}"):
-            condition = self._protection(table, attached, [])
+            condition = self._protection(table, attached, None)
         return None if is_always_true(condition) else condition
 
     def masked(self, table: str, column: Column) -> exp.Expr | None:
         """What the reader gets of a column of `ROW`, if not the column itself."""
         if (attached := self.reader.masks(table).get(column.name.lower())) is None:
             return None
-        raw = exp.column(column.name, ROW)
         with _inside(f"A mask of {table}"):
-            value = self._protection(table, attached, [raw.copy()], column.type)
-        return None if value == raw else value
+            value = self._protection(table, attached, column)
+        return None if value == exp.column(column.name, ROW) else value
 
     def stored(self, table: str) -> str:
         """The table's name, if it is one that the engine may be asked for."""
@@ -134,11 +140,9 @@ class Expander:
             if (function := called_function(call)) is None:
                 continue
             site = names.call_site(call)
-            if site.find(exp.Rand, exp.Uuid):  # the body could test one value and use another
-                raise UnreadableBody(f"{quote(function)} cannot be given a random argument")
             with _inside(f"The function {function}"):
                 inlined = self._inliner.inline(site)
-                _check_inlined(inlined)
+                allowed.check_inlined(inlined)
             site.replace(inlined)
 
     def _function(self, name: str) -> Body | None:
@@ -176,11 +180,11 @@ class Expander:
         self, tree: exp.Expr, target: exp.Table | None, metric_views: Mapping[int, MetricView]
     ) -> None:
         tables = [table for table in tree.find_all(exp.Table) if table is not target]
-        self._refuse_bare_user(tree, tables)
-        _shorten_columns(tree, [*tables, *filter(None, [target])])
-        used = _names_used(tree, tables)
+        refuse_bare_user(self.reader, tree, tables)
+        shorten_columns(tree, [*tables, *filter(None, [target])])
+        used = names_used(tree, tables)
         ctes = [names.cte_of(table) for table in tables]
-        rivals = {id(table): self._rival_names(table) for table in tables}
+        rivals = {id(table): rival_names(self.reader, table) for table in tables}
         # Were an engine to see a CTE's scope otherwise than we do, it must find no stored table.
         renamed = {id(cte): self._fresh(cte.alias) for cte in tree.find_all(exp.CTE)}
         for table, cte in zip(tables, ctes, strict=True):
@@ -199,36 +203,14 @@ class Expander:
         for cte in tree.find_all(exp.CTE):
             cte.args["alias"].set("this", exp.to_identifier(renamed[id(cte)]))
 
-    def _rival_names(self, table: exp.Table) -> _Names:
-        """The columns of what a table is joined with."""
-        select, found = table.parent_select, set[str]()
-        if select is None or select.args.get("laterals"):
-            return None
-        for place in (select.args.get("from_"), *(select.args.get("joins") or ())):
-            if place and (other := place.this) is not table:
-                is_plain = isinstance(other, exp.Table) and not other.alias_column_names
-                if not (is_plain and (columns := self.reader.columns(full_name(other)))):
-                    return None
-                found.update(column.name.lower() for column in columns)
-        return found
-
-    def _refuse_bare_user(self, tree: exp.Expr, tables: list[exp.Table]) -> None:
-        """With no such column, `user` is the caller in Databricks, but not in an engine."""
-        for column in tree.find_all(exp.Column):
-            if not column.table and (name := column.name.lower()) in names.USER_FUNCTIONS:
-                declared = (self.reader.columns(full_name(table)) or () for table in tables)
-                known = [each.name for columns in declared for each in columns]
-                known += [each.alias for each in tree.find_all(exp.Alias)]
-                if name not in map(str.lower, known):
-                    raise UnreadableBody(f"write {name}() for the caller, or t.{name} for a column")
-
-    def _relation(self, table: exp.Table, used: _Names, rivals: _Names) -> str:
+    def _relation(self, table: exp.Table, used: Names, rivals: Names) -> str:
         name = full_name(table)
         if (rows := self._system_table(name)) is not None:
             self._trees = None
             return self._add(name, rows)
         if (body := self.reader.view(name)) is None:
             return self._table(table, self.stored(name), used, rivals)
+        assert body.language == "query", "a metric view is reached only through its measures"
         if name not in self._views:
             with _inside(f"The view {name}"):
                 query = self._checked(body).copy()
@@ -248,9 +230,11 @@ class Expander:
                 self._trees = None
             elif self._trees is not None:
                 self._trees.append(query.copy())
+            if query.args.get("limit") or query.args.get("offset"):  # leave room for a fence
+                query = exp.select("*").from_(exp.Subquery(this=query), copy=False)
             return self._add(name, self.dialect.write(query), withholds_rows, declared)
 
-    def _table(self, node: exp.Table, table: str, used: _Names, rivals: _Names) -> str:
+    def _table(self, node: exp.Table, table: str, used: Names, rivals: Names) -> str:
         declared, write = self.reader.columns(table), self.dialect.write
         masks = self.reader.masks(table)
         families = {
@@ -290,22 +274,11 @@ class Expander:
         for name, family in (families or {}).items():
             self._families[name] = family if self._families.get(name, family) == family else None
 
-    def _protection(
-        self, table: str, attached: Attached, first: list[exp.Expr], result_type: str = ""
-    ) -> exp.Expr:
-        arguments = [parse("function", text).copy() for text in attached.arguments]
-        for argument in arguments:
-            allowed.check(argument)
-            for column in argument.find_all(exp.Column):
-                column.set("table", exp.to_identifier(ROW))
-        value = self._inliner.inline(call_of(attached.function, [*first, *arguments]))
-        value = resolve_identity(value, self.reader)
-        if to := data_type(result_type):
-            value = implicit_cast(value, to.copy())
-        holder = exp.Paren(this=value)
-        _tidy_casts(holder, self.reader.columns(table) or ())
-        _check_inlined(holder)
-        result: exp.Expr = self._expand(holder).this.pop()
+    def _protection(self, table: str, attached: Attached, column: Column | None) -> exp.Expr:
+        holder = self._protections.resolved(self.reader, self._inliner, table, attached, column)
+        if holder.find(exp.Table, exp.Anonymous, exp.CurrentUser, exp.SessionUser):
+            self._expand(holder)
+        result: exp.Expr = holder.this.pop()
         return result
 
     def _add(
@@ -343,69 +316,3 @@ def _inside(subject: str) -> Iterator[None]:
 
 class _RefusedInside(QueryRefused):
     pass
-
-
-def _check_inlined(tree: exp.Expr) -> None:
-    for call in tree.find_all(exp.Anonymous):
-        if function := called_function(call):
-            raise UnreadableBody(f"{quote(function)} is no scalar SQL function or allowed built-in")
-    allowed.check(tree, is_ours=True)
-
-
-def _tidy_casts(protection: exp.Expr, columns: tuple[Column, ...]) -> None:
-    """Drop the casts that change nothing, and keep the others from showing a value as they fail."""
-    declared = {column.name.lower(): column.type for column in columns}
-    for cast in reversed(list(protection.find_all(exp.Cast))):
-        value = cast.this
-        while isinstance(value, exp.Paren):
-            value = value.this
-        is_raw = isinstance(value, exp.Column) and value.table == ROW
-        had = data_type(declared.get(value.name.lower(), "")) if is_raw else value.args.get("to")
-        if is_implicit_cast(cast) and had == cast.to:
-            cast.replace(value)
-        elif type(cast) is exp.Cast and not cast.to.is_type("text") and bare(cast).find(exp.Column):
-            cast.meta[DISCREET] = True
-
-
-def _shorten_columns(tree: exp.Expr, tables: list[exp.Table]) -> None:
-    """schema.table.column as table.column, since the table is about to lose its schema."""
-    for column in list(tree.find_all(exp.Column)):
-        if column.db:
-            path = [part.name.lower() for part in column.parts]
-            for table in tables:
-                for length in (3, 2):
-                    if (
-                        table.catalog
-                        and path[:length] == [table.catalog, table.db, table.name][-length:]
-                    ):
-                        _shorten(column, table, column.parts[length - 1 :], tables)
-                        path = []
-
-
-def _shorten(
-    column: exp.Column, table: exp.Table, parts: list[exp.Expr], tables: list[exp.Table]
-) -> None:
-    namesakes = (each for each in tables if each.alias_or_name.lower() == table.name)
-    if len(parts) < 2 or {full_name(each) for each in namesakes} != {full_name(table)}:
-        raise UnreadableBody(
-            f"give {quote(full_name(table))} an alias, and name its columns by that"
-        )
-    short = exp.Column(table=parts[0], this=parts[1])
-    column.replace(exp.Dot.build([short, *parts[2:]]) if parts[2:] else short)
-
-
-def _names_used(tree: exp.Expr, tables: list[exp.Table]) -> _Names:
-    """Every name in the tree, or None if it may read a column without naming it."""
-    aliases = {table.alias_or_name.lower() for table in tables}
-    used = set()
-    for node in tree.walk():
-        if isinstance(node, exp.Identifier):
-            used.add(node.name.lower())
-        elif (
-            (isinstance(node, exp.Star) and not isinstance(node.parent, exp.Count))
-            or (isinstance(node, exp.Column) and node.name.lower() in aliases)
-            or (isinstance(node, exp.Join) and node.method)
-            or (isinstance(node, exp.Table) and node.alias_column_names)
-        ):
-            return None
-    return used

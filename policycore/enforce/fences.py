@@ -7,6 +7,7 @@ predicates that cannot fail are let through the fence.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 
 from sqlglot import exp
 
@@ -19,6 +20,7 @@ _COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE)
 _SHORT_NUMBER = re.compile(r"\d{1,18}|\d{0,8}\.\d{0,6}")
 _WIDEST_DECIMAL = 24
 _INTEGERS = ("tinyint", "smallint", "int", "bigint")
+_TIMES = [exp.DataType.Type[name] for name in ("DATE", "TIMESTAMP", "TIMESTAMPTZ", "TIMESTAMPNTZ")]
 _CANNOT_FAIL = frozenset(
     {exp.Select, exp.Subquery, exp.With, exp.CTE, exp.From, exp.Table, exp.TableAlias, exp.Join}
     | {exp.Group, exp.Order, exp.Ordered, exp.Limit, exp.Offset, exp.Distinct, exp.Alias}
@@ -28,6 +30,7 @@ _CANNOT_FAIL = frozenset(
 _KEEPS_EVERY_ROW = frozenset({"expressions", "from_", "order"})
 
 
+@lru_cache(maxsize=1024)
 def family(declared: str) -> str | None:
     """Columns of one family are compared with no cast that can fail."""
     if (type_ := data_type(declared)) is None:
@@ -39,7 +42,7 @@ def family(declared: str) -> str | None:
         return "number" if type_.is_type(*_INTEGERS) else "number with a fraction"
     if type_.is_type("text", "varchar", "char"):
         return "text"
-    if type_.is_type("date", "timestamp", "timestamptz", "timestampntz"):
+    if type_.this in _TIMES:
         return f"time {type_}"
     return "boolean" if type_.is_type("boolean") else None
 
@@ -98,7 +101,7 @@ def take_predicates(
         return []
     if table.alias_column_names or (isinstance(place, exp.Join) and place.kind in ("SEMI", "ANTI")):
         return []
-    joins = list(select.find_all(exp.Join)) if select.args.get("joins") else []
+    joins = select.args.get("joins") or []
     shares_names = any(join.method or join.args.get("using") for join in joins)
     qualifiers = (table.alias_or_name.lower(), *(() if shares_names else ("",)))
 
@@ -106,16 +109,27 @@ def take_predicates(
         is_ours = not column.db and column.table.lower() in qualifiers
         return families.get(column.name.lower()) if is_ours else None
 
-    taken = [each for each in _conjuncts(where.this) if _cannot_fail(each, family_of)]
-    taken = [each for each in taken if each.find(exp.Column)]
-    if table.args.get("joins") or any(join.side for join in joins):
-        # An outer join makes rows of NULLs, which the test must still be there to drop.
-        return [each.copy() for each in taken if not each.find(exp.Is)]
-    for each in taken:
-        bare = (column.name.lower() for column in each.find_all(exp.Column) if not column.table)
-        if rivals is not None and rivals.isdisjoint(bare):  # or the engine may find it ambiguous
-            each.replace(exp.true())
-    return [each.copy() for each in taken]
+    is_outer = bool(table.args.get("joins")) or any(join.side for join in joins)
+
+    def is_movable(test: exp.Expr) -> bool:
+        # An outer join makes rows of NULLs, which the test must drop, and still be there to.
+        is_ours = not isinstance(test, exp.Boolean) and _cannot_fail(test, family_of)
+        return is_ours and not (is_outer and test.find(exp.Is))
+
+    taken = []
+    for test in list(_conjuncts(where.this)):
+        if is_movable(test):
+            bare = (each.name.lower() for each in test.find_all(exp.Column) if not each.table)
+            # If the engine may find a name ambiguous, it must get the chance to.
+            must_stay = is_outer or rivals is None or not rivals.isdisjoint(bare)
+            taken.append(test.copy() if must_stay else test)
+            if not must_stay:
+                test.replace(exp.true())
+        elif isinstance(test, exp.Or):  # (ours AND theirs) OR (ours AND theirs)
+            choices = [list(filter(is_movable, _conjuncts(each))) for each in test.flatten()]
+            if all(choices):
+                taken.append(exp.or_(*(exp.and_(*each) for each in choices), copy=False))
+    return taken
 
 
 def _is_condition(node: exp.Expr) -> bool:
@@ -170,9 +184,7 @@ def _fits(value: exp.Expr, kind: str) -> bool:
             return kind == "text" or is_time
         return _is_number(kind) and bool(_SHORT_NUMBER.fullmatch(value.name))
     if isinstance(value, exp.Cast):
-        return (
-            is_time and value.this.is_string and (family(value.to.sql()) or "").startswith("time")
-        )
+        return is_time and value.this.is_string and value.to.this in _TIMES
     if isinstance(value, exp.Add | exp.Sub) and is_time:
         step = value.expression
         is_step = isinstance(step, exp.Interval) and isinstance(step.this, exp.Literal)

@@ -15,6 +15,7 @@ from policycore.errors import Refusal
 from policycore.metastore.names import identify
 
 MOST_CHARACTERS = 256 << 10
+MOST_TABLES = 500
 POSITIONAL = f"{names.RESERVED}p"  # the nth `?` becomes the parameter of this name and n
 
 _WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE"}
@@ -44,6 +45,8 @@ def read_statement(sql: str, catalog: str | None, schema: str | None) -> exp.Exp
         tree = exp.select("*").from_(tree, copy=False)
     if not isinstance(tree, exp.Query | exp.Insert | exp.Update | exp.Delete | exp.Merge):
         raise UnreadableBody(f"cannot read {quote(sql)}")
+    if len(list(tree.find_all(exp.Table, exp.CTE))) > MOST_TABLES:
+        raise UnreadableBody(f"a statement may name {MOST_TABLES} tables and CTEs")
     qualify_names(tree, Body("statement", sql, catalog, schema or (catalog and "default")))
     allowed.check(tree)
     return tree

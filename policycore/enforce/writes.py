@@ -12,7 +12,8 @@ from policycore.bodies.model import Column, UnreadableBody
 from policycore.bodies.syntax import DIALECT, quote, to_sql
 from policycore.decision.reader import backticked
 from policycore.enforce.dialects import stored_table
-from policycore.enforce.expansion import ROW, Expander
+from policycore.enforce.expansion import Expander
+from policycore.enforce.protections import ROW
 from policycore.enforce.statements import full_name
 
 _PLACE = "place"

@@ -51,6 +51,7 @@ ALTER TABLE hr.notes SET ROW FILTER vault.keeps ON (site);
 
 CREATE VIEW hr.paid AS SELECT id, ssn, pay FROM hr.people WHERE pay > 100;
 CREATE VIEW hr.stacked (n, code) AS WITH notes AS (SELECT * FROM hr.paid) SELECT id, ssn FROM notes;
+CREATE VIEW hr.lowest AS SELECT id FROM hr.people UNION SELECT id FROM hr.notes ORDER BY id LIMIT 2;
 CREATE VIEW hr.mine AS SELECT site FROM vault.keepers WHERE who = current_user();
 CREATE VIEW hr.payroll WITH METRICS LANGUAGE YAML AS $$
 version: 1.1
@@ -196,6 +197,11 @@ QUERIES = [
     "SELECT * FROM VALUES (1, 'a''b\\\\'), (2, NULL) AS v(a, b)",
     ("SELECT /*+ REPARTITION(1) */ id FROM people -- */ ; x", "SELECT id FROM people"),
     ("SELECT doubled(x => id) FROM people", "SELECT 2 * id FROM people"),
+    (
+        "SELECT id + 0 FROM lowest",
+        "SELECT id FROM people UNION SELECT id FROM notes ORDER BY id LIMIT 2",
+    ),
+    "SELECT p.id FROM people p, notes n WHERE p.id = 2 AND n.id = 2 OR p.id > 3 AND n.id + 0 = 3",
     ("SELECT * FROM paid", "SELECT id, ssn, pay FROM people WHERE pay > 100"),
     ("SELECT code FROM stacked WHERE n > 2", "SELECT ssn FROM people WHERE pay > 100 AND id > 2"),
     ("SELECT doubled(doubled(pay)) * 2 FROM people", "SELECT pay * 8 FROM people"),

@@ -1,5 +1,6 @@
 """Rewritten queries give the rows that the original gives on what the principal may see."""
 
+import json
 from functools import cache
 
 import pytest
@@ -45,6 +46,15 @@ def test_a_whole_row_is_masked(company, raw, sql):
 @pytest.mark.parametrize(("sql", "count"), PROBES)
 def test_no_error_is_raised_on_a_hidden_row(company, raw, sql, count):
     assert len(rows(company, raw, sql)) == count
+
+
+def test_duckdb_moves_no_predicate_through_the_fence(company, raw):
+    sql = company.rewrite("ana", "SELECT id FROM people WHERE upper(name) = 'PROBE'").sql
+    (node,) = json.loads(raw.execute(f"EXPLAIN (FORMAT json) {sql}").fetchall()[0][1])
+    assert "PROBE" in str(node)
+    while "LIMIT" not in node["name"].upper():
+        (node,) = node["children"]
+    assert "PROBE" not in str(node)
 
 
 @pytest.mark.parametrize(

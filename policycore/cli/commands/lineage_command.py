@@ -3,12 +3,12 @@
 policycore lineage -f examples/shop shop.sales.customers.email
 """
 
-import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
 from policycore.cli import options, output
-from policycore.errors import PermissionDenied, printable
+from policycore.cli.commands.sql_command import report_denial
+from policycore.errors import PermissionDenied
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,11 +29,7 @@ def run(arguments: Namespace) -> int:
     try:
         lineage = engine.lineage(arguments.name, workspace=arguments.workspace, **asker)
     except PermissionDenied as denial:
-        if arguments.json:
-            output.write_json({"error": str(denial)})
-        else:
-            print(printable(str(denial)), file=sys.stderr)
-        return 1
+        return report_denial(denial, arguments.json)
     if arguments.upstream:
         lineage = replace(lineage, downstream=())
     if arguments.downstream:

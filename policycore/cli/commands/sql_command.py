@@ -39,11 +39,7 @@ def run(arguments: Namespace) -> int:
     except QueryRefused as refusal:  # whoever runs the command holds the sources
         raise RequestError(f"{refusal} {refusal.detail}".strip()) from None
     except PermissionDenied as denial:
-        if arguments.json:
-            output.write_json({"error": str(denial)})
-        else:
-            print(printable(str(denial)), file=sys.stderr)
-        return 1
+        return report_denial(denial, arguments.json)
     if not arguments.show:
         titles, rows = _run(engine, rewritten, arguments)
         records = [dict(zip(titles, map(_plain, row), strict=True)) for row in rows]
@@ -55,6 +51,15 @@ def run(arguments: Namespace) -> int:
     else:
         output.write(rewritten.sql)
     return 0
+
+
+def report_denial(denial: PermissionDenied, as_json: bool) -> int:
+    """A denial is an answer, and not bad input. Returns the exit status."""
+    if as_json:
+        output.write_json({"error": str(denial)})
+    else:
+        print(printable(str(denial)), file=sys.stderr)
+    return 1
 
 
 def _run(
