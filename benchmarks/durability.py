@@ -212,9 +212,10 @@ def database_crash(server: Postgres, crashes: int) -> int:
     with connect() as writer, connect() as reader, ThreadPoolExecutor() as threads:
         for _ in range(crashes):
             eventually(lambda: answer(writer) is not None)
-            crash = threads.submit(server.run, "crash_postgres")
             with suppress(StorageError):
-                while True:
+                for made in itertools.count():
+                    if made == 20:
+                        crash = threads.submit(server.run, "crash_postgres")
                     writer.execute(batch(done))
                     done += 1
             crash.result()

@@ -8,13 +8,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-import peers
 from durability import GRANT, QUESTION, REVOKE, SETUP, child, new_schema, report
-from estate import SHAPES, Request, generate
+from estate import SHAPES, Estate, Request, generate
+from report import seconds, verify
 
 import policycore
 
@@ -50,6 +50,11 @@ def in_new_process(script: str, *arguments: str) -> tuple[float, float]:
     return statistics.median(each[0] for each in runs), max(each[1] for each in runs)
 
 
+def save(generated: Estate, snapshot: Path) -> float:
+    engine = policycore.loads("\n".join(generated.statements(masks=True)))
+    return seconds(partial(engine.save, snapshot))
+
+
 def opening(snapshot: Path, allowed: Request) -> None:
     ours, our_peak = in_new_process(_SNAPSHOT, str(snapshot), *allowed)
     cedar, cedar_peak = in_new_process(_CEDAR, *allowed)
@@ -62,10 +67,12 @@ def opening(snapshot: Path, allowed: Request) -> None:
 
 def checks(folder: Path, snapshot: Path, requests: dict[Request, bool]) -> None:
     def measure(name: str, engine: policycore.Engine, target: str) -> None:
-        def check(user: str, table: str, workspace: str) -> bool:
-            return engine.check(user, "SELECT", table, workspace=workspace).allowed
+        def one_pass() -> None:
+            check = engine.check
+            answers = [check(u, "SELECT", t, workspace=w).allowed for u, t, w in requests]
+            verify(answers == list(requests.values()), name)
 
-        first, *again = (peers.microseconds(check, requests) for _ in range(6))
+        first, *again = (seconds(one_pass) / len(requests) * 1e6 for _ in range(6))
         report(name, f"first {first:.1f} µs, cached {min(again):.2f} µs", target)
 
     measure("A check, from the snapshot", plain := policycore.load(snapshot), "")
@@ -91,7 +98,7 @@ def propagation(name: str, url: str) -> None:
     ):
         for number in range(changes):
             time.sleep(number % 25 / 1000)  # so that changes fall at every point between two polls
-            writes.append(seconds(engine.execute, REVOKE if number % 2 else GRANT))
+            writes.append(seconds(partial(engine.execute, REVOKE if number % 2 else GRANT)))
             done = time.monotonic()
             delays.append(pipe.recv() - done)
     result = f"median {statistics.median(delays) * 1e3:.0f} ms, worst {max(delays) * 1e3:.0f} ms"
@@ -105,15 +112,9 @@ def start_up(url: Path) -> None:
         for length in (100, 10_100):
             while engine.revision < length:
                 engine.execute(REVOKE if engine.revision % 2 else GRANT)
-            took = min(seconds(lambda: policycore.connect(url).close()) for _ in range(5))
+            took = seconds(lambda: policycore.connect(url).close(), repeats=5)
             results.append(f"{took * 1e3:.0f} ms after {length:,} revisions")
     report("`connect` to a small estate", ", ".join(results), "no growth")
-
-
-def seconds(function: Callable[..., object], *arguments: str) -> float:
-    began = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - began
 
 
 def main() -> None:
@@ -126,7 +127,7 @@ def main() -> None:
             propagation("PostgreSQL", new_schema(url))
         start_up(folder / "long.db")
         snapshot, requests = folder / "estate.snapshot", generated.requests(20_000, seed=2)
-        took = seconds(policycore.loads("\n".join(generated.statements(masks=True))).save, snapshot)
+        took = save(generated, snapshot)
         report("Save the 100k estate", f"{took:.1f} s, {snapshot.stat().st_size / 1e6:.0f} MB", "")
         opening(snapshot, next(filter(requests.get, requests)))
         checks(folder, snapshot, requests)

@@ -14,7 +14,7 @@ from policycore.analysis.lint import audit as audit_lint
 from policycore.cli.main import main
 from policycore.storage.audit import querying
 from policycore.storage.audit.reading import AuditLog
-from policycore.storage.redaction import redacted
+from policycore.storage.redaction import redacted, storable
 from policycore.storage.shared.ledger import Ledger
 
 SQL = """
@@ -126,15 +126,19 @@ def test_statements_are_kept_without_literals(sql, kept):
     assert redacted(sql) == kept
 
 
+def test_text_that_a_database_would_refuse_is_escaped():
+    assert storable("é\0\ud800") == "é\\x00\\ud800"
+
+
 def test_groups_and_odd_text_stay_text(engine, log):
     assert engine.check("bo", "SELECT", "c.s.v", groups=iter(["analysts"]))
     assert "c.s.v" in engine.what_can("bo", "SELECT", groups=iter(["analysts"]))
-    engine.check('x"\ud800', "SELECT", "c.s.t", workspace="a\n{}")
+    engine.check('x"é', "SELECT", "c.s.t", workspace="a\n{}")
     vouched, listed, odd = records(log)
     assert (
         vouched["request_params"]["groups"] == listed["request_params"]["groups"] == '["analysts"]'
     )
-    assert (odd["user_identity"]["email"], odd["workspace_id"]) == ('x"\\ud800', "a\n{}")
+    assert (odd["user_identity"]["email"], odd["workspace_id"]) == ('x"é', "a\n{}")
 
 
 def test_without_its_record_there_is_no_answer_and_no_change(engine, log):

@@ -97,4 +97,4 @@ def _use(record: Record) -> Request | None:
 
 
 def _refusal(origin: Origin, message: str) -> LoadError:
-    return LoadError([Problem(origin, "syntax", message)])
+    return LoadError([Problem(origin, "syntax" if origin.line else "refused", message)])
