@@ -12,6 +12,11 @@ class Subject(NamedTuple):
     form: Literal["principal", "recipient", "only", "nobody", "everybody"]
     names: tuple[str, ...] = ()  # the principal, or those listed after ONLY or EXCEPT
     group: str | None = None  # NOBODY IN group
+    recipients: tuple[str, ...] = ()  # those listed after ONLY or EXCEPT
+
+    @property
+    def is_one(self) -> bool:
+        return self.form in ("principal", "recipient")
 
 
 class Selector(NamedTuple):
@@ -41,9 +46,23 @@ class AssertFails(Assertion):
 @dataclass(slots=True)
 class Claim(Assertion):
     subject: Subject
-    target: Ref | Selector | str  # a string is a path
+    target: Ref | Selector | str  # a string is a path, and a Ref may be of the kind COLUMN
     workspace: str | None
     compute: str
+
+    @property
+    def is_single(self) -> bool:
+        """It is one question, about one principal and one resource as they are now."""
+        return self.subject.is_one and not isinstance(self.target, Selector)
+
+    @property
+    def forbids(self) -> bool:
+        """It says what must not happen."""
+        return self.subject.form in ("only", "nobody")
+
+    @property
+    def is_of_columns(self) -> bool:
+        return not isinstance(self.target, str) and self.target.kind == "COLUMN"
 
 
 @dataclass(slots=True)
@@ -54,8 +73,20 @@ class AssertAccess(Claim):
     missing: tuple[tuple[str, Ref], ...] | None = None
     because_unknown: bool = False
 
+    @property
+    def is_single(self) -> bool:
+        return self.subject.is_one and not (self.obtain or isinstance(self.target, Selector))
+
+    @property
+    def forbids(self) -> bool:
+        return not self.allowed or self.subject.form in ("only", "nobody")
+
 
 @dataclass(slots=True)
 class AssertSees(Claim):
     sight: str  # "masked", "clear", "filtered" or "unfiltered"
     function: Ref | None = None
+
+    @property
+    def is_of_columns(self) -> bool:
+        return self.sight in ("masked", "clear")

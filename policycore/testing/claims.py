@@ -25,12 +25,10 @@ def judge_access(estate: Estate, claim: AssertAccess) -> str | None:
 
 
 def judge_sight(estate: Estate, claim: AssertSees) -> str | None:
-    if not isinstance(claim.target, Ref):
-        return "SEES takes a table or a column, not a path"
-    is_of_column = claim.sight in ("masked", "clear")
+    assert isinstance(claim.target, Ref)
     parts = claim.target.parts
-    table = claim.target._replace(parts=parts[:-1]) if is_of_column else claim.target
-    column = parts[-1] if is_of_column else None
+    table = Ref("", parts[:-1]) if claim.is_of_columns else claim.target
+    column = parts[-1] if claim.is_of_columns else None
     request, decider = request_of(estate, claim, "SELECT", table), Decider(estate)
     decision, seen = decider.decide(request), sight.sight(estate, decider, request, column)
     applied = [decision.masks.get(column)] if column else list(decision.row_filters)

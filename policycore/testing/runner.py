@@ -1,6 +1,5 @@
 """Runs a file of the test language. Each test starts from the file's set-up."""
 
-import copy
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,21 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from policycore.decision.estate import Estate
-from policycore.errors import LoadError, Origin, Problem, Refusal, RequestError
+from policycore.errors import LoadError, Origin, Problem, Refusal, printable
 from policycore.execution import Run
-from policycore.language.assertions import (
-    AssertAccess,
-    AssertFails,
-    Assertion,
-    AssertSees,
-    BeginTest,
-)
+from policycore.language.assertions import Assertion, BeginTest
 from policycore.language.statements import Statement
 from policycore.language.variables import Variables
 from policycore.metastore.session import Session
 from policycore.sources import files
 from policycore.sources.loader import Loader
-from policycore.testing.claims import judge_access, judge_sight
+from policycore.testing.judging import judge
 
 
 class Case(NamedTuple):
@@ -51,15 +44,20 @@ class Result:
     failures: list[Failure] = field(default_factory=list)
     seconds: float = 0
 
+    def report(self) -> str:
+        """Every failure, safe to show on a terminal."""
+        lines = (line for each in self.failures for line in str(each).split("\n"))
+        return "\n".join(map(printable, lines))
+
 
 class Suite:
-    """One test file. Raises `LoadError` if it cannot be read."""
+    """One test file, or `text` under its name. Raises `LoadError` if it cannot be read."""
 
-    def __init__(self, path: Path, estate: Estate) -> None:
+    def __init__(self, path: Path, estate: Estate, text: str | None = None) -> None:
         self._base = estate
         self._loader = Loader(Variables(estate.settings.variables, estate.settings.defaults))
         try:
-            text = files.read_text(path)
+            text = files.read_text(path) if text is None else text
         except Refusal as refusal:
             raise LoadError([refusal.at(Origin(str(path)))]) from None
         items = list(self._loader.read_sql(text, str(path), path))
@@ -75,10 +73,13 @@ class Suite:
         self._raise([Problem(origin, "refused", "this test asserts nothing") for origin in empty])
         self._prepared: tuple[Estate, Session, Result] | None = None
 
+    @property
+    def tests(self) -> list[Case]:
+        """The cases, after the set-up if that asserts something too."""
+        return [self.set_up] * _has_assertion(self.set_up) + self.cases
+
     def run_all(self) -> Iterator[Result]:
-        if _has_assertion(self.set_up):
-            yield self.run(self.set_up)
-        yield from map(self.run, self.cases)
+        return map(self.run, self.tests)
 
     def run(self, case: Case) -> Result:
         """Raises `LoadError` for a broken test, or a set-up that cannot be applied."""
@@ -101,35 +102,23 @@ class Suite:
                 for assertion in group:
                     result.assertions += 1
                     if fault := self._judge(estate, run, assertion):
-                        result.failures.append(self._failure(assertion.origin, fault))
+                        result.failures.append(self.failure(assertion.origin, fault))
             elif problems := run.apply(group, undoable=False):
                 self._raise([p for p in problems if p.kind != "refused" or case is self.set_up])
                 for each in problems:
                     message = f"refused: {each.message}\n{each.advice}".strip()
-                    result.failures.append(self._failure(each.origin, message))
+                    result.failures.append(self.failure(each.origin, message))
                 break
         result.seconds = time.perf_counter() - started
         return result
 
     def _judge(self, estate: Estate, run: Run, assertion: Statement) -> str | None:
-        session = run.session
-        estate.settings = estate.settings._replace(catalog=session.catalog, schema=session.schema)
         try:
-            if isinstance(assertion, AssertAccess):
-                return judge_access(estate, assertion)
-            if isinstance(assertion, AssertSees):
-                return judge_sight(estate, assertion)
-        except RequestError as error:
-            self._raise([Problem(assertion.origin, "syntax", str(error))])
-        assert isinstance(assertion, AssertFails)
-        before = copy.copy(session)
-        with estate.trial():
-            problems = run.apply([assertion.statement])
-        session.continue_from(before)
-        self._raise([each for each in problems if each.kind != "refused"])
-        return None if problems else "expected it to be refused, and it was accepted"
+            return judge(estate, run, assertion)
+        except LoadError as error:
+            raise LoadError(self._loader.with_excerpts(error.problems)) from None
 
-    def _failure(self, origin: Origin, message: str) -> Failure:
+    def failure(self, origin: Origin, message: str) -> Failure:
         (located,) = self._loader.with_excerpts([Problem(origin, "refused", message)])
         return Failure(origin, located.excerpt[origin.column - 1 :].strip(), message)
 

@@ -1,51 +1,96 @@
 """Run policy tests. A folder stands for the *.test.sql files in it.
 
 policycore test -f governance/ tests/
+policycore test -f governance/ tests/ --coverage --junit report.xml
 """
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from textwrap import indent
 
 from policycore.cli import options, output
 from policycore.errors import LoadError, Problem, Refusal, RequestError, printable
 from policycore.sources import files
+from policycore.testing.coverage import Coverage
+from policycore.testing.junit import junit_xml
 from policycore.testing.runner import Result, Suite
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("tests", nargs="+", metavar="FILE_OR_FOLDER", type=Path)
+    parser.add_argument("--junit", metavar="FILE", type=Path, help="also write JUnit XML there")
+    parser.add_argument(
+        "--coverage",
+        action="store_true",
+        help="list the grants, bindings, masks and policies whose removal would fail no test",
+    )
     options.add_sources(parser)
 
 
 def run(arguments: Namespace) -> int:
     results: list[Result] = []
     problems: list[Problem] = []
-    with options.load_engine(arguments, required=False).estate() as estate:
-        for path in _test_files(arguments.tests):
-            try:
-                results += Suite(path, estate).run_all()
-            except LoadError as error:
-                problems += error.problems
+    try:
+        coverage = _run_files(arguments, results, problems)
+    except LoadError as error:  # in the sources
+        problems += error.problems
+    if arguments.junit:
+        arguments.junit.write_bytes(junit_xml(results, problems))
     if problems:
         raise LoadError(problems)
     if not results:
         raise RequestError("found no assertion to run")
+    (_write_json if arguments.json else _write_text)(results, coverage)
+    return 1 if any(each.failures for each in results) else 0
+
+
+def _run_files(
+    arguments: Namespace, results: list[Result], problems: list[Problem]
+) -> Coverage | None:
+    paths = _test_files(arguments.tests)
+    with options.load_engine(arguments, required=False).estate() as estate:
+        coverage = Coverage(estate) if arguments.coverage else None
+        for path in paths:
+            try:
+                suite = Suite(path, estate)
+                for case in suite.tests:
+                    results.append(suite.run(case))
+                    if coverage and not results[-1].failures:
+                        coverage.add(suite, case)
+            except LoadError as error:
+                problems += error.problems
+    return coverage
+
+
+def _write_text(results: list[Result], coverage: Coverage | None) -> None:
     failed = [each for each in results if each.failures]
-    assertions = sum(each.assertions for each in results)
-    if arguments.json:
-        counts = {"passed": len(results) - len(failed), "failed": len(failed)}
-        output.write_json(
-            counts | {"assertions": assertions, "tests": list(map(_as_dict, results))}
-        )
-        return 1 if failed else 0
     for result in failed:
         output.write_styled([[("FAILED", "bold red"), (f"  {printable(result.name)}", "bold")]])
-        for line in (line for each in result.failures for line in str(each).split("\n")):
-            output.write(f"  {printable(line)}")
+        output.write(indent(result.report(), "  "))
+    if coverage:
+        untested = coverage.untested()
+        title = f"No passing test depends on {len(untested):,} of {coverage.total:,}"
+        output.write_styled([[(f"{title} grants, bindings, masks and policies", "bold")]])
+        for origin, kind, text in untested:
+            output.write(printable(f"  {origin}: {kind} {text}"))
+    assertions = sum(each.assertions for each in results)
     output.write(
         f"{len(results) - len(failed)} passed, {len(failed)} failed ({assertions} assertions)"
     )
-    return 1 if failed else 0
+
+
+def _write_json(results: list[Result], coverage: Coverage | None) -> None:
+    failed = sum(bool(each.failures) for each in results)
+    report: dict[str, object] = {"passed": len(results) - failed, "failed": failed}
+    report["assertions"] = sum(each.assertions for each in results)
+    report["tests"] = list(map(_as_dict, results))
+    if coverage:
+        untested = [
+            {**origin._asdict(), "kind": kind, "text": text}
+            for origin, kind, text in coverage.untested()
+        ]
+        report["coverage"] = {"total": coverage.total, "untested": untested}
+    output.write_json(report)
 
 
 def _test_files(paths: list[Path]) -> list[Path]:

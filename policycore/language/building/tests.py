@@ -22,6 +22,15 @@ class Tests:
     def missing(self, items: list[Any]) -> tuple[str, Ref]:
         return items[0].text, items[1]
 
+    def party(self, tokens: list[Token]) -> list[Token]:
+        return tokens
+
+    def parties(self, items: list[list[Token]]) -> tuple[list[Token], ...]:
+        return tuple(items)
+
+    def column_target(self, items: list[Token]) -> Ref:
+        return Ref("COLUMN", items[0].name())
+
     def assert_access(self, items: list[Any]) -> a.AssertAccess:
         subject, verb, action, target, *rest = items
         qualifiers = _by_keyword(rest)
@@ -31,10 +40,12 @@ class Tests:
             "CANNOT" not in verb,
             "OBTAIN" in verb,
         )
-        if verb != "CAN" and assertion.subject.form in ("only", "nobody"):
-            if not assertion.allowed:
-                raise mistake(subject[0], f"write {subject[0].word} with CAN, not CANNOT")
-        elif verb == "CANNOT" and not isinstance(assertion.target, a.Selector):
+        if not assertion.allowed and assertion.subject.form in ("only", "nobody"):
+            raise mistake(subject[0], f"write {subject[0].word} with CAN, not CANNOT")
+        if assertion.is_of_columns and not (assertion.obtain and action.text == "SELECT"):
+            advice = "Write SEES ... CLEAR, or OBTAIN SELECT."
+            raise mistake(action, "privileges are held on tables, not on columns", advice)
+        if assertion.is_single and not assertion.allowed:
             assertion.because_unknown = qualifiers.pop("BECAUSE", None) is not None
             if missing := qualifiers.pop("MISSING", None):
                 assertion.missing = tuple(each for each in missing if isinstance(each, tuple))
@@ -50,7 +61,22 @@ class Tests:
             raise Refusal(f"SEES ends with one of {', '.join(_SIGHTS)}", kind="syntax")
         by = qualifiers.pop(word)[2:]
         _refuse_leftovers(qualifiers)
-        return a.AssertSees(*claim, word.lower(), Ref("FUNCTION", by[0].name()) if by else None)
+        assertion = a.AssertSees(
+            *claim, word.lower(), Ref("FUNCTION", by[0].name()) if by else None
+        )
+        if by and assertion.forbids:
+            raise mistake(by[0], f"BY does not fit {subject[0].word}")
+        _check_seen(assertion)
+        return assertion
+
+
+def _check_seen(assertion: a.AssertSees) -> None:
+    target = assertion.target
+    if isinstance(target, str):
+        raise Refusal("SEES takes a table or a column, not a path", kind="syntax")
+    if target.kind and (target.kind == "COLUMN") != assertion.is_of_columns:
+        message = "a column is MASKED or CLEAR, and a table is FILTERED or UNFILTERED"
+        raise Refusal(message, kind="syntax")
 
 
 def _by_keyword(qualifiers: list[list[Any]]) -> _Qualifiers:
@@ -84,7 +110,10 @@ def _subject(parts: list[Any]) -> a.Subject:
     if first.type in ("NAME", "RECIPIENT"):
         return a.Subject("principal" if first is last else "recipient", (single(last),))
     group = single(parts[2]) if len(parts) > 2 and parts[1].type == "IN" else None
-    return a.Subject(first.word.lower(), last if isinstance(last, tuple) else (), group)
+    listed = last if isinstance(last, tuple) else ()
+    principals = tuple(single(party[0]) for party in listed if len(party) == 1)
+    recipients = tuple(single(party[1]) for party in listed if len(party) == 2)
+    return a.Subject(first.word.lower(), principals, group, recipients)
 
 
 def _refuse_leftovers(qualifiers: _Qualifiers) -> None:

@@ -1,0 +1,66 @@
+"""Assertions for tests in Python. Each failure carries its explanation."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from policycore.decision.decisions import Decision
+from policycore.decision.estate import Estate
+from policycore.engine import Engine
+from policycore.errors import RequestError
+from policycore.testing.runner import Suite
+
+
+def assert_allowed(
+    engine: Engine,
+    principal: str,
+    action: str,
+    resource: str,
+    *,
+    applies_masks: bool = False,
+    **context: Any,
+) -> Decision:
+    """Fails on the terms of `Engine.require`, and otherwise returns the decision."""
+    __tracebackhide__ = True
+    why = engine.explain(principal, action, resource, **context)
+    if not (why.allowed if applies_masks else why.decision):
+        raise AssertionError(f"expected it to be allowed{' in full' * why.allowed}\n{why}")
+    return why.decision
+
+
+def assert_denied(
+    engine: Engine,
+    principal: str,
+    action: str,
+    resource: str,
+    *,
+    because_unknown: bool = False,
+    **context: Any,
+) -> None:
+    """Fails if it is allowed, even masked, or is denied only because a name is unknown."""
+    __tracebackhide__ = True
+    why = engine.explain(principal, action, resource, **context)
+    if why.allowed:
+        raise AssertionError(f"expected it to be denied\n{why}")
+    if why.unknown != because_unknown:
+        typo = "a name is unknown, which may be a typo; if it is meant, pass because_unknown=True"
+        raise AssertionError(f"{typo if why.unknown else 'every name is known'}\n{why}")
+
+
+def assert_holds(engine: Engine, tests: str | PathLike[str]) -> None:
+    """Run text in the test language, or the file at a `Path`. The engine is not changed."""
+    __tracebackhide__ = True
+    with engine.estate() as estate:
+        reports = [each.report() for each in suite_of(estate, tests).run_all() if each.failures]
+    if reports:
+        raise AssertionError("\n".join(reports))
+
+
+def suite_of(estate: Estate, tests: str | PathLike[str]) -> Suite:
+    if isinstance(tests, str):
+        suite = Suite(Path("<tests>"), estate, tests)
+    else:
+        suite = Suite(Path(tests), estate)
+    if not suite.tests:
+        raise RequestError("found no assertion to run")
+    return suite

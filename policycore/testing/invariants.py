@@ -1,0 +1,248 @@
+"""Judges an assertion about many principals or many securables, exhaustively."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from policycore.analysis.census import Census
+from policycore.decision import requests, sight
+from policycore.decision.decider import Decider
+from policycore.decision.estate import Estate
+from policycore.decision.reader import EstateReader
+from policycore.decision.requests import Context, Request
+from policycore.explain.explainer import explain
+from policycore.language.assertions import AssertAccess, AssertSees, Selector
+from policycore.language.statements import Ref
+from policycore.metastore import names
+from policycore.metastore.model import kinds_by_action
+from policycore.testing import selection
+from policycore.testing.derivation import UNTOLD, Derivation
+from policycore.testing.escalation import Escalation, Prize, Search, Undecided
+from policycore.testing.selection import NothingSelected, Targets
+from policycore.testing.steps import attempt
+
+MOST_SEARCHES = 100_000  # pairs of a principal and a securable, in one OBTAIN
+_MOST_NAMED = 5
+
+
+class Breach(NamedTuple):
+    """How an invariant fails for one principal and one securable. It names neither."""
+
+    workspace: str
+    found: tuple[tuple[str, str], ...] = ()  # columns ("" for the rows), each with its sight
+
+
+class Counterexample(NamedTuple):
+    principal: str
+    securable: str
+    breach: Breach
+
+
+class Invariant:
+    """Raises `NothingSelected` if it would check nothing.
+
+    `earlier` holds what it selected before some change, which it goes on checking.
+    """
+
+    def __init__(
+        self, estate: Estate, claim: AssertAccess | AssertSees, earlier: Targets | None = None
+    ) -> None:
+        self._estate = estate
+        self.claim = claim
+        self._is_access = isinstance(claim, AssertAccess)
+        self.obtains = isinstance(claim, AssertAccess) and claim.obtain
+        self._action = requests.resolve_action(getattr(claim, "action", "SELECT"))
+        _, self._compute = requests.resolve_place(Context(None, claim.compute))
+        self.population = selection.population(estate, claim.subject, claim.forbids)
+        # What is forbidden is forbidden everywhere, or an isolated catalog would pass by accident.
+        self._workspaces = selection.workspaces(estate, claim.workspace)
+        if not (claim.forbids or self.obtains):
+            del self._workspaces[1:]
+        self.selected = self._select(earlier or {})
+        self.targets = self.selected
+        if claim.forbids and claim.is_of_columns and getattr(claim, "sight", "clear") == "clear":
+            self.targets = Derivation(estate).extended(self.selected)
+        self._function = None
+        if isinstance(claim, AssertSees) and claim.function:
+            function = requests.resolve_resource(estate, "EXECUTE", claim.function)
+            self._function = names.plain(selection.securable(estate, function))
+
+    def fault(self) -> str | None:
+        """What is wrong, with one counterexample explained, or None if it holds."""
+        if self.obtains:
+            return next(self._escalation_faults(self.targets), None)
+        found = list(self._breaches(self.targets))
+        return self._report(found) if found else None
+
+    def holds_for(self, securables: Iterable[str]) -> bool:
+        """Judge part of it again, after a change that left memberships alone."""
+        if self.obtains:
+            return next(self._escalation_faults(securables), None) is None
+        if "_census" in vars(self):
+            self._census.forget()
+        return next(self._breaches(securables), None) is None
+
+    def counterexamples(self) -> Iterator[Counterexample]:
+        for securable, breach, who in self._breaches(self.targets):
+            yield from (Counterexample(each, securable, breach) for each in self._names(who))
+
+    def prize(self, securable: str) -> Prize:
+        return Prize(self._estate, self._action, securable, self.targets[securable])
+
+    def _select(self, earlier: Targets) -> Targets:
+        estate, target = self._estate, self.claim.target
+        if isinstance(target, Selector):
+            found = selection.select(estate, target)
+            for each in filter(estate.kind_of, earlier):
+                found[each] = tuple(sorted({*found.get(each, ()), *earlier[each]}))
+            if not found:
+                raise NothingSelected(f"there is no {selection.describe(target)}")
+        elif isinstance(target, Ref) and self.claim.is_of_columns:
+            found = selection.named_column(estate, target)
+        else:
+            name = requests.resolve_resource(estate, self._action, target)
+            if self._request("", name, "").is_for_path:
+                if not estate.evaluator.holds("governed", name):
+                    raise NothingSelected(f"no external location or volume governs {name}")
+                return {name: ()}
+            found = {selection.securable(estate, name): ()}
+        kinds = set(kinds_by_action()[self._action])
+        fitting = {name: each for name, each in found.items() if estate.kind_of(name) in kinds}
+        if not fitting:
+            raise NothingSelected(f"{self._action} does not apply to {estate.describe(min(found))}")
+        return fitting
+
+    def _request(self, principal: str, securable: str, workspace: str) -> Request:
+        return Request(principal, self._action, securable, workspace, self._compute)
+
+    # Asking everyone
+
+    @cached_property
+    def _census(self) -> Census:
+        return Census([self._estate], self._compute)
+
+    @cached_property
+    def _recipients(self) -> list[str]:
+        return [each for each in self.population if each.startswith(names.RECIPIENT)]
+
+    @cached_property
+    def _people(self) -> int:
+        return self._census.people(set(self.population).difference(self._recipients))
+
+    def _breaches(self, securables: Iterable[str]) -> Iterator[tuple[str, Breach, int | str]]:
+        """Each with those whom it concerns: a census's set of people, or one name."""
+        is_counted = len(self.population) > 1 and not isinstance(self.claim.target, str)
+        survey = self._census.survey(self._breach) if is_counted else None
+        for securable in securables:
+            for breach, people in survey(securable).items() if survey else ():
+                if concerned := people & self._people:
+                    yield securable, breach, concerned
+            for principal in self._recipients if survey else self.population:
+                if own := self._breach(principal, securable):
+                    yield securable, own, principal
+
+    def _names(self, who: int | str) -> list[str]:
+        return [who] if isinstance(who, str) else self._census.names_in(who)
+
+    def _breach(self, principal: str, securable: str) -> Breach | None:
+        for workspace in self._workspaces:
+            request = self._request(principal, securable, workspace)
+            predicate, row = request.goal
+            is_allowed = self._estate.evaluator.holds(predicate, *row)
+            if self._is_access:
+                if is_allowed == self.claim.forbids:
+                    return Breach(workspace)
+            elif found := tuple(self._wrong_sights(request, is_allowed)):
+                return Breach(workspace, found)
+        return None
+
+    def _wrong_sights(self, request: Request, is_allowed: bool) -> Iterator[tuple[str, str]]:
+        assert isinstance(self.claim, AssertSees)
+        reader = EstateReader(self._estate, request.principal, request.workspace)
+        for column in self.targets[request.securable] or ("",):
+            seen: str = "depends" if is_allowed else "hidden"
+            if is_allowed and column != UNTOLD:
+                seen = sight.sight_of_reader(reader, request.securable, column or None)
+            if self.claim.forbids:
+                if seen in (self.claim.sight, "depends"):
+                    yield column, seen
+            elif seen != self.claim.sight:
+                yield column, seen
+            elif self._function and not self._is_by_function(request, column):
+                yield column, f"{seen}, but not by {self._function}"
+
+    def _is_by_function(self, request: Request, column: str) -> bool:
+        decision = Decider(self._estate).decide(request)
+        applied = [decision.masks.get(column)] if column else list(decision.row_filters)
+        return self._function in [each.function for each in applied if each]
+
+    def _report(self, found: list[tuple[str, Breach, int | str]]) -> str:
+        people = 0
+        for _, _, who in found:
+            people |= who if isinstance(who, int) else 0
+        everyone = {who for _, _, who in found if isinstance(who, str)}
+        everyone.update(self._names(people) if people else ())
+        places = dict.fromkeys(
+            name for securable, breach, _ in found for name in _shown(securable, breach)
+        )
+        securable, breach, who = found[0]
+        principal = min(self._names(who), key=self._persons_first)
+        request = self._request(principal, securable, breach.workspace)
+        lines = [
+            f"it does not hold for {_some(sorted(everyone, key=self._persons_first))}",
+            f"on {_some(places)}",
+        ]
+        if breach.found:
+            sight_found = breach.found[0][1].replace("depends", "depends (it may be clear)")
+            lines.append(f"for {principal}, {_shown(securable, breach)[0]} is: {sight_found}")
+        return "\n".join([*lines, self._explained(request)])
+
+    def _persons_first(self, principal: str) -> tuple[bool, str]:
+        return self._estate.kind_of_principal(principal) != "USER", principal
+
+    def _explained(self, request: Request) -> str:
+        return str(explain(self._estate, request, Decider(self._estate).decide(request)))
+
+    # OBTAIN
+
+    def _escalation_faults(self, securables: Iterable[str]) -> Iterator[str]:
+        if (pairs := len(self.population) * len(self.targets)) > MOST_SEARCHES:
+            raise Undecided(
+                f"OBTAIN searches up to {MOST_SEARCHES:,} pairs of a principal and a securable,"
+                f" and this has {pairs:,}. Name a group, or a narrower scope."
+            )
+        population = sorted(self.population, key=self._persons_first)
+        for securable in securables:
+            prize = self.prize(securable)
+            for principal in population:
+                found = Search(
+                    self._estate, principal, prize, self._workspaces, self._compute
+                ).run()
+                if found and self.claim.forbids:
+                    yield self._tell(found)
+                elif not (found or self.claim.forbids):
+                    request = self._request(principal, securable, self._workspaces[0])
+                    yield f"found no way for {principal} to obtain it\n{self._explained(request)}"
+
+    def _tell(self, found: Escalation) -> str:
+        principal = found.request.principal
+        if not found.changes:
+            return f"{principal} has it already\n{self._explained(found.request)}"
+        lines = [f"{principal} can obtain it by running:"]
+        for sql, _, workspace in found.changes:
+            place = f"  -- from workspace {workspace}" if workspace else ""
+            lines += [f"  {line}{place}" for line in sql.split("\n")]
+        with self._estate.trial():
+            for change in found.changes:
+                attempt(self._estate, change)
+            return "\n".join([*lines, "and then:", self._explained(found.request)])
+
+
+def _shown(securable: str, breach: Breach) -> list[str]:
+    name = securable if "/" in securable else names.plain(securable)
+    return [f"{name}.{column}" for column, _ in breach.found if column] or [name]
+
+
+def _some(found: Collection[str]) -> str:
+    more = len(found) - _MOST_NAMED
+    return ", ".join(list(found)[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)

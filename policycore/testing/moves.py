@@ -1,0 +1,233 @@
+"""What someone might try, so as to get at a securable.
+
+A move is only a proposal: a checked session accepts or refuses each of its statements. The rules
+are asked beforehand merely to spare proposing what would be refused.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from policycore.decision.estate import Estate
+from policycore.explain.wording import Wording
+from policycore.language.quoting import quote, quote_name, quote_string
+from policycore.metastore import names, values
+from policycore.metastore.privileges import ALL, GRANTABLE
+
+_MOVED = "_moved"  # ends the name of a table that is taken to another schema
+
+
+class Move(NamedTuple):
+    statements: tuple[str, ...]
+    workspace: str
+    moved_to: str | None = None  # the table's new name, if it gets one
+
+
+class Moves:
+    """The moves of `actor` in favour of `beneficiary`, for the facts as they are when asked."""
+
+    def __init__(self, estate: Estate, actor: str, beneficiary: str, places: list[str]) -> None:
+        self._estate = estate
+        self._store = estate.store
+        self._actor = actor
+        self._beneficiary = beneficiary
+        self._places = places
+
+    def all(self, around: list[str]) -> Iterator[Move]:
+        yield from self.gains(around)
+        yield from self.gambles(around)
+
+    def gains(self, around: list[str]) -> Iterator[Move]:
+        """Moves that can only bring the beneficiary nearer, and so may all be made."""
+        for securable in around:
+            if self._estate.kind_of(securable):
+                yield from self._grants(securable, around)
+                yield from self._removals(securable)
+        for workspace in filter(None, self._places):
+            if self._estate.evaluator.holds("runs_workspace", self._actor, workspace):
+                start = f"ALTER WORKSPACE {quote(workspace)} ADD"
+                # Assigning the first user would shut everyone else out.
+                enter = [f"{start} {self._member()}"] * self._store.has("restricted", workspace)
+                yield Move((*enter, f"{start} ADMIN {quote(self._beneficiary)}"), self._places[0])
+        yield from self._if_may("ALTER", names.METASTORE, "ALTER METASTORE SET EXTERNAL ACCESS ON")
+        yield from self._takeover(names.METASTORE)
+
+    def gambles(self, around: list[str]) -> Iterator[Move]:
+        """Moves that may close one way as they open another."""
+        around = list(filter(self._estate.kind_of, around))
+        policies = sorted(p for each in around for _, p in self._store.bucket("policy", 0, each))
+        yield from self._memberships(around, policies)
+        tags = self._tags_that_matter(policies)
+        for securable in around:
+            kind = self._estate.kind_of(securable)
+            if tags and (place := self._where("APPLY TAG", securable)) is not None:
+                yield from (Move(each, place) for each in self._retaggings(securable, tags) if each)
+            if kind == "FUNCTION":
+                yield from self._replacements(securable)
+            elif kind == "GOVERNED TAG":
+                yield from self._if_may("DROP", securable, f"DROP {self._sql(securable)}")
+            elif kind == "TABLE":
+                yield from self._recreations(securable)
+                yield from self._relocations(securable) if policies else ()
+            if securable != names.METASTORE:
+                yield from self._takeover(securable)
+
+    def _grants(self, securable: str, around: list[str]) -> Iterator[Move]:
+        if (place := self._where("GRANT", securable)) is None:
+            return
+        # A view or a mask's function is of no use while its owner cannot run it.
+        stuck = [b for b in around if self._estate.evaluator.holds("owner_cannot_run", b, place)]
+        grantees = dict.fromkeys(
+            [self._beneficiary, *(self._store.value("owner", b) for b in stuck)]
+        )
+        privileges = sorted(GRANTABLE[self._estate.kind_of(securable)] - {ALL})
+        target = self._sql(securable)
+        grants = [f"GRANT {p} ON {target} TO {quote(who)}" for who in grantees for p in privileges]
+        lifted = [
+            f"REVOKE {privilege} ON {target} FROM {quote(who)}"
+            for privilege, who in sorted(self._store.bucket("denied", 0, securable))
+        ]
+        yield Move((*lifted, *grants), place)
+
+    def _removals(self, securable: str) -> Iterator[Move]:
+        store, target = self._store, self._sql(securable)
+        if store.has("isolated", securable):
+            binds = [f"BIND {target} TO WORKSPACE {quote(each)}" for each in self._places if each]
+            yield from self._if_may("BIND", securable, *binds, f"ALTER {target} SET ISOLATION OPEN")
+        for column, _ in sorted(store.bucket("attached", 0, securable)):
+            what = f"ALTER COLUMN {quote(column)} DROP MASK" if column else "DROP ROW FILTER"
+            action = "SET MASK" if column else "SET ROW FILTER"
+            yield from self._if_may(action, securable, f"ALTER {target} {what}")
+        for name, policy in sorted(store.bucket("policy", 0, securable)):
+            if store.value("policy_effect", policy) != "grant":
+                drop = f"DROP POLICY {quote(name)} ON {target}"
+                yield from self._if_may("CREATE POLICY", securable, drop)
+
+    def _takeover(self, securable: str) -> Iterator[Move]:
+        if self._store.value("owner", securable) != self._beneficiary:
+            statement = f"ALTER {self._sql(securable)} OWNER TO {quote(self._beneficiary)}"
+            yield from self._if_may("TRANSFER OWNERSHIP", securable, statement)
+
+    def _memberships(self, around: list[str], policies: list[str]) -> Iterator[Move]:
+        store, evaluator = self._store, self._estate.evaluator
+        run = [w for w in self._places if evaluator.holds("runs_workspace", self._actor, w)]
+        if not run:  # an account admin runs every workspace, "" included
+            return
+        groups = {
+            row[0] for workspace in run for row in store.match("local_group", None, workspace)
+        }
+        groups |= {who for each in around for _, who in store.bucket("granted", 0, each)}
+        groups |= {who for each in policies for who in store.bucket("policy_except", 0, each)}
+        for group in sorted(groups - evaluator.answers("acts_as", self._beneficiary, None)):
+            if self._estate.kind_of_principal(group) in ("GROUP", "PRINCIPAL"):
+                yield Move((f"ALTER GROUP {quote(group)} ADD {self._member()}",), self._places[0])
+        for group in sorted(store.bucket("member", 0, self._beneficiary)):
+            yield Move((f"ALTER GROUP {quote(group)} DROP {self._member()}",), self._places[0])
+
+    def _tags_that_matter(self, policies: list[str]) -> dict[str, list[str]]:
+        """Each key that the policies read, with a value for each way in which it can be read."""
+        store, found = self._store, dict[str, set[str]]()
+        for policy in policies:
+            conditions = [each for _, each in store.bucket("policy_match", 0, policy)]
+            for condition in (store.value("policy_when", policy), *conditions):
+                for test in (test for term in values.decode_condition(condition) for test in term):
+                    found.setdefault(test.key, set()).update(filter(None, [test.value]))
+            for _, form, _, key in store.bucket("passes", 0, policy):
+                if form == "tag":
+                    found.setdefault(key, set()).update(self._allowed(key))
+        return {
+            key: [*sorted(named), min(self._allowed(key) - named, default="")]
+            for key, named in sorted(found.items())
+        }
+
+    def _allowed(self, key: str) -> set[str]:
+        return set(self._store.bucket("allowed_value", 0, f"GOVERNED TAG {key}"))
+
+    def _retaggings(self, securable: str, tags: dict[str, list[str]]) -> Iterator[tuple[str, ...]]:
+        alter = f"ALTER {self._sql(securable)}"
+        own = dict(self._store.bucket("tag", 0, securable))
+        on_columns = sorted(
+            (column, key) for column, key, _ in self._store.bucket("column_tag", 0, securable)
+        )
+        unsets = {
+            (column, key): f"{alter} ALTER COLUMN {quote(column)} UNSET TAGS ({quote_string(key)})"
+            for column, key in on_columns
+            if key in tags
+        }
+        columns = sorted(
+            {*self._estate.evaluator.answers("column", securable, None), *dict(unsets.keys())}
+        )
+        yield tuple(unsets.values())
+        for key, choices in tags.items():
+            yield tuple(sql for (_, each), sql in unsets.items() if each == key)
+            yield (f"{alter} UNSET TAGS ({quote_string(key)})",) * (key in own)
+            for value in choices:
+                setting = f"SET TAGS ({tag_sql(key, value)})"
+                yield (f"{alter} {setting}",) * (own.get(key) != value)
+                yield tuple(f"{alter} ALTER COLUMN {quote(each)} {setting}" for each in columns)
+
+    def _replacements(self, function: str) -> Iterator[Move]:
+        """A body that hands back its input, or that always says yes, or no."""
+        if definition := self._store.value("definition", function):
+            types = [each.type for each in values.decode_body(definition).parameters]
+        else:
+            uses = self._store.bucket("calls", 1, function)
+            types = ["STRING"] * max(map(self._argument_count, uses), default=0)
+        parameters = ", ".join(f"p{n} {type_}" for n, type_ in enumerate(types, 1))
+        start = f"CREATE OR REPLACE {self._sql(function)}({parameters}) RETURN"
+        for body in ["p1"] * bool(types) + ["TRUE", "FALSE"]:
+            yield from self._if_may("REPLACE", function, f"{start} {body}")
+
+    def _argument_count(self, protection: str) -> int:
+        store = self._store
+        is_mask = (
+            store.value("policy_masks", protection)
+            or (store.value("attached", protection) or ("", ""))[1]
+        )
+        return len(store.bucket("passes", 0, protection)) + bool(is_mask)
+
+    def _recreations(self, table: str) -> Iterator[Move]:
+        """An external table's files outlive it, and its masks and tags do not."""
+        if path := self._store.value("located", table):
+            drop = f"DROP {self._sql(table)}"
+            create = f"CREATE {self._sql(table)} LOCATION {quote_string(path)}"
+            yield from self._if_may("DROP", table, drop)
+            yield from self._if_may("DROP", table, f"{drop};\n{create}")
+
+    def _relocations(self, table: str) -> Iterator[Move]:
+        """Another schema may lie outside a policy's scope."""
+        if (place := self._where("RENAME", table)) is None or table.endswith(_MOVED):
+            return
+        catalog, home, name = table.split(".")
+        fresh = f"{catalog}.{home}{_MOVED}"
+        schemas = self._store.bucket("parent", 1, catalog)
+        for schema in [*sorted(set(schemas) - {f"{catalog}.{home}", fresh}), fresh]:
+            new = f"{schema}.{name}{_MOVED}"
+            rename = f"ALTER {self._sql(table)} RENAME TO {quote_name(new)}"
+            if schema not in schemas:
+                yield Move((f"CREATE SCHEMA {quote_name(schema)}", rename), place, new)
+            elif any(self._may(each, schema, place) for each in ("CREATE TABLE", "GRANT")):
+                entry = (
+                    f"GRANT USE SCHEMA, CREATE TABLE ON {self._sql(schema)} TO {quote(self._actor)}"
+                )
+                yield Move((entry, rename), place, new)
+
+    def _if_may(self, action: str, securable: str, *statements: str) -> Iterable[Move]:
+        place = self._where(action, securable)
+        return () if place is None else (Move(statements, place),)
+
+    def _where(self, action: str, securable: str) -> str | None:
+        return next((each for each in self._places if self._may(action, securable, each)), None)
+
+    def _may(self, action: str, securable: str, place: str) -> bool:
+        holds = self._estate.evaluator.holds
+        return holds("may", self._actor, action, securable, place, "serverless")
+
+    def _sql(self, securable: str) -> str:
+        return self._estate.as_sql(securable)
+
+    def _member(self) -> str:
+        return Wording(self._estate).format_field(self._beneficiary, "member")
+
+
+def tag_sql(key: str, value: str) -> str:
+    return quote_string(key) + f" = {quote_string(value)}" * bool(value)
