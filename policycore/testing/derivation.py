@@ -4,9 +4,7 @@ from policycore.bodies.model import Body, UnreadableBody
 from policycore.decision.estate import Estate
 from policycore.decision.reader import EstateReader
 from policycore.metastore import values
-from policycore.testing.selection import Targets
-
-UNTOLD = "*"  # stands for the columns of a view whose body cannot be followed
+from policycore.testing.selection import UNTOLD, Targets
 
 _Sources = frozenset[tuple[str, str]]
 
@@ -45,7 +43,7 @@ class Derivation:
             if (own := self._sources(table)) is None:
                 return (UNTOLD,)
             origins = set(own.get(column, ()))
-        if (traced := self._sources(view)) is None:
+        if column == UNTOLD or (traced := self._sources(view)) is None:
             return (UNTOLD,)
         return tuple(name for name, sources in traced.items() if sources & origins)
 

@@ -16,8 +16,9 @@ from policycore.decision.requests import Request
 from policycore.errors import PolicyError
 from policycore.metastore import names
 from policycore.testing import selection
-from policycore.testing.derivation import UNTOLD, Derivation
+from policycore.testing.derivation import Derivation
 from policycore.testing.moves import Move, Moves
+from policycore.testing.selection import UNTOLD
 from policycore.testing.steps import Change, attempt, without_the_needless
 from policycore.testing.surroundings import surroundings
 

@@ -16,9 +16,9 @@ from policycore.language.statements import Ref
 from policycore.metastore import names
 from policycore.metastore.model import kinds_by_action
 from policycore.testing import selection
-from policycore.testing.derivation import UNTOLD, Derivation
+from policycore.testing.derivation import Derivation
 from policycore.testing.escalation import Escalation, Prize, Search, Undecided
-from policycore.testing.selection import NothingSelected, Targets
+from policycore.testing.selection import UNTOLD, NothingSelected, Targets
 from policycore.testing.steps import attempt
 
 MOST_SEARCHES = 100_000  # pairs of a principal and a securable, in one OBTAIN

@@ -15,6 +15,8 @@ from policycore.metastore.privileges import KINDS
 # Securables, each with the columns that are meant. With none, the securable itself is.
 Targets = dict[str, tuple[str, ...]]
 
+UNTOLD = "*"  # stands for columns that no source lists, or whose view cannot be followed
+
 _CLASSES = {
     "TABLE": {"relation", "LEGACY TABLE", "LEGACY VIEW"},  # views too, as in SHOW TABLES
     "VIEW": {"view", "MATERIALIZED VIEW", "LEGACY VIEW"},
@@ -119,7 +121,7 @@ def named_column(estate: Estate, ref: Ref) -> Targets:
 def _columns(estate: Estate, table: str, key: str | None, value: str | None) -> tuple[str, ...]:
     tags = estate.store.bucket("column_tag", 0, table)
     if key is None:
-        declared = estate.evaluator.answers("column", table, None)
+        declared = estate.evaluator.answers("column", table, None) or [UNTOLD]
         return tuple(sorted({*declared, *(row[0] for row in tags)}))
     return tuple(sorted(c for c, k, v in tags if k == key and (not value or v == value)))
 

@@ -91,6 +91,7 @@ def tags(
         for each, columns in find_securables(estate, kind, within).items()
         if estate.evaluator.holds("is_a", each, "taggable")
         for column in columns or ("",)
+        if column != selection.UNTOLD
     ]
     pairs = _tag_choices(estate, choices, "tag", "column_tag")
 

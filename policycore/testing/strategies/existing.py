@@ -61,6 +61,7 @@ def securables(
             f"{quote_name(each)}.{quote(column)}" if column else _public(estate, each)
             for each, columns in targets.items()
             for column in columns or ("",)
+            if column != selection.UNTOLD
         ]
     return pick(filter(where, found), kind.lower())
 
