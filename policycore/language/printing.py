@@ -45,6 +45,8 @@ def _sql(statement: s.Statement) -> str:
             return f"ALTER ACCOUNT {_change(add, admins, as_admins=True)}"
         case s.CreateWorkspace(name, _, with_catalog):
             return f"CREATE WORKSPACE {quote(name)}{' WITH CATALOG' * with_catalog}"
+        case s.DropWorkspace(name):
+            return f"DROP WORKSPACE {quote(name)}"
         case s.AlterWorkspace(name, add, members, as_admins):
             return f"ALTER WORKSPACE {quote(name)} {_change(add, members, as_admins)}"
     raise TypeError(f"cannot print {type(statement).__name__}")
@@ -125,7 +127,8 @@ def _change(add: bool, members: Iterable[s.Member], as_admins: bool = False) -> 
 
 def _create(create: s.Create) -> str:
     kind, source = create.target.kind, create.source
-    words = ["CREATE", _ref(create.target._replace(kind=kind.removeprefix("METRIC ")))]
+    verb = "CREATE OR REPLACE" if create.on_existing == "replace" else "CREATE"
+    words = [verb, _ref(create.target._replace(kind=kind.removeprefix("METRIC ")))]
     if create.columns or kind in _ROUTINES:
         words[-1] += (
             f"{' ' * (kind not in _ROUTINES)}({', '.join(map(_definition, create.columns or ()))})"

@@ -6,7 +6,8 @@ from policycore.errors import Notice, Origin, Refusal
 from policycore.language import statements as s
 from policycore.metastore import names
 from policycore.metastore.effects import definitions, grants, protections, sharing, storage, tags
-from policycore.metastore.effects.layouts import find_column, set_columns
+from policycore.metastore.effects.assumptions import check_earlier
+from policycore.metastore.effects.layouts import set_columns
 from policycore.metastore.privileges import GRANTABLE, KINDS, OLD_SPELLINGS
 from policycore.metastore.session import Session
 
@@ -18,13 +19,14 @@ def declare(session: Session, statement: s.Declare) -> None:
         raise Refusal("only a trusted source can declare an object without its body")
     kind = names.default_kind(statement.target.kind)
     securable = session.identify(statement.target)
+    was_named = session.kind_of(securable) is not None
     if statement.target.kind in _OPEN_KINDS:
         session.find(securable, kind)
     else:
         _settle_kind(session, securable, kind)
     is_routine = KINDS[kind].namespace == "FUNCTION"
     if statement.columns and not is_routine:
-        _set_columns(session, securable, statement.columns)
+        set_columns(session, securable, [Column(c.name, c.type) for c in statement.columns])
     if statement.body:
         _define(session, securable, statement, statement.body, is_routine)
     if statement.source and kind == "EXTERNAL LOCATION":
@@ -37,6 +39,10 @@ def declare(session: Session, statement: s.Declare) -> None:
         session.add("invoker", securable)
     if statement.values is not None:
         tags.allow_values(session, securable, statement.values)
+    if was_named:
+        check_earlier(session, securable)
+    elif is_routine:
+        protections.check_callers(session, securable)
 
 
 def _settle_kind(session: Session, securable: str, kind: str) -> None:
@@ -51,19 +57,6 @@ def _settle_kind(session: Session, securable: str, kind: str) -> None:
         store.remove("kind", (securable, known))
     session.place(securable, kind)
     session.clear_suspicion(securable)
-    if known and store.match("attached", securable, None, None):
-        session.expect(securable, "stored", "cannot carry the mask or filter set on it earlier")
-    if known and store.match("policy", securable, None, None):
-        session.expect(securable, "policy scope", "cannot carry the policy set on it earlier")
-
-
-def _set_columns(session: Session, table: str, columns: tuple[s.ColumnDefinition, ...]) -> None:
-    """A mask or tag that was set earlier must not be left on a column that is not there."""
-    set_columns(session, table, [Column(each.name, each.type) for each in columns])
-    for relation in ("attached", "column_tag"):
-        for row in session.store.with_value(relation, 0, table):
-            if row[1] != protections.ROW_FILTER:
-                find_column(session, table, row[1])
 
 
 def _define(
@@ -120,6 +113,8 @@ def _list(
     kind = session.kind_of(securable)
     if kind == "SHARE":
         sharing.grant_share(session, s.Grant(target, (privilege,), grantee, to_recipient=True))
+        return []
+    if names.in_catalog(securable, "samples"):  # they are fixed, so no SQL could restate them
         return []
     grantee = session.grantee(grantee, securable)
     privileges = [privilege]

@@ -141,7 +141,7 @@ class _Crawl:
         )
         if kind == "SCHEMA" and target.parts[1] == "information_schema":
             return
-        if kind == "CATALOG" and target.parts[0] == names.LEGACY_CATALOG:
+        if kind == "CATALOG" and target.parts[0] in (names.LEGACY_CATALOG, "samples"):
             return
         with self.inventory.reading(info.origin):
             if info.value("browse_only"):

@@ -68,6 +68,18 @@ def creation(facts: Facts, securable: str) -> s.Create:
     return create
 
 
+def vanished_columns(facts: Facts, table: str) -> list[s.ColumnDefinition]:
+    """Those that a mask or filter still reads, although the table was replaced without them."""
+    layout, attached = facts.store.value("columns", table), facts.rows("attached", table)
+    if not (layout and attached):
+        return []
+    passed = (row for _, protection in attached for row in facts.rows("passes", protection))
+    read = {value for _, form, value, _ in passed if form == "column"}
+    return [
+        s.ColumnDefinition(each) for each in sorted(read - values.decode_columns(layout).keys())
+    ]
+
+
 def _columns(layout: str, inputs: tuple[str, ...]) -> tuple[s.ColumnDefinition, ...]:
     """Which column is generated is not kept, and only its inputs bear on access."""
     columns = [s.ColumnDefinition(*each) for each in values.decode_columns(layout).values()]

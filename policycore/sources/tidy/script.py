@@ -51,6 +51,8 @@ class _Script:
             for workspace in facts.grouped("role_group")
         }
         self.context: tuple[str | None, str | None] = (None, None)
+        named = {row[at] for name, at in _NAMING.items() for row in self.store.origins(name)}
+        self.gone = {each for each in named if not self.store.value("kind", each)}
         self.stale_values = _stale_values(self.store)
 
     def parts(self) -> Iterator[tuple[str, Iterable[s.Statement]]]:
@@ -94,7 +96,9 @@ class _Script:
         for workspace, role, member in sorted(row[::-1] for row in store.origins("assigned")):
             yield s.AlterWorkspace(workspace, True, (self._member(member),), role == "admin")
         for workspace in self.facts.grouped("restricted"):
-            if not store.match("assigned", None, "user", workspace):  # it is closed to all
+            if not store.has("workspace", workspace):  # it was dropped, and stays closed
+                yield from (s.CreateWorkspace(workspace), s.DropWorkspace(workspace))
+            elif not store.match("assigned", None, "user", workspace):  # it is closed to all
                 everyone = (self._member(names.EVERYONE),)
                 yield from (s.AlterWorkspace(workspace, add, everyone) for add in (True, False))
 
@@ -118,6 +122,8 @@ class _Script:
     def _created(self, securables: Iterable[str]) -> Iterator[s.Statement]:
         for securable in securables:
             create = objects.creation(self.facts, securable)
+            if vanished := objects.vanished_columns(self.facts, securable):
+                create.columns = (*(create.columns or ()), *vanished)
             create.values += tuple(sorted(self.stale_values.get(securable, ())))
             yield from self._use(securable)
             if self._is_created(securable) or (
@@ -157,7 +163,8 @@ class _Script:
             # What it read has no bearing on UNDROP, and may be gone.
             yield replace(create, body=None)
             yield from objects.settings(self.facts, table)
-            yield s.Drop(self.facts.named(table))
+            if table.removeprefix(BURIED) not in self.gone:  # or a view must name it first
+                yield s.Drop(self.facts.named(table))
 
     def _assumed(self) -> Iterator[s.Statement]:
         """A statement that changes nothing keeps an assumed name known, and no longer suspect."""
@@ -186,12 +193,16 @@ class _Script:
                 yield s.SetTagValues(facts.ref(tag), tuple(filter(None, allowed)))
         for workspace, catalog in self.own_catalogs.items():
             yield from self._lost_defaults(workspace, catalog)
-        named = {row[at] for relation, at in _NAMING.items() for row in store.origins(relation)}
-        gone = {_outermost_missing(store, each) for each in named if not store.value("kind", each)}
-        for securable in sorted(gone):
-            # DROP VIEW, since a dropped table could be brought back.
+        for table in facts.grouped("attached"):
+            if table not in self.buried and objects.vanished_columns(facts, table):
+                yield from self._use(table)
+                yield replace(objects.creation(facts, table), on_existing="replace")
+        for securable in sorted({_outermost_missing(store, each) for each in self.gone}):
             ref = facts.ref(securable)
-            yield s.Drop(ref._replace(kind="VIEW") if ref.kind == "TABLE" else ref, cascade=True)
+            if ref.kind == "TABLE" and not store.value("kind", BURIED + securable):
+                ref = ref._replace(kind="VIEW")  # unlike a table, it leaves nothing to UNDROP
+                yield s.Create(ref)
+            yield s.Drop(ref, cascade=True)
         if orphans := [each for each in facts.grouped("orphaned") if each not in self.buried]:
             yield s.CreatePrincipal("GROUP", _FORMER_OWNER)
             yield from (s.SetOwner(facts.named(each), _FORMER_OWNER) for each in orphans)

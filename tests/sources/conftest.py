@@ -1,0 +1,54 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import policycore
+from policycore.cli.main import main
+
+
+class Folder:
+    """Writes sources, and loads them."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def write(self, name, content):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = content if isinstance(content, str | bytes) else json.dumps(content)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    def load(self, files, **options):
+        """Each file named outright, in the order given."""
+        return policycore.load(*(self.write(*each) for each in files.items()), **options)
+
+    def problems(self, files, **options):
+        with pytest.raises(policycore.LoadError) as raised:
+            self.load(files, **options)
+        return raised.value.problems
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Folder(Path())
+
+
+@pytest.fixture
+def facts():
+    def rows(engine, relation="granted"):
+        with engine.estate() as estate:
+            return set(estate.store.origins(relation))
+
+    return rows
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*arguments):
+        status = main([str(each) for each in arguments])
+        return status, *capsys.readouterr()
+
+    return run
