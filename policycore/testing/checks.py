@@ -7,7 +7,6 @@ from typing import Any
 from policycore.decision.decisions import Decision
 from policycore.decision.estate import Estate
 from policycore.engine import Engine
-from policycore.errors import RequestError
 from policycore.testing.runner import Suite
 
 
@@ -58,9 +57,5 @@ def assert_holds(engine: Engine, tests: str | PathLike[str]) -> None:
 
 def suite_of(estate: Estate, tests: str | PathLike[str]) -> Suite:
     if isinstance(tests, str):
-        suite = Suite(Path("<tests>"), estate, tests)
-    else:
-        suite = Suite(Path(tests), estate)
-    if not suite.tests:
-        raise RequestError("found no assertion to run")
-    return suite
+        return Suite(Path("<tests>"), estate, tests)
+    return Suite(Path(tests), estate)

@@ -72,24 +72,22 @@ class Prize:
 
 
 class Search:
-    """One principal's attempt on one prize, to be used in any of `workspaces`."""
+    """One principal's attempts on prizes, each to be used in any of `workspaces`."""
 
-    def __init__(
-        self, estate: Estate, principal: str, prize: Prize, workspaces: list[str], compute: str
-    ) -> None:
+    def __init__(self, estate: Estate, principal: str, workspaces: list[str], compute: str) -> None:
         self._estate = estate
         self._principal = principal
-        self._home = prize.ways[0]
-        self._ways = list(prize.ways)
-        self._around = list(prize.around)
         self._workspaces = workspaces
         self._compute = compute
         places = list(dict.fromkeys([*workspaces, *selection.workspaces(estate)]))
         self._moves = Moves(estate, principal, principal, places)
-        self._visited: set[frozenset[Move]] = set()
 
-    def run(self) -> Escalation | None:
+    def run(self, prize: Prize) -> Escalation | None:
         """The estate is left as it was."""
+        self._home = prize.ways[0]
+        self._ways = list(prize.ways)  # these two grow when a move renames the table
+        self._around = list(prize.around)
+        self._visited: set[frozenset[Move]] = set()
         if request := self._won():
             return Escalation([], request)
         if self._principal.startswith(names.RECIPIENT):  # who runs no statements

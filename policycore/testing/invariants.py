@@ -1,7 +1,7 @@
 """Judges an assertion about many principals or many securables, exhaustively."""
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from policycore.analysis.census import Census
@@ -211,13 +211,12 @@ class Invariant:
                 f"OBTAIN searches up to {MOST_SEARCHES:,} pairs of a principal and a securable,"
                 f" and this has {pairs:,}. Name a group, or a narrower scope."
             )
-        population = sorted(self.population, key=self._persons_first)
-        for securable in securables:
-            prize = self.prize(securable)
-            for principal in population:
-                found = Search(
-                    self._estate, principal, prize, self._workspaces, self._compute
-                ).run()
+        prizes = cache(self.prize)
+        securables = list(securables)
+        for principal in sorted(self.population, key=self._persons_first):
+            search = Search(self._estate, principal, self._workspaces, self._compute)
+            for securable in securables:
+                found = search.run(prizes(securable))
                 if found and self.claim.forbids:
                     yield self._tell(found)
                 elif not (found or self.claim.forbids):

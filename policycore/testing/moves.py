@@ -5,6 +5,7 @@ are asked beforehand merely to spare proposing what would be refused.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from policycore.decision.estate import Estate
@@ -23,7 +24,10 @@ class Move(NamedTuple):
 
 
 class Moves:
-    """The moves of `actor` in favour of `beneficiary`, for the facts as they are when asked."""
+    """The moves of `actor` in favour of `beneficiary`, from any of the `places`.
+
+    While it is in use, the estate may change only inside trials.
+    """
 
     def __init__(self, estate: Estate, actor: str, beneficiary: str, places: list[str]) -> None:
         self._estate = estate
@@ -31,6 +35,8 @@ class Moves:
         self._actor = actor
         self._beneficiary = beneficiary
         self._places = places
+        self._start = len(estate.store.journal)
+        self._where_at_start = cache(self._find_place)  # most securables share their containers
 
     def all(self, around: list[str]) -> Iterator[Move]:
         yield from self.gains(around)
@@ -216,6 +222,10 @@ class Moves:
         return () if place is None else (Move(statements, place),)
 
     def _where(self, action: str, securable: str) -> str | None:
+        is_unchanged = len(self._store.journal) == self._start
+        return (self._where_at_start if is_unchanged else self._find_place)(action, securable)
+
+    def _find_place(self, action: str, securable: str) -> str | None:
         return next((each for each in self._places if self._may(action, securable, each)), None)
 
     def _may(self, action: str, securable: str, place: str) -> bool:

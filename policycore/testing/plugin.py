@@ -1,5 +1,6 @@
 """The pytest plugin. It is loaded in every project, so it imports the rest only when it is used."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,8 @@ import pytest
 
 if TYPE_CHECKING:
     from policycore.engine import Engine
+
+_SECTION = rb"(?m)^[^#\n]*\btool\.policycore\b"  # found without parsing another project's file
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -29,4 +32,4 @@ def policy_engine(request: pytest.FixtureRequest) -> "Engine":
 def _is_configured(path: Path) -> bool:
     projects = (folder / "pyproject.toml" for folder in path.parents)
     nearest = next(filter(Path.is_file, projects), None)
-    return nearest is not None and b"tool.policycore" in nearest.read_bytes()
+    return nearest is not None and bool(re.search(_SECTION, nearest.read_bytes()))

@@ -71,6 +71,8 @@ class Suite:
                 (self.cases or [self.set_up])[-1].statements.append(item)
         empty = [each.origin for each in self.cases if not _has_assertion(each)]
         self._raise([Problem(origin, "refused", "this test asserts nothing") for origin in empty])
+        if not self.tests:
+            self._raise([Problem(self.set_up.origin, "refused", "this file asserts nothing")])
         self._prepared: tuple[Estate, Session, Result] | None = None
 
     @property

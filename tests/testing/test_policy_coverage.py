@@ -43,6 +43,7 @@ TESTS = [
 
 
 def suite_for(lines, tests):
+    tests = tests or ["ASSERT FAILS CREATE USER ana"]  # a file must assert something
     with policycore.loads("\n".join([FIXED, *lines])).estate() as estate:
         return estate, Suite(Path("t"), estate, "".join(f"TEST 't'; {each};" for each in tests))
 
@@ -65,7 +66,10 @@ def check_against_deleting_each_line(lines, tests):
 
 
 @settings(max_examples=25)
-@given(st.sets(st.sampled_from(LINES), max_size=3), st.sets(st.sampled_from(TESTS), max_size=3))
+@given(
+    st.sets(st.sampled_from(LINES), max_size=3),
+    st.sets(st.sampled_from(TESTS), min_size=1, max_size=3),
+)
 @example({LINES[-1]}, set(TESTS))
 def test_coverage_equals_deleting_each_line(left_out, tests):
     check_against_deleting_each_line(
@@ -74,5 +78,5 @@ def test_coverage_equals_deleting_each_line(left_out, tests):
 
 
 def test_each_of_two_routes_is_spare_and_what_both_need_is_not():
-    test = "ASSERT EVERYBODY IN team CAN SELECT ON c.s.t"
+    test = "ASSERT ana CAN SELECT ON c.s.t"
     assert check_against_deleting_each_line(LINES[:5], [test]) == LINES[1:5]

@@ -36,7 +36,7 @@ CLAIM = "ASSERT ivy CANNOT OBTAIN SELECT ON prod.hr.pay"
         (f"{GATES} GRANT MANAGE ON prod.hr.pay TO interns", "OWNER TO ivy"),
         ("ALTER CATALOG prod OWNER TO interns", "GRANT USE SCHEMA"),
         (f"{MASK} {OWNER}", "DROP MASK"),
-        (f"{POLICY} GRANT MANAGE ON SCHEMA prod.hr TO interns", "DROP POLICY|RENAME"),
+        (f"{POLICY} GRANT MANAGE ON SCHEMA prod.hr TO interns", "DROP POLICY"),
         (f"{POLICY} {TAGGER} GRANT ASSIGN ON GOVERNED TAG pii TO ivy", "UNSET TAGS"),
         (f"{POLICY} {TAGGER} GRANT MANAGE ON GOVERNED TAG tier TO ivy", "'tier' = 'low'"),
         (f"{POLICY} {OWNER} GRANT CREATE TABLE ON SCHEMA prod.lab TO ivy", "RENAME TO prod.lab"),

@@ -92,6 +92,7 @@ def test_fails(test, message):
 @pytest.mark.parametrize(
     "test",
     [
+        "CREATE USER bo;",
         "ASSERT NOBODY CANNOT SELECT ON TABLES;",
         "ASSERT NOBODY CAN SELECT ON COLUMNS;",
         "ASSERT NOBODY CAN SELEKT ON TABLES;",
