@@ -3,19 +3,17 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from policycore.errors import Refusal
 from policycore.language.governance import mentions_governance
 from policycore.language.parser import Item
-from policycore.sources import exports, memberships, notebooks, replies, scim, tables
+from policycore.sources import notebooks, tables
 from policycore.sources.inventory import Directory, Inventory
-from policycore.sources.python import may_hold_governance
 from policycore.sources.records import is_json, parse_json
 from policycore.sources.scripts import Scripts
-from policycore.sources.terraform import documents
-from policycore.sources.terraform.reader import read_terraform
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".tfstate", ".ipynb")
 _TABLE_SUFFIXES = (".csv", ".tsv")
@@ -62,12 +60,17 @@ class Source:
     def table(self) -> tables.Table | None:
         if self.is_json:
             table = tables.from_json(self.json, self.file)
-            return table if table and exports.find_view(table.titles) else None
-        if self.suffix in (".py", ".yml", ".yaml", ".tf", ".scala"):
+            return table if table and _reader("exports").find_view(table.titles) else None
+        # A line of code, such as a query's list of columns, can look just like a header.
+        if self.suffix in (".sql", ".py", ".yml", ".yaml", ".tf", ".scala"):
             return None
-        table = tables.from_text(self.text, self.file, exports.find_view)
+        if self.suffix not in _TABLE_SUFFIXES and self.is_sql and self.hints_at_governance:
+            return None
+        table = tables.from_text(self.text, self.file, _reader("exports").find_view)
         is_plain = self.suffix in _TABLE_SUFFIXES and not self.hints_at_governance
-        return table or (memberships.headless(self.text, self.file) if is_plain else None)
+        return table or (
+            _reader("memberships").headless(self.text, self.file) if is_plain else None
+        )
 
     @property
     def is_sql(self) -> bool:
@@ -108,6 +111,11 @@ class Format(NamedTuple):
     part_of: str = ""  # it cannot be read itself, and is passed over beside a file of this format
 
 
+def _reader(name: str) -> Any:
+    """A reader's module, imported once a file needs it, so that plain SQL starts quickly."""
+    return import_module(f"policycore.sources.{name}")
+
+
 def _refuse(message: str, advice: str) -> Callable[[Reading, Source], None]:
     def read(_reading: Reading, _source: Source) -> None:
         raise Refusal(message, advice, "unsupported")
@@ -124,6 +132,8 @@ def _read_bundle(reading: Reading, source: Source) -> Iterator[Item]:
 
 
 def _read_terraform(reading: Reading, source: Source) -> Iterator[Item]:
+    from policycore.sources.terraform.reader import read_terraform
+
     inventory = reading.inventory
     return read_terraform(source.json, source.file, inventory.directory, inventory.variables)
 
@@ -140,7 +150,7 @@ def _read_script(reading: Reading, source: Source) -> Iterator[Item]:
 
 def _read_table(reading: Reading, source: Source) -> None:
     assert source.table is not None
-    exports.read_export(reading.inventory, source.table)
+    _reader("exports").read_export(reading.inventory, source.table)
 
 
 def _is_yaml(source: Source) -> bool:
@@ -162,18 +172,26 @@ FORMATS = (
             "Name it outright, as the first source.",
         ),
     ),
-    Format(TERRAFORM, lambda source: documents.is_terraform(source.json), _read_terraform),
+    Format(
+        TERRAFORM,
+        lambda source: source.is_json and _reader("terraform.documents").is_terraform(source.json),
+        _read_terraform,
+    ),
     Format("a Jupyter notebook", lambda source: notebooks.is_jupyter(source.json), _read_jupyter),
     Format(
         "SCIM JSON of users, service principals and groups",
-        lambda source: scim.is_scim(source.json),
-        lambda reading, source: scim.read_scim(reading.inventory, source.json, source.file),
+        lambda source: source.is_json and _reader("scim").is_scim(source.json),
+        lambda reading, source: _reader("scim").read_scim(
+            reading.inventory, source.json, source.file
+        ),
         is_ordered=False,
     ),
     Format(
         "a REST reply for permissions, bindings, policies, tags or a list of objects",
-        lambda source: replies.is_reply(source.json),
-        lambda reading, source: replies.read_replies(reading.inventory, source.json, source.path),
+        lambda source: source.is_json and _reader("replies").is_reply(source.json),
+        lambda reading, source: _reader("replies").read_replies(
+            reading.inventory, source.json, source.path
+        ),
         is_ordered=False,
     ),
     Format(
@@ -222,7 +240,8 @@ FORMATS = (
     Format(
         "Python that calls spark.sql",
         lambda source: (
-            source.suffix == ".py" and (not source.in_folder or may_hold_governance(source.text))
+            source.suffix == ".py"
+            and (not source.in_folder or _reader("python").may_hold_governance(source.text))
         ),
         _read_script,
     ),
@@ -243,6 +262,8 @@ def identify(source: Source) -> Format | None:
         if not source.in_folder or source.hints_at_governance:
             raise
         return None
+    if found is None and not (source.in_folder or source.text.strip()):
+        raise Refusal("this file is empty")
     if found is None and (not source.in_folder or source.hints_at_governance):
         raise unknown_format(source.in_folder and source.is_sql)
     return found

@@ -70,6 +70,7 @@ def test_content_decides_and_not_the_name(folder, facts):
     [
         ("notes.txt", "Dear all,\n", "Terraform state"),
         ("data.csv", "id,amount\n1,2\n", "no known format"),
+        ("masks.csv", "", "empty"),
         ("package.json", '{"name": "x"}', "no known format"),
         ("main.tf", 'resource "databricks_grants" "x" {}', "terraform show -json"),
         ("tfplan", b"PK\x03\x04\xff\xfe", "terraform show -json"),
@@ -128,3 +129,9 @@ def test_sql_after_an_export_applies_after_it(folder, facts):
     folder.write("1.csv", "principal,actiontype,objecttype,objectkey\nx,BROWSE,CATALOG,a\n")
     folder.write("2.sql", "REVOKE BROWSE ON CATALOG a FROM x; GRANT BROWSE ON CATALOG a TO y;")
     assert facts(policycore.load(".")) == {("a", "BROWSE", "y")}
+
+
+@pytest.mark.parametrize("name", ["grants.sql", "grants.txt"])
+def test_a_list_of_columns_in_sql_is_no_header(folder, facts, name):
+    sql = "SELECT\n  grantee, privilege_type\nFROM t;\nGRANT BROWSE ON CATALOG a TO x;"
+    assert facts(folder.load({name: sql})) == {("a", "BROWSE", "x")}

@@ -95,9 +95,9 @@ def test_users_text_stays_text(folder, text):
         name | view,
         name | {"name": "hidden", "table_type": "VIEW"},
     ]
-    with folder.load({"t.json": {"tables": tables}}).estate() as estate:
-        with policycore.loads(printed(estate.store)).estate() as again:
-            changed = deciding_facts(again.store) ^ deciding_facts(estate.store)
+    engine = folder.load({"t.json": {"tables": tables}})
+    with engine.estate() as estate, policycore.loads(printed(estate.store)).estate() as again:
+        changed = deciding_facts(again.store) ^ deciding_facts(estate.store)
     assert {row[:2] for row in changed} == {("columns", "a.b.c")}  # its type was cut to `int`
 
 

@@ -48,7 +48,7 @@ def replies():
 
 
 class Handler(BaseHTTPRequestHandler):
-    """Serves GET alone, so that any write fails. Lists come one entry a page, after an empty one."""
+    """Serves GET alone, so any write fails. Lists come one entry a page, after an empty one."""
 
     def do_GET(self):
         url = urlsplit(self.path)

@@ -122,12 +122,13 @@ def test_the_id_of_a_planned_resource_is_followed(folder, facts):
         "databricks_user.u": {"user_name": "u@acme.com"},
         "databricks_group.g": {"display_name": "hr"},
         "databricks_group_member.m": {"api": None},
-        "databricks_schema.s": {"catalog_name": "a", "name": "s"},
         "databricks_grants.s": {"grant": [grant("hr", "SELECT")]},
+        "databricks_schema.s": {"name": "s"},
+        "databricks_catalog.a": {"name": "a", "owner": "hr"},
     }
     unknown = dict.fromkeys(after, ("id",)) | {
         "databricks_group_member.m": ("group_id", "member_id"),
-        "databricks_schema.s": ("id", "owner"),
+        "databricks_schema.s": ("id", "owner", "catalog_name"),
         "databricks_grants.s": ("schema",),
     }
     expressions = {
@@ -135,6 +136,7 @@ def test_the_id_of_a_planned_resource_is_followed(folder, facts):
             "group_id": id_of("databricks_group.g"),
             "member_id": id_of("databricks_user.u"),
         },
+        "databricks_schema.s": {"catalog_name": id_of("databricks_catalog.a")},
         "databricks_grants.s": {"schema": id_of("databricks_schema.s")},
     }
     engine = folder.load({"plan.json": plan({}, after, unknown, expressions)})

@@ -33,6 +33,7 @@ _DEFAULTED = (
     ),
     *("securable_type", "securable_name", "binding_type", "principal_id", "purpose"),
 )
+_LONGEST_CHAIN = 4  # of IDs: a grant on a volume in a schema in a catalog
 _INDEX = re.compile(r'\[(?:"(?:[^"\\]|\\.)*"|\d+)\]')
 _NAMED_BY_ID = {"catalog", "schema", "sql_table", "volume", "registered_model", "external_location"}
 _NAMED_BY_ID |= {"storage_credential", "credential", "share", "recipient", "provider"}
@@ -131,8 +132,11 @@ def read_plan(plan: Record) -> Plan:
         new = _marked(new, change.value("after_unknown"), UNKNOWN)
         after[address] = resource = _resource(entry, address, new)
         _fill_defaults(resource, expressions.get(_INDEX.sub("", address), {}))
-    for address, resource in after.items():
-        _follow_references(resource, expressions.get(_INDEX.sub("", address), {}), after)
+    for _ in range(_LONGEST_CHAIN):
+        for address, resource in after.items():
+            if UNKNOWN in resource.attributes.fields.values():
+                _follow_references(resource, expressions.get(_INDEX.sub("", address), {}), after)
+                _fill_id(resource)
     # Data sources that were read while planning are in the prior state alone.
     kept = [each for address, each in before.items() if each.is_data and address not in after]
     return Plan([*before.values()], [*after.values(), *kept], changed, destroyed)
@@ -157,6 +161,10 @@ def _fill_defaults(resource: Resource, expressions: dict[str, Any]) -> None:
     for key in _DEFAULTED:
         if fields.get(key) is UNKNOWN and key not in expressions:
             del fields[key]
+
+
+def _fill_id(resource: Resource) -> None:
+    fields = resource.attributes.fields
     if fields.get("id") is UNKNOWN:
         parts = [fields[key] for key in ("catalog_name", "schema_name", "name") if key in fields]
         if resource.type not in _NAMED_BY_ID:
