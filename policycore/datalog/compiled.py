@@ -29,6 +29,7 @@ class CompiledEvaluator(Evaluator):
         self._store = store
         self._compiler = compiler_for(store.program)
         self._tables = Tables(store)
+        self._stand_in_for = cache(self._stand_ins)
         self._functions: dict[tuple[Query, bool], Callable[..., Any]] = {}
 
     def prepare(self, query: Query, watch: bool = False) -> Callable[..., Any]:
@@ -61,7 +62,7 @@ class CompiledEvaluator(Evaluator):
         if link.kind == "compute":
             return predicates[target].compute
         if link.kind == "alike":
-            return str if watch else self._stand_ins(target)
+            return str if watch else self._stand_in_for(target)
         if link.kind == "table":
             table = self._table(target)
             return _WatchedTable(self._tables.watched(table, table.__getitem__)) if watch else table
@@ -80,21 +81,26 @@ class CompiledEvaluator(Evaluator):
         name = ", ".join(relations)
         table = self._tables.by_name.setdefault(name, Table(self._tables, name, iter))
 
+        store, last = self._store, ("", -1, "")
+
         def choose(value: str) -> list[str]:
             for read in watched:  # so that the entry goes when the stand-in's own facts change
                 read(value)
             return [value]
 
         def stand_in(value: str) -> str:
+            nonlocal last
+            if value is last[0] and store.writes == last[1]:  # one request asks several times
+                return last[2]
             facts = tuple([get(value) for get in getters])
             try:
-                found = table.get(facts)
+                (first,) = table.get(facts) or table.fill(facts, lambda _: choose(value))
             except (
                 TypeError
             ):  # a large bucket is a set, and what has one is unlikely to have a twin
-                return value
-            (first,) = found or table.fill(facts, lambda _: choose(value))
-            return first  # type: ignore[no-any-return]
+                first = value
+            last = value, store.writes, first
+            return last[2]
 
         return stand_in
 

@@ -7,6 +7,7 @@ changes a key, it hands the old value to each live fork. None means "absent" thr
 import threading
 import weakref
 from collections.abc import Callable, Collection, Hashable, Iterable
+from itertools import filterfalse
 from typing import Any
 
 SCAN = object()  # the key under which a reader of every key is registered
@@ -51,7 +52,10 @@ class Map:
     def differing_keys(self, other: "Map") -> Collection[Hashable]:
         """The keys that only one of the two has. Forks compare only their own changes."""
         if self.family is not other.family:
-            return self.snapshot().keys() ^ other.snapshot().keys()
+            mine, theirs = self.snapshot(), other.snapshot()
+            only_mine = list(filterfalse(theirs.__contains__, mine))
+            has_more = len(theirs) > len(mine) - len(only_mine)
+            return only_mine + list(filterfalse(mine.__contains__, theirs) if has_more else ())
         changed = {
             key for each in (self, other) if each.base is not None for key in each.own.copy()
         }

@@ -74,6 +74,7 @@ class Store:
         self._map_set = map_set or MapSet.empty(sum(map(len, self.layout.values())))
         self.maps = self._map_set.maps
         self._by_column = _column_indexes(program)
+        self.writes = 0  # goes up with each change, and with each undoing of one
         self.journal: list[Change] = []  # since the last commit
         self.forget: Callable[[set[Any]], None] = _nothing_to_forget
 
@@ -217,6 +218,7 @@ class Store:
         self.undo_to(0)
 
     def _write(self, add: bool, relation: str, row: Row, origin: object) -> None:
+        self.writes += 1
         for number, _, rest, unique, key_of, rest_of in self.layout[relation]:
             target, key = self.maps[number], key_of(row)
             if target.readers:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from datetime import datetime
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from policycore.decision.cache import DEFAULT_SIZE
@@ -11,7 +10,6 @@ from policycore.engine import Engine
 from policycore.errors import RequestError
 from policycore.loading import Options
 from policycore.storage.audit.sinks import Sink
-from policycore.storage.errors import StorageError
 
 if TYPE_CHECKING:
     from policycore.storage.shared.engine import SharedEngine
@@ -48,9 +46,7 @@ def connect(
         raise RequestError(f"as_of is a revision, or a datetime with a time zone, not {as_of!r}")
     if not (isinstance(max_staleness, int | float) and max_staleness >= _LEAST_STALENESS):
         raise RequestError(f"max_staleness is {_LEAST_STALENESS} s or more, not {max_staleness!r}")
-    if find_spec("sqlalchemy") is None:
-        raise StorageError("a shared metastore needs: pip install 'policycore[shared]'")
-    from policycore.storage.shared.opening import open_engine
+    from policycore.storage.shared.opening import open_engine  # SQLAlchemy is slow to import
 
     options = Options(variables=variables, catalog=catalog, schema=schema, strict=strict)
     options |= Options(cache_size=cache_size, evaluator=evaluator, audit=audit)
