@@ -33,10 +33,11 @@ _GOVERNING_RESOURCE = re.compile(
     r'resource\s+"databricks_(grants?|catalog|schema|group\w*|\w*binding|policy_info|\w*tag\w*)"'
 )
 # What makes a file that cannot be read worth a problem, in a folder.
-_HINTS = re.compile(
-    r"(?i)grantee|privilege|action_?type|mask_?name|filter_?name|tag_?name|params:scim"
-    r'|terraform_version|"type":\s*"databricks_|"nbformat"|"cell_type"|"userName"'
-    r"|(?m:^.{0,40}\bgroup.{1,20}\bmember)"
+_TELLING_TITLE = r"(?:grantee|privilege|action_?type|mask_?name|filter_?name|tag_?name)"
+_TABLE_HINTS = re.compile(rf"(?im){_TELLING_TITLE}|^.{{0,40}}\bgroup.{{1,20}}\bmember")
+_JSON_HINTS = re.compile(
+    rf'(?i)"(?:{_TELLING_TITLE}\w*|terraform_version|nbformat|cell_type|userName)"\s*:'
+    r'|params:scim|"type":\s*"databricks_'
 )
 
 
@@ -79,9 +80,9 @@ class Source:
     @property
     def hints_at_governance(self) -> bool:
         if self.is_json:
-            return self.suffix == ".tfstate" or bool(_HINTS.search(self.text))
+            return self.suffix == ".tfstate" or bool(_JSON_HINTS.search(self.text))
         if self.suffix in _TABLE_SUFFIXES:
-            return bool(_HINTS.search(self.text, 0, 1024))
+            return bool(_TABLE_HINTS.search(self.text, 0, 1024))
         return (self.suffix == ".scala" or self.is_sql) and mentions_governance(self.text)
 
 

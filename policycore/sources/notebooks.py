@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from policycore.errors import Origin, Refusal
 
-_HEADER = re.compile(r"\s*(--|#|//) ?Databricks notebook source", re.IGNORECASE)
-_SEPARATOR = re.compile(r"\s*(?:--|#|//) COMMAND -{3,}\s*")
-_MAGIC = re.compile(r"\s*(?:--|#|//) MAGIC(?: |$)")
+_HEADER = re.compile(r"\s*(--|#|//)\s?Databricks\snotebook\ssource", re.IGNORECASE)
+_SEPARATOR = re.compile(r"\s*(?:--|#|//)\s*COMMAND\s+-{3,}\s*")
+_MAGIC = re.compile(r"\s*(?:--|#|//)\s*MAGIC(?:\s|$)")  # any blank, or a line would be lost
 _COMMAND = re.compile(r"\s*(%%?([\w-]+))")
 _SQL_NOTEBOOK_MARK = re.compile(r"^\s*-- (COMMAND -{3,}|MAGIC %)", re.MULTILINE)
 _LANGUAGES = {"--": "sql", "#": "python", "//": "scala"}

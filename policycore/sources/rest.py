@@ -105,6 +105,8 @@ def _read_table(inventory: Inventory, table: s.Declare, info: Record) -> None:
 
 
 def _in_position(columns: list[Record]) -> list[Record]:
+    if not all(re.fullmatch("[0-9]*", each.optional("position")) for each in columns):
+        raise Refusal("position must be a whole number", kind="syntax")
     return sorted(columns, key=lambda column: column.optional("position").zfill(9))
 
 

@@ -92,6 +92,7 @@ def test_a_folder_passes_over_what_plainly_holds_no_governance(folder, command):
         "README.md": "GRANT MODIFY ON a.b.c TO x;",
         "data.csv": "id,amount\n1,2\n",
         "tsconfig.json": "{ // a comment\n}",
+        "manifest.json": '{"macro": "revoke each privilege from its grantee"}',
         "logo.png": b"\x89PNG\xff",
         "util.py": "def add(a, b): return a + b",
         "test_access.py": 'spark.sql("GRANT MODIFY ON a.b.c TO x")',
@@ -112,6 +113,7 @@ def test_a_folder_passes_over_what_plainly_holds_no_governance(folder, command):
     [
         ("revokes.txt", "REVOKE SELECT ON a.b.c FROM x;", "suffix .sql"),
         ("main.tf", 'resource "databricks_grants" "x" {}', "terraform show -json"),
+        ("wrapped.json", '{"rows": [{"grantee": "x"}]}', "no known format"),
         ("terraform.tfstate", "", "not valid JSON"),
         ("e.snapshot", '{"format":"policycore-snapshot","v":1}\n[', "outright"),
         ("part.yml", "resources:\n  schemas:\n    s:\n      grants: []", "databricks.yml"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -165,3 +166,26 @@ def test_verify_lists_who_holds_what_on_one_side_only(server, command, folder):
 
     server.replies[f"{UC}/effective-permissions/catalog/a"] = 403
     assert command(*arguments)[0] == 2
+
+
+def test_verify_without_sources_compares_the_workspace_with_itself(server, command):
+    for path in [each for each in server.replies if "/permissions/" in each]:
+        server.replies[path.replace("/permissions/", "/effective-permissions/")] = server.replies[
+            path
+        ]
+    status, out, _ = command("verify", "--profile", "fake", "--csv")
+    # The fake lists no inherited privilege, and so differs by exactly those.
+    assert (status, out.splitlines()[1:]) == (
+        1,
+        [
+            f"{each},SELECT,analysts,sources"
+            for each in ("table prod.sales.orders", "view prod.sales.recent")
+        ],
+    )
+
+
+def test_without_the_sdk_the_extra_is_named(server, command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "databricks.sdk", None)
+    status, _, err = command("import", "--profile", "fake")
+    assert (status, server.seen) == (2, [])
+    assert "policycore[databricks]" in err

@@ -109,3 +109,9 @@ def test_any_other_execute_immediate_is_a_problem(sql):
     with pytest.raises(policycore.LoadError) as raised:
         policycore.loads(sql, variables={"t": GRANT})
     assert [each.kind for each in raised.value.problems] == ["unsupported"]
+
+
+@pytest.mark.parametrize("marker", ["# MAGIC\xa0", "#\xa0MAGIC ", "# MAGIC\t", "#MAGIC "])
+def test_a_magic_line_is_live_whatever_its_blanks(folder, facts, marker):
+    notebook = f"# Databricks notebook source\n# MAGIC %sql\n{marker}{GRANT}"
+    assert facts(folder.load({"n.py": notebook})) == GRANTED
