@@ -130,7 +130,7 @@ class Inventory:
             for stream in self._streams[sort]:
                 yield from stream
 
-    def _declarations(self) -> Iterator[s.Declare]:
+    def _declarations(self) -> Iterator[Item]:
         """Every object first and the bodies after, so that each body finds what it reads."""
 
         def rank(each: s.Declare) -> tuple[int, int]:
@@ -141,6 +141,10 @@ class Inventory:
         objects = sorted(self.objects.values(), key=rank)
         yield from (replace(each, body=None) if each.body else each for each in objects)
         yield from (each for each in objects if each.body)
+        views = (each for each in objects if each.target.kind.endswith("VIEW") and not each.body)
+        if bare := [each for each in views if each.target.parts[1].lower() != "information_schema"]:
+            message = f"{len(bare):,} view(s) have no definition here, so what they read is unknown"
+            yield Notice(bare[0].origin, message)
 
 
 def identity(target: s.Ref) -> tuple[str, ...]:

@@ -127,3 +127,9 @@ def test_scim_members_are_found_by_id_and_local_groups_give_nothing(folder, fact
 )
 def test_memberships(folder, facts, content):
     assert facts(folder.load({"people.csv": content}), "member") == {("ana@acme.com", "hr")}
+
+
+def test_views_without_their_definitions_are_noticed(folder):
+    tables = "table_catalog,table_schema,table_name,table_type\na,b,v,VIEW\na,b,w,VIEW\n"
+    (notice,) = folder.load({"tables.csv": tables}).notices
+    assert str(notice).startswith("tables.csv:2: note: 2 view(s) have no definition")
