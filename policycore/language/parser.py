@@ -146,7 +146,7 @@ def _is_passed_over(tokens: list[Token], variables: Variables) -> bool:
     if tokens[0].word == "CREATE" and tokens[1:2] and tokens[1].word in ("TABLE", "OR"):
         return False
     shape = outline(tokens[:4])
-    if _CHANGES_NO_ACCESS.match(shape) or variables.assign(tokens):
+    if variables.assign(tokens) or _CHANGES_NO_ACCESS.match(shape):
         _refuse_run_on(tokens[2:] if tokens[0].word in ("SHOW", "EXPLAIN") else tokens[1:])
         return True
     if not _SCRIPT.match(shape):
