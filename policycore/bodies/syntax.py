@@ -20,6 +20,7 @@ _BEFORE_RELATION = frozenset(
     {"(", ")", ",", "=>", "FROM", "JOIN", "USING", "UNION", "EXCEPT", "INTERSECT", "ALL"}
 )
 _LONGEST_QUOTE = 60
+_MOST_REREAD = 50_000  # tokens
 
 # A filter rather than a level, so that the application's own use of sqlglot still logs.
 _muted: ContextVar[bool] = ContextVar("muted", default=False)
@@ -29,6 +30,18 @@ logging.getLogger("sqlglot").addFilter(lambda _record: not _muted.get())
 class _Tokenizer(Databricks.Tokenizer):
     # sqlglot would swallow all that follows CALL, SHOW or EXECUTE as one string.
     COMMANDS: ClassVar[set[TokenType]] = set()
+
+
+class _Parser(Databricks.Parser):  # type: ignore[misc,valid-type]
+    """sqlglot backtracks exponentially over nested struct(...), or many a JOIN with no ON."""
+
+    _reread = 0
+
+    def _retreat(self, index: int) -> None:
+        self._reread += max(0, self._index - index)
+        if self._reread > _MOST_REREAD + 4 * len(self._tokens):
+            raise UnreadableBody("the body is nested too deeply")
+        super()._retreat(index)
 
 
 @contextmanager
@@ -149,7 +162,7 @@ class Fragment:
         if not self:
             raise UnreadableBody("a query or an expression is missing")
         self._refuse_computed_names()
-        tokens, parser = self._respelled(), DIALECT.parser()
+        tokens, parser = self._respelled(), _Parser(dialect=DIALECT)
         try:
             if into:
                 trees = parser.parse_into(into, tokens, self._text)
@@ -170,7 +183,7 @@ class Fragment:
             ValueError,
         ):
             trees = []  # sqlglot's function builders trip over arguments that they do not expect
-        tree = trees[0] if len(trees) == 1 else None
+        tree: exp.Expr | None = trees[0] if len(trees) == 1 else None
         if tree is None or any(map(_is_unparsed, tree.walk())):
             raise UnreadableBody(f"cannot read {quote(str(self))}")
         return tree
@@ -194,6 +207,8 @@ class Fragment:
             elif word == "@" and index and self.tokens[index - 1].end + 1 == token.start:
                 tokens += Fragment.of("VERSION AS OF 0").tokens  # t@v1; which one does not matter
                 after += 1
+            elif word in ("DATEDIFF", "DATE_DIFF") and self._has_three_arguments(after):
+                tokens += Fragment.of("TIMESTAMPDIFF").tokens  # counts periods, and not dates
             elif word == "WATERMARK" and (end := self._watermark_end(index)):
                 after = end
             else:
@@ -215,6 +230,12 @@ class Fragment:
             return [self.tokens[index]], start
         opening = Fragment.of("(" if inner.starts_query() else "(SELECT * FROM")
         return [*opening.tokens, *inner._respelled(), *Fragment.of(")").tokens], after
+
+    def _has_three_arguments(self, opening: int) -> bool:
+        is_call = self.word(opening) == "(" and self.word(opening - 2) != "."
+        if not is_call or self.word(opening + 2) != ",":
+            return False
+        return self.word(self.find(",", ")", start=opening + 3) or -1) == ","
 
     def _watermark_end(self, index: int) -> int | None:
         """The position after WATERMARK column DELAY OF INTERVAL n unit, if that is what is here."""

@@ -28,6 +28,7 @@ REPEATING = (
 _MOST_REPEATED = 200_000  # nodes, once written out
 _MOST_COPIES = 4  # of one operand by one function, roughly
 
+_ADAPTED = (exp.Func, exp.Mod, exp.RawString, exp.Bracket, exp.Like, exp.ILike)
 _CAST_FAILED = "'A value does not fit the type that a mask or row filter casts it to.'"
 _NUMBERED = re.compile(r"\0\?(\d+)\0")
 
@@ -80,10 +81,10 @@ class Dialect(ABC):
         """The SQL of a tree, which is used up."""
         holder = exp.Paren(this=tree)
         _refuse_growth(tree)
-        for node in reversed(list(tree.find_all(exp.Func, exp.Mod, exp.RawString))):
+        for node in reversed(list(tree.find_all(*_ADAPTED))):
             parent, key, index = node.parent, node.arg_key, node.index
             if parent and (adapted := self._adapted(node)) is not node:
-                parent.set(key or "", adapted, index)
+                _put(adapted, parent, key or "", index)
         writer = self._writer(dialect=self._sqlglot, unsupported_level=ErrorLevel.RAISE)
         try:
             return writer.generate(holder.this.pop(), copy=False)
@@ -124,7 +125,13 @@ class _DuckDB(Dialect):
     name, _writer, _sqlglot, inlined = "duckdb", _DuckDBWriter, DuckDB(), "NOT MATERIALIZED "
 
     # sqlglot writes these with operators, and no parentheses.
-    _INFIX = (exp.Concat, exp.TsOrDsAdd, exp.TimestampAdd, exp.AddMonths, exp.MonthsBetween)
+    _INFIX = (
+        exp.Concat,
+        exp.TimestampAdd,
+        exp.MonthsBetween,
+        exp.TimestampDiff,
+        exp.JSONExtractScalar,
+    )
 
     def _adapted(self, node: exp.Expr) -> exp.Expr:
         if isinstance(node, exp.Anonymous):
@@ -133,13 +140,19 @@ class _DuckDB(Dialect):
             raise UnreadableBody(f"DuckDB has nothing like {quote(to_sql(node))}")
         if isinstance(node, exp.Struct) and any(each.is_star for each in node.expressions):
             raise UnreadableBody("on DuckDB, struct(*) needs its columns listed")
+        if isinstance(node, exp.Bracket) and not node.args.get("source_offset"):  # not element_at
+            _count_from_one(node)
+        if isinstance(node, exp.Like | exp.ILike) and not isinstance(node.parent, exp.Escape):
+            pattern = node.expression  # DuckDB has no escape character unless it is given one
+            if not pattern.is_string or "\\" in pattern.name:
+                return exp.Escape(this=node, expression=exp.Literal.string("\\"))
         if isinstance(node, exp.RegexpReplace):
             replacement = node.args.get("replacement")
             if replacement and replacement.is_string:
                 replacement.set("this", re.sub(r"\\(.)|\$(\d)", _group_reference, replacement.name))
-        if isinstance(node, exp.TsOrDsAdd):  # in DuckDB a date and an interval make a timestamp
+        if isinstance(node, exp.TsOrDsAdd | exp.AddMonths | exp.DateTrunc):  # give timestamps here
             return exp.Cast(this=node, to=exp.DataType.build("date"))
-        if isinstance(node, (*self._INFIX, exp.TimestampDiff, exp.JSONExtractScalar)):
+        if isinstance(node, self._INFIX):
             return exp.Paren(this=node)
         return super()._adapted(node)
 
@@ -199,6 +212,26 @@ class _Spark(Dialect):
         # Spark fills in ${env:NAME} even inside a string. No name holds one: see `quoted`.
         pieces[::2] = [piece.replace("${", "$\\{") for piece in pieces[::2]]
         return pieces
+
+
+def _count_from_one(subscript: exp.Bracket) -> None:
+    """As DuckDB does. sqlglot sees to it only where it can tell that the operand is an array."""
+    if not all(isinstance(each, exp.Literal) for each in subscript.expressions):
+        raise UnreadableBody("on DuckDB a subscript must be a constant; use element_at")
+    for index in subscript.expressions:
+        if index.is_int:
+            index.set("this", str(int(index.name) + 1))
+    subscript.set("source_offset", 1)
+    subscript.set("offset", None)
+
+
+def _put(node: exp.Expr, parent: exp.Expr, key: str, index: int | None) -> None:
+    """As `parent.set`, which goes through the whole of a list each time."""
+    if index is None:
+        parent.set(key, node)
+    else:
+        parent.args[key][index] = node
+        node.parent, node.arg_key, node.index = parent, key, index
 
 
 def _refuse_growth(tree: exp.Expr) -> None:

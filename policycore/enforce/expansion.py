@@ -35,6 +35,8 @@ from policycore.enforce.results import QueryRefused, quoted
 from policycore.enforce.statements import POSITIONAL, full_name, target_of
 
 _MOST_RELATIONS = 2000
+_MOST_INLINED_NODES = 50_000
+_TOO_MUCH = "The statement expands to too much SQL."
 _NO_NAME = "This needs current_user(), and a group has no such name. Ask as one of its members."
 _NO_ANSWER = "is_member() needs a workspace, and a constant name of a group."
 
@@ -64,7 +66,7 @@ class Expander:
         self._numbers = count(1)
         self._relations: list[_Relation] = []
         self._views: dict[str, str] = {}
-        self._characters = 0
+        self._characters = self._inlined_nodes = 0
         # For `fences.are_harmless`. None once a fence is known to be needed.
         self._trees: list[exp.Expr] | None = []
         self._families: dict[str, str | None] = {}
@@ -144,6 +146,9 @@ class Expander:
                 inlined = self._inliner.inline(site)
                 allowed.check_inlined(inlined)
             site.replace(inlined)
+            self._inlined_nodes += sum(1 for _ in inlined.walk())
+            if self._inlined_nodes > _MOST_INLINED_NODES:
+                raise QueryRefused(_TOO_MUCH)
 
     def _function(self, name: str) -> Body | None:
         body = self.reader.function(name)
@@ -286,7 +291,7 @@ class Expander:
     ) -> str:
         self._characters += len(sql)
         if len(self._relations) >= _MOST_RELATIONS or self._characters > MOST_CHARACTERS:
-            raise QueryRefused("The statement expands to too much SQL.")
+            raise QueryRefused(_TOO_MUCH)
         name = self._fresh(table.rpartition(".")[2])
         self._relations.append(_Relation(name, sql, withholds_rows, columns))
         return name

@@ -8,6 +8,7 @@ predicates that cannot fail are let through the fence.
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import islice
 
 from sqlglot import exp
 
@@ -19,6 +20,7 @@ _COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE)
 # With more digits than these, an engine may widen a column past its widest decimal, and fail.
 _SHORT_NUMBER = re.compile(r"\d{1,18}|\d{0,8}\.\d{0,6}")
 _WIDEST_DECIMAL = 24
+_MOST_MOVED = 64  # or each table would go through the whole of a long WHERE
 _INTEGERS = ("tinyint", "smallint", "int", "bigint")
 _TIMES = [exp.DataType.Type[name] for name in ("DATE", "TIMESTAMP", "TIMESTAMPTZ", "TIMESTAMPNTZ")]
 _CANNOT_FAIL = frozenset(
@@ -113,11 +115,12 @@ def take_predicates(
 
     def is_movable(test: exp.Expr) -> bool:
         # An outer join makes rows of NULLs, which the test must drop, and still be there to.
-        is_ours = not isinstance(test, exp.Boolean) and _cannot_fail(test, family_of)
-        return is_ours and not (is_outer and test.find(exp.Is))
+        if is_outer and test.find(exp.Is, exp.Boolean):
+            return False
+        return not isinstance(test, exp.Boolean) and _cannot_fail(test, family_of)
 
     taken = []
-    for test in list(_conjuncts(where.this)):
+    for test in list(islice(_conjuncts(where.this), _MOST_MOVED)):
         if is_movable(test):
             bare = (each.name.lower() for each in test.find_all(exp.Column) if not each.table)
             # If the engine may find a name ambiguous, it must get the chance to.
@@ -152,7 +155,7 @@ def _cannot_fail(test: exp.Expr, family_of: _TypeOf) -> bool:
     if isinstance(test, exp.Paren | exp.Not):
         return _cannot_fail(test.this, family_of)
     if isinstance(test, exp.Boolean):
-        return not test.find_ancestor(exp.Or, exp.Not)  # or a row of NULLs could pass
+        return True
     if not isinstance(test, (*_COMPARISONS, exp.Between, exp.In, exp.Like, exp.Is)):
         return False
     operands = list(test.iter_expressions())

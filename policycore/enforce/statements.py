@@ -16,6 +16,7 @@ from policycore.metastore.names import identify
 
 MOST_CHARACTERS = 256 << 10
 MOST_TABLES = 500
+MOST_CALLS = 500
 POSITIONAL = f"{names.RESERVED}p"  # the nth `?` becomes the parameter of this name and n
 
 _WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE"}
@@ -41,12 +42,16 @@ def read_statement(sql: str, catalog: str | None, schema: str | None) -> exp.Exp
             f"only SELECT, INSERT, UPDATE, DELETE and MERGE are allowed, not {quote(whole.word())}"
         )
     tree = Fragment(sql, _prepared(whole.tokens)).statement()
+    while isinstance(tree, exp.Subquery) and tree.is_wrapper:
+        tree = tree.this.pop()
     if isinstance(tree, exp.Values):
         tree = exp.select("*").from_(tree, copy=False)
     if not isinstance(tree, exp.Query | exp.Insert | exp.Update | exp.Delete | exp.Merge):
         raise UnreadableBody(f"cannot read {quote(sql)}")
     if len(list(tree.find_all(exp.Table, exp.CTE))) > MOST_TABLES:
         raise UnreadableBody(f"a statement may name {MOST_TABLES} tables and CTEs")
+    if len(list(tree.find_all(exp.Anonymous, exp.CurrentUser, exp.SessionUser))) > MOST_CALLS:
+        raise UnreadableBody(f"a statement may call SQL and identity functions {MOST_CALLS} times")
     qualify_names(tree, Body("statement", sql, catalog, schema or (catalog and "default")))
     allowed.check(tree)
     return tree

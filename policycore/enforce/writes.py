@@ -4,6 +4,8 @@ The target has to be the stored table itself. So it goes under a reserved alias,
 one of its columns is replaced by what the reader gets of it, and the filter joins the condition.
 """
 
+from typing import Any
+
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.qualify import qualify
@@ -16,7 +18,7 @@ from policycore.enforce.expansion import Expander
 from policycore.enforce.protections import ROW
 from policycore.enforce.statements import full_name
 
-_PLACE = "place"
+_OF_TARGET = "of the target"  # in the meta of a column
 
 
 class Write:
@@ -77,7 +79,8 @@ class Write:
             if any(isinstance(each, exp.Star) for each in action.expressions):
                 pairs = self._from_source()
                 action.set("expressions", [exp.EQ(this=n, expression=v) for n, v in pairs])
-            if not all(type(each) is exp.EQ for each in action.expressions):
+            has_own_where = action is not self._tree and action.args.get("where")
+            if has_own_where or not all(type(each) is exp.EQ for each in action.expressions):
                 raise UnreadableBody("SET takes column = value")
             written = [each.this for each in action.expressions]
         for column in written:
@@ -119,10 +122,10 @@ class Write:
     def _resolve_columns(self) -> None:
         """Put its table's alias before every column, so that those of the target can be told."""
         tree, reader = self._tree, self._expander.reader
-        schema: dict[str, object] = {}
+        schema: dict[str, Any] = {}
         for table in tree.find_all(exp.Table):
             if table.catalog and (columns := reader.columns(full_name(table))):
-                place: dict = schema.setdefault(table.catalog, {}).setdefault(table.db, {})  # type: ignore[attr-defined,type-arg]
+                place = schema.setdefault(table.catalog, {}).setdefault(table.db, {})
                 place[table.name] = {backticked(each.name): "UNKNOWN" for each in columns}
         for expression, sees_target, sees_source in self._expressions():
             sources = [self._target] * sees_target + [tree.args.get("using")] * sees_source
@@ -161,7 +164,7 @@ class Write:
                 select = _select_with(node.table, node)
                 if select is top and node.table.lower() == self._alias:
                     if node.name.lower() in self._columns:
-                        node.meta[_PLACE] = self._alias
+                        node.meta[_OF_TARGET] = True
                         continue
                 elif select and node.table.lower() not in self._columns:
                     continue
@@ -172,7 +175,7 @@ class Write:
 
     def _hide(self) -> None:
         tree, row_filter = self._tree, self._expander.row_filter(self._table)
-        for column in [each for each in tree.find_all(exp.Column) if each.meta_get(_PLACE)]:
+        for column in [each for each in tree.find_all(exp.Column) if each.meta_get(_OF_TARGET)]:
             value = self._seen(self._columns[column.name.lower()], column)
             # The engine may evaluate the user's SQL on a hidden row. It finds only NULLs there.
             column.replace(_only_if(row_filter, value) if row_filter else value)

@@ -187,6 +187,8 @@ QUERIES = [
     "SELECT ssn FROM (WITH people AS (SELECT 1 AS k) SELECT k FROM people) a, people",
     "WITH keepers AS (SELECT 'ana' AS who, 'east' AS site) SELECT * FROM notes",
     "SELECT note FROM (SELECT 'ana' AS who, 'east' AS place) AS keepers, notes",
+    "(WITH a AS (SELECT id FROM people) SELECT * FROM a)",
+    "SELECT id FROM (people p JOIN sites USING (site))",
     "SELECT people.note FROM notes AS people",
     "WITH RECURSIVE n(i) AS (SELECT min(id) FROM people UNION ALL SELECT i + 1 FROM n WHERE i < 4)"
     " SELECT i FROM n",

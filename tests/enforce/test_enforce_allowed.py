@@ -25,11 +25,12 @@ split_part(s, s, n); substring(s, n, n); translate(s, s, s); levenshtein(s, s); 
 CASE s WHEN s THEN s END; if(TRUE, s, s); coalesce(s, s); nvl2(s, s, s); nullif(s, s); isnull(s)
 isnotnull(s); try_cast(s AS INT); cast(n AS DECIMAL(9, 2)); current_date(); year(now()); year(d)
 quarter(d); month(d); day(d); hour(d); minute(d); second(d); dayofweek(d); dayofmonth(d)
-dayofyear(d); weekofyear(d); to_date('2020', 'yyyy'); date_add(d, n); dateadd(DAY, n, d)
+dayofyear(d); weekofyear(d); to_date('2020', 'yyyy'); date_add(d, n); date(dateadd(DAY, n, d))
 datediff(d, d); timestampdiff(DAY, d, d); add_months(d, n); months_between(d, d); last_day(d)
-date_trunc('month', d); trunc(d, 'year'); date_format(d, 'yyyy'); to_timestamp('2020', 'yyyy') > d
-extract(YEAR FROM d); make_date(n, n, n); date_part('year', d); d + INTERVAL '1' DAY
-d + INTERVAL '1 day'; count(DISTINCT s, n); sum(n); avg(n); min(s); max(s); count_if(n > 0)
+date(date_trunc('month', d)); trunc(d, 'year'); date_format(d, 'yyyy')
+to_timestamp('2020', 'yyyy') > d
+extract(YEAR FROM d); make_date(n, n, n); date_part('year', d); date(d + INTERVAL '1' DAY)
+date(d + INTERVAL '1 day'); count(DISTINCT s, n); sum(n); avg(n); min(s); max(s); count_if(n > 0)
 any_value(s); first(s); last(s); max_by(s, n); min_by(s, n); median(n); stddev(n); stddev_pop(n)
 stddev_samp(n); variance(n); var_pop(n); corr(n, n); covar_pop(n, n); covar_samp(n, n)
 bool_and(n > 0); bool_or(n > 0); collect_list(s); collect_set(s); approx_count_distinct(s)
@@ -40,12 +41,15 @@ nth_value(s, 1) OVER w; array(s); array_contains(a, s); size(a); array_join(a, '
 element_at(a, n); array_distinct(a); sort_array(a); filter(a, x -> x = s); transform(a, x -> s)
 explode(a); struct(s, n); named_struct('k', s); named_struct('k', s)['k']; map('k', s)['k']
 to_json(a); get_json_object('{}', '$.k'); s LIKE s ESCAPE '!'; s ILIKE ANY (s, s); s || s
+datediff(MONTH, date_add(d, 30), add_months(d, 1)); datediff(date_add(d, n), d)
+'a_b' LIKE 'a\\\\_b'; 'a_b' NOT ILIKE concat('A\\\\_', 'b'); split(s, 'x')[0]
+'a_b' LIKE ANY ('a\\\\_b', 'c'); 'a_b' NOT LIKE ALL ('a\\\\_b', 'c')
 current_user(); session_user(); user(); is_account_group_member(s); is_member('north')
 """
 NOT_ON_DUCKDB = "initcap(s); substring_index(s, s, n); hash(s); xxhash64(s); crc32(s); pmod(n, n)"
 NOT_RUN_HERE = "raise_error(s); measure(s); grouping(s)"
 
-_SOURCE = (
+SOURCE = (
     "FROM (SELECT 'a' AS s, 1 AS n, DATE '2020-01-01' AS d, array('a') AS a) AS t"
     " WINDOW w AS (ORDER BY n)"
 )
@@ -75,15 +79,15 @@ def test_every_allowed_function_has_a_case():
 
 @pytest.mark.parametrize("call", split(CALLS))
 def test_an_allowed_function_runs_on_duckdb(company, raw, call):
-    sql = company.rewrite("ana", f"SELECT {call} {_SOURCE}", workspace="any").sql
+    sql = company.rewrite("ana", f"SELECT {call} {SOURCE}", workspace="any").sql
     assert len(raw.execute(sql).fetchall()) == 1
 
 
 @pytest.mark.parametrize("call", split(NOT_ON_DUCKDB))
 def test_what_duckdb_would_compute_otherwise_is_for_spark_alone(company, call):
-    assert company.rewrite("ana", f"SELECT {call} {_SOURCE}", "spark").sql
+    assert company.rewrite("ana", f"SELECT {call} {SOURCE}", "spark").sql
     with pytest.raises(QueryRefused, match="DuckDB has nothing like"):
-        company.rewrite("ana", f"SELECT {call} {_SOURCE}")
+        company.rewrite("ana", f"SELECT {call} {SOURCE}")
 
 
 def rewritten(engine, expression, dialect):

@@ -162,6 +162,13 @@ def test_the_user_cannot_supply_a_column_that_a_view_has_lost(engine, raw, sql):
     assert "gone" not in str(raised.value)
 
 
+def test_an_array_column_is_counted_from_zero(engine, scratch):
+    scratch.execute("CREATE TABLE lists AS SELECT ['first', 'second'] AS a")
+    engine.execute("CREATE TABLE lists (a ARRAY<STRING>)")
+    sql = "SELECT a[0], element_at(a, 1), array('first')[0], split('first,b', ',')[0] FROM lists"
+    assert rows(engine, scratch, sql) == [("first",) * 4]
+
+
 def test_an_ambiguous_column_stays_an_error(company, raw):
     with pytest.raises(QueryFailed, match="BinderException"):
         rows(company, raw, "SELECT 1 FROM people, notes WHERE id = 2")

@@ -43,6 +43,7 @@ REFUSED = {
     "SELECT '\\u0000', '\0'": "NUL",
     "SELECT ?, :a": "not both",
     "SELECT doubled(rand())": "cannot be enforced",
+    "SELECT " + ", ".join(["doubled(1)"] * 501): "500 times",
     "SELECT 1 FROM " + ", ".join(["sites"] * 501): "500 tables",
     "SELECT ssn_of(max(id)) FROM people": "cannot be enforced",
     "SELECT is_member(site) FROM sites": "constant name",
@@ -64,6 +65,8 @@ REFUSED = {
     "WITH people AS (SELECT 1) DELETE FROM people": "only a table",
     "WITH d AS (DELETE FROM people) SELECT 1": "inside a query",
     "SELECT " + "(" * 3000 + "1" + ")" * 3000: "nested too deeply",
+    "SELECT " + "struct(" * 20 + "1" + ")" * 20: "nested too deeply",
+    "SELECT 1 FROM sites" + " JOIN sites" * 40: "nested too deeply",
     "SELECT 1" + " " * 300_000: "characters",
     **dict.fromkeys(
         ["PRAGMA version", "SET a = 1", "ATTACH 'x'", "COPY people TO 'x'", "INSTALL x", "USE co"],
@@ -169,6 +172,10 @@ def test_a_mask_that_cannot_be_inlined_refuses_the_read(engine):
         "CREATE OR REPLACE FUNCTION vault.last_two(v STRING) RETURN vault.py(v)"
     )
     assert "A mask of co.hr.people cannot" in message(engine, "ana", "SELECT ssn FROM people")
+
+
+def test_a_subscript_that_duckdb_would_count_otherwise_is_refused(company):
+    assert "element_at" in message(company, "ana", "SELECT array(1, 2)[id] FROM people")
 
 
 def test_a_group_has_no_current_user(company):

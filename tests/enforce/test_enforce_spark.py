@@ -18,11 +18,14 @@ from enforced_estate import (
     plainly,
     seen_by,
 )
+from sqlglot import exp
+from test_enforce_allowed import CALLS, SOURCE, split
 
 from policycore import RequestError
+from policycore.bodies.syntax import Fragment
 from policycore.enforce.dialects import DIALECTS
 from policycore.enforce.results import QueryFailed, QueryRefused
-from policycore.enforce.running import GovernedSpark
+from policycore.enforce.running import GovernedDuckDB, GovernedSpark
 
 pyspark = pytest.importorskip("pyspark", reason="pyspark is not installed")
 pytestmark = [
@@ -112,6 +115,24 @@ def test_the_probes_would_leak_on_spark_without_the_fence(engine, spark, monkeyp
     with pytest.raises(pyspark.errors.PySparkException, match="SECRET"):
         for sql, _ in PROBES:
             GovernedSpark(engine, spark, locate=locate).sql("ana", sql).collect()
+
+
+def test_allowed_functions_give_the_same_values_on_both_engines(governed, company, raw):
+    varying = ("rand(", "uuid(", "current_date(", "explode(", "corr(")  # corr: NULL or NaN
+    calls = [call for call in split(CALLS) if not call.startswith(varying)]
+    is_aggregate = {
+        call: "OVER" not in call and bool(Fragment.of(call).expression().find(exp.AggFunc))
+        for call in calls
+    }
+    differing = {}
+    for kind in (True, False):
+        listed = [call for call in calls if is_aggregate[call] == kind]
+        sql = f"SELECT {', '.join(listed)} {SOURCE}"
+        (on_spark,) = governed.sql("ana", sql, workspace="any").collect()
+        (on_duckdb,) = GovernedDuckDB(company, raw).sql("ana", sql, workspace="any")[1]
+        results = zip(listed, comparable(on_spark), comparable(on_duckdb), strict=True)
+        differing |= {call: pair for call, *pair in results if pair[0] != pair[1]}
+    assert differing == {}
 
 
 def test_names_and_strings_stay_text_on_spark(governed):
