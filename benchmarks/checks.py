@@ -4,6 +4,7 @@ python benchmarks/checks.py [SIZE ...] [--chart FILE]      sizes: 1k, 100k, 1m
 """
 
 import argparse
+import gc
 import random
 import resource
 import time
@@ -109,32 +110,34 @@ def zipf_share(engine, estate, pool):
     return times[False] / times[True]
 
 
-def load_alone(size, who):
-    """Seconds and peak megabytes above those of the generated input, in a new process."""
-    estate = generate(SHAPES[size], seed=1)
-    statements = list(estate.statements(masks=True))
-    sql, count = "\n".join(statements), len(statements)
-    del statements
-    elapsed = seconds(lambda: policycore.loads(sql) if who == "ours" else peers.cedar(estate))
-    return elapsed, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, count
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def timed_load(load):
+    start = time.perf_counter()
+    return load(), time.perf_counter() - start
 
 
 def measure(size):
     """A column of the table. The estate has its tag policies, which Cedar does not evaluate."""
-    column = {}
-    for who, name in (("ours", "policycore"), ("cedar", "Cedar")):
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            elapsed, megabytes, count = pool.submit(load_alone, size, who).result()
-        rate = f" ({count / elapsed:,.0f} statements/s)" * (who == "ours")
-        column[f"{name}: load, and peak memory of the process"] = (
-            f"{duration(elapsed)}{rate}, {megabytes:,.0f} MB"
-        )
     estate = generate(SHAPES[size], seed=1)
+    sql = "\n".join(estate.statements(masks=True))
+    uncached, elapsed = timed_load(lambda: policycore.loads(sql, cache_size=0))
+    rate = f"{(sql.count(chr(10)) + 1) / elapsed:,.0f} statements/s"
+    column = {
+        "Load from SQL": f"{duration(elapsed)} ({rate})",
+        "Peak memory, with the generated input": f"{peak_megabytes():,.0f} MB",
+    }
+    with uncached.estate() as facts:
+        cached = policycore.Engine(facts)  # saves a second load; only this one writes, at the end
     requests = list(estate.requests(BATCH * (3 * ROUNDS + 3), seed=2).items())
     batches = (requests[n : n + BATCH] for n in range(0, len(requests), BATCH))
-    sql = "\n".join(estate.statements(masks=True))
-    uncached, cached = policycore.loads(sql, cache_size=0), policycore.loads(sql)
-    cedar, cedar_many = peers.cedar_calls(estate)
+    before = peak_megabytes()
+    (cedar, cedar_many), elapsed = timed_load(lambda: peers.cedar_calls(estate))
+    added = peak_megabytes() - before
+    column["Cedar's load, and what it adds to the peak"] = f"{duration(elapsed)}, {added:,.0f} MB"
+    gc.collect()  # so that no pass pays for the garbage of the peer's load
     first = next(batches)
     cold = time_pass(uncached, first)
     time_pass(cached, first)
@@ -172,7 +175,7 @@ def measure(size):
         "Joins done ahead by hand, for this one question": versus(
             time_peer(peers.limit(estate), batch)
         ),
-        "Zipf reads with 1 write in 1,000 (target 50%)": f"{zipf_share(cached, estate, requests):.0%}",
+        "Zipf reads, 1 write in 1,000 (target 50%)": f"{zipf_share(cached, estate, requests):.0%}",
         "One write and the next check (target 100 µs)": duration(time_write(cached, estate)),
         "`fork` (target 1 ms)": duration(seconds(cached.fork, 21)),
         **column,

@@ -10,10 +10,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from policycore.analysis.diff import Diff, diff
+    from policycore.analysis.diff.report import Diff
     from policycore.analysis.lint import Finding
     from policycore.decision.decisions import Decision, Mask, RowFilter
     from policycore.decision.requests import Recipient
+    from policycore.diffing import diff
+    from policycore.enforce.results import QueryFailed, QueryRefused
     from policycore.engine import Engine
     from policycore.errors import LoadError, PermissionDenied, PolicyError, Problem, RequestError
     from policycore.explain.explanation import Explanation
@@ -33,6 +35,8 @@ __all__ = [
     "PermissionDenied",
     "PolicyError",
     "Problem",
+    "QueryFailed",
+    "QueryRefused",
     "Recipient",
     "RequestError",
     "RowFilter",
@@ -46,10 +50,12 @@ __all__ = [
 
 # Names load on first use, because pytest imports this package for its plugin in every project.
 _MODULES = {
-    "analysis.diff": ("Diff", "diff"),
+    "analysis.diff.report": ("Diff",),
     "analysis.lint": ("Finding",),
     "decision.decisions": ("Decision", "Mask", "RowFilter"),
     "decision.requests": ("Recipient",),
+    "diffing": ("diff",),
+    "enforce.results": ("QueryFailed", "QueryRefused"),
     "engine": ("Engine",),
     "errors": ("LoadError", "PermissionDenied", "PolicyError", "Problem", "RequestError"),
     "explain.explanation": ("Explanation",),

@@ -47,11 +47,11 @@ class Inliner:
         if name is None or not _is_scalar_call(site):
             return site
         body = self._function(name)
-        if body is None or body.language != "function":
+        if body is None or body.language != "function" or body.returns == "TABLE":
             return site
         arguments = self._bind(name, body, call.expressions)
         template = self._expand(name, body)
-        return enclosed(self._substitute(template, name.rpartition(".")[2], arguments))
+        return _typed(self._substitute(template, name.rpartition(".")[2], arguments), body.returns)
 
     def _expand(self, name: str, body: Body) -> exp.Expr:
         """A function's expression, with the calls in it inlined and its parameters still free."""

@@ -30,6 +30,7 @@ class Body(NamedTuple):
     schema: str | None
     parameters: tuple[Column, ...] = ()
     defaults: tuple[str | None, ...] = ()
+    returns: str = ""  # a function's declared type, or TABLE
 
 
 class References(NamedTuple):

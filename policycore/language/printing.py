@@ -184,7 +184,8 @@ def _body(code: s.Code) -> str:
             raise Refusal("a Python or YAML body that holds $$ cannot be written as SQL")
         return f"{'LANGUAGE PYTHON ' * (code.language == 'python')}AS $${code.text}$$"
     text = _inert(code.text).strip().rstrip(";")
-    return f"{'RETURN' if code.language == 'function' else 'AS'} {text}"
+    returns = f"RETURNS {_type(code.returns)} " if code.returns else ""
+    return f"{returns}RETURN {text}" if code.language == "function" else f"AS {text}"
 
 
 def _inert(sql: str) -> str:

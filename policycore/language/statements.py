@@ -49,6 +49,7 @@ class Code(NamedTuple):
 
     language: str
     text: str
+    returns: str = ""  # a SQL function's type, or TABLE
 
 
 @dataclass(slots=True)

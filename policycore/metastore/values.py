@@ -40,9 +40,9 @@ def encode_body(body: Body) -> str:
 
 @lru_cache(maxsize=4096)
 def decode_body(text: str) -> Body:
-    language, code, catalog, schema, parameters, defaults = orjson.loads(text)
+    language, code, catalog, schema, parameters, defaults, returns = orjson.loads(text)
     columns = tuple(Column(*each) for each in parameters)
-    return Body(language, code, catalog, schema, columns, tuple(defaults))
+    return Body(language, code, catalog, schema, columns, tuple(defaults), returns)
 
 
 def encode_condition(condition: Condition) -> str:

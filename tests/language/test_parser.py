@@ -132,7 +132,7 @@ def test_bodies_keep_their_text(sql, language, text):
         ("USE CATALOG IDENTIFIER(^:env)", "--var env="),
         ("CREATE VIEW v AS SELECT * FROM ^${env}.s.t", "--var env="),
         ("USE CATALOG ^IDENTIFIER(lower('A'))", "only known at run time"),
-        ("^EXECUTE IMMEDIATE 'ALTER CATALOG ' || :x || ' OWNER TO g'", "hides what it runs"),
+        ("^EXECUTE IMMEDIATE (SELECT q FROM a.b.c)", "only known at run time"),
         ("BEGIN IF x THEN ^REVOKE SELECT ON t FROM g; END IF; END", "inside BEGIN...END"),
         ("SELECT ^'open; REVOKE SELECT ON t FROM g", "never closed"),
         ("^/* open REVOKE SELECT ON t FROM g", "never closed"),
@@ -145,6 +145,19 @@ def test_a_mistake_is_named_where_the_caret_stands(sql, says):
     (problem,) = parsed(sql.replace("^", ""))
     assert says in f"{problem.message} {problem.advice}"
     assert (problem.line, problem.column) == (len(before), len(before[-1]) + 1)
+
+
+@pytest.mark.parametrize(
+    ("clause", "returns"),
+    [
+        ("", ""),
+        ("RETURNS int COMMENT 'x'", "INT"),
+        ("RETURNS DECIMAL(10, 2) DETERMINISTIC", "DECIMAL(10, 2)"),
+        ("RETURNS TABLE (a INT)", "TABLE"),
+    ],
+)
+def test_a_function_keeps_its_type(clause, returns):
+    assert only(f"CREATE FUNCTION f() {clause} RETURN 1").body.returns == returns
 
 
 def test_one_run_reports_every_mistake_and_reads_the_rest():
@@ -192,7 +205,26 @@ def test_a_value_never_adds_to_a_statement(text):
 @given(
     st.lists(
         st.sampled_from(
-            "GRANT ON TO CREATE TABLE ALTER ( ) , ' ` ; . ${x} :x a BEGIN END".split(" ")
+            [
+                "GRANT",
+                "ON",
+                "TO",
+                "CREATE",
+                "TABLE",
+                "ALTER",
+                "(",
+                ")",
+                ",",
+                "'",
+                "`",
+                ";",
+                ".",
+                "${x}",
+                ":x",
+                "a",
+                "BEGIN",
+                "END",
+            ]
         ),
         max_size=12,
     )

@@ -11,9 +11,9 @@ Sources given with -f, such as group memberships, are loaded before both.
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from policycore.analysis.diff import diff
 from policycore.cli import options, output
 from policycore.cli.revisions import checked_out
+from policycore.diffing import diff
 from policycore.engine import Engine
 from policycore.errors import LoadError, Origin, Refusal, RequestError
 from policycore.sources.folders import open_source

@@ -9,11 +9,11 @@ which tests the rules alone. It needs the extra: pip install 'policycore[databri
 import sys
 from argparse import ArgumentParser, Namespace
 
+from policycore.analysis.verification import Difference, verify
 from policycore.cli import options, output
 from policycore.cli.commands.import_command import add_workspace
 from policycore.config import read_config
 from policycore.errors import LoadError
-from policycore.sources.live.verification import Difference, verify
 from policycore.sources.live.workspace import Workspace
 
 

@@ -40,6 +40,8 @@ class Objects:
         language = _read_clauses(create, clauses) if clauses else "SQL"
         if body:
             create.body = _code(create.target.kind, language, *body)
+            if create.body.language == "function":
+                create.body = create.body._replace(returns=_return_type(clauses))
         return create
 
     def replace(self, items: list[Any]) -> s.Create:
@@ -181,6 +183,16 @@ def _read_clauses(create: s.Create, clauses: list[Any]) -> str:
             typed = tuple(column for column in last if column.type[:1].isalpha())
             create.columns = (*(create.columns or ()), *typed) if typed else create.columns
     return language
+
+
+def _return_type(clauses: list[Any]) -> str:
+    tokens = [each for each in clauses if isinstance(each, Token)]
+    words = [each.word for each in tokens]
+    if "RETURNS" not in words[:-1]:
+        return ""
+    name, *rest = tokens[words.index("RETURNS") + 1 :]
+    is_sized = name.word != "TABLE" and rest and rest[0].form == "group"
+    return name.word + rest[0].text if is_sized else name.word
 
 
 def tag_values(arguments: tuple[s.Argument, ...]) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ def body_of(session: Session, code: s.Code, parameters: tuple[s.ColumnDefinition
     schema = session.schema or ("default" if session.catalog else None)
     columns = tuple(Column(each.name, each.type) for each in parameters)
     defaults = tuple(each.default for each in parameters)
-    return Body(code.language, code.text, session.catalog, schema, columns, defaults)
+    return Body(code.language, code.text, session.catalog, schema, columns, defaults, code.returns)
 
 
 def read(session: Session, body: Body) -> References:

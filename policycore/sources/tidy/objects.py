@@ -56,7 +56,7 @@ def creation(facts: Facts, securable: str) -> s.Create:
         create.columns = _columns(layout, facts.each("feeds_generated", securable))
     if definition := value("definition", securable):
         body = values.decode_body(definition)
-        create.body = s.Code(body.language, body.text)
+        create.body = s.Code(body.language, body.text, body.returns)
         if body.parameters:
             pairs = zip(body.parameters, body.defaults, strict=True)
             create.columns = tuple(s.ColumnDefinition(*p, default=default) for p, default in pairs)
