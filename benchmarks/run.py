@@ -13,7 +13,12 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs" / "performance.md"
-ARGUMENTS = {"checks": ["1k", "100k", "1m", "--chart", str(PAGE.with_name("checks.svg"))]}
+# A section of the page is the output of the script of its name, or else of this command.
+COMMANDS = {
+    "checks": ["checks.py", "1k", "100k", "1m", "--chart", PAGE.with_name("checks.svg")],
+    "durability": ["durability.py", "--tmpfs"],
+    "postgres": ["durability.py", "--postgres"],
+}
 _SECTION = re.compile(r"(?s)<!-- (\w+) -->\n.*?<!-- end -->")
 
 
@@ -21,9 +26,9 @@ def output_of(name):
     if name == "machine":
         system = f"{platform.system()} on {platform.machine()}, {os.cpu_count()} shared cores"
         return f"Measured with CPython {platform.python_version()}, on {system}."
-    print(f"running {name}.py", file=sys.stderr)
-    command = [sys.executable, HERE / f"{name}.py", *ARGUMENTS.get(name, ())]
-    return subprocess.check_output(command, text=True)
+    script, *arguments = COMMANDS.get(name, [f"{name}.py"])
+    print(f"running {script}", file=sys.stderr)
+    return subprocess.check_output([sys.executable, HERE / script, *arguments], text=True)
 
 
 def main():

@@ -103,8 +103,10 @@ class Engine:
                 if groups is None and self._cache is None:
                     check = self._decider.check
                     return [check(p, a, r, workspace, compute) for p, a, r in asked]
-                context: dict[str, Any] = Context(workspace, compute, groups)._asdict()
-                return [Engine.check(self, p, a, r, **context) for p, a, r in asked]
+                return [
+                    Engine.check(self, p, a, r, workspace=workspace, compute=compute, groups=groups)
+                    for p, a, r in asked
+                ]
             except (TypeError, ValueError) as error:
                 message = f"each request is a (principal, action, resource) of strings: {error}"
                 raise RequestError(message) from error

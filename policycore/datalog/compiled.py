@@ -47,6 +47,9 @@ class CompiledEvaluator(Evaluator):
             function = self._functions[query, watch] = names["run"]
         return function
 
+    def stand_in(self, predicate: str) -> Callable[[str], str]:
+        return self._stand_in_for(self._compiler.predicates[predicate].alike_by)
+
     def _link_on_first_call(
         self, names: dict[str, Any], name: str, query: Any, watch: bool, *arguments: str
     ) -> Any:

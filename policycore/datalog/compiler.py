@@ -34,6 +34,7 @@ from policycore.datalog.recursion import expand_recursion
 from policycore.datalog.store import best_index, layout
 
 TRUE, FALSE = "True", "False"
+_FEW_RULES = 2
 _MOST_INLINED = 400  # rules in one function; past this they are called instead
 
 
@@ -186,8 +187,9 @@ class _Function:
     ) -> bool:
         if predicate.role != "rule" or predicate.is_rare or _is_tabled(predicate, goal, known):
             return False
-        # A listing calls its generators, since the set that they return has no duplicates.
-        return self._budget > 0 and not scope.in_loop and scope.answer is None
+        # A listing calls a generator that has many rules: the set it returns has no duplicates.
+        is_generator = scope.answer is not None and len(predicate.rules) > _FEW_RULES
+        return self._budget > 0 and not scope.in_loop and not is_generator
 
     def _inline(self, goal: Literal, rest: list[Literal], scope: _Scope) -> str:
         rules = self._compiler.predicates[goal.predicate].rules

@@ -36,6 +36,10 @@ class Evaluator(ABC):
         of answers: strings for one OPEN slot, and tuples for more.
         """
 
+    def stand_in(self, predicate: str) -> Callable[[str], str]:
+        """Maps a first argument to one for which the predicate is known to give the same answers."""
+        return str
+
     def answers(self, predicate: str, *pattern: str | None) -> Any:
         """As `prepare` gives them, with None for each OPEN slot."""
         key, given = [predicate], []

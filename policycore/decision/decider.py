@@ -28,8 +28,9 @@ class Decider:
         self._kind_of = estate.kind_of
         self._is_principal = estate.kind_of_principal
         self._plans: dict[tuple[str, str, str], _Plan] = {}
+        self._stand_in = estate.evaluator.stand_in("protects")
         self._plan = cache(self._prepare)
-        self._described: dict[tuple[str, frozenset[tuple[str, str]]], Decision] = {}
+        self._described: dict[tuple[str, frozenset[object]], Decision] = {}
 
     def forget(self) -> None:
         """Call this when the facts have changed."""
@@ -87,11 +88,18 @@ class Decider:
             return ALLOWED
         if self._estate.store.journal:  # in the middle of a change, or of a trial
             return describe_decision(self._estate, securable, found)
-        key = securable, frozenset(found)
+        # A table is described once for all that are like it. A view is like no other.
+        tables, protections = zip(*found, strict=True)
+        is_own = tables[0] == securable
+        like = self._stand_in(securable) if is_own else securable
+        key = like, frozenset(protections if is_own else found)
         if (decision := self._described.get(key)) is None:
             if len(self._described) >= _MOST_DESCRIBED:
                 self.forget()
             decision = self._described[key] = describe_decision(self._estate, securable, found)
+        elif is_own:
+            filters = [each._replace(table=securable) for each in decision.row_filters]
+            return Decision(True, decision.masks.on(securable), tuple(filters))
         return decision
 
 
@@ -100,7 +108,7 @@ def describe_decision(estate: Estate, securable: str, found: set[tuple[str, str]
     by_column = {mask.column or "": mask for mask in masks if mask.table == securable}
     if len(by_column) < len(masks):
         by_column = _by_view_column(estate, securable, masks)
-    return Decision(True, Masks(by_column), tuple(filters))
+    return Decision(True, Masks.of(by_column), tuple(filters))
 
 
 def _by_view_column(estate: Estate, view: str, masks: list[Mask]) -> dict[str, Mask]:

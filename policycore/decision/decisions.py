@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from policycore.errors import Origin
@@ -44,26 +43,36 @@ class RowFilter(Protection):
 
 
 class Masks(Mapping[str, Mask]):
-    """Masks by column. As in SQL, a column is found in any letter case."""
+    """Masks by column. As in SQL, a column is found in any letter case.
 
-    def __init__(self, masks: Mapping[str, Mask]) -> None:
-        self._masks = masks
+    Like tables share one description of their masks. `table` then says whose these are.
+    """
 
-    @cached_property
-    def _lowered(self) -> dict[str, Mask]:
-        return {column.lower(): mask for column, mask in self._masks.items()}
+    __slots__ = ("_masks", "_table")
+
+    def __init__(self, masks: Mapping[str, tuple[str, Mask]], table: str | None = None) -> None:
+        self._masks = masks  # by the column in lower case
+        self._table = table
+
+    @classmethod
+    def of(cls, masks: Mapping[str, Mask]) -> "Masks":
+        return cls({column.lower(): (column, mask) for column, mask in masks.items()})
+
+    def on(self, table: str) -> "Masks":
+        return Masks(self._masks, table)
 
     def __getitem__(self, column: str) -> Mask:
-        return self._lowered[column.lower()]
+        mask = self._masks[column.lower()][1]
+        return mask if self._table is None else mask._replace(table=self._table)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._masks)
+        return (column for column, _ in self._masks.values())
 
     def __len__(self) -> int:
         return len(self._masks)
 
     def __repr__(self) -> str:
-        return repr(self._masks)
+        return repr(dict(self))
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +84,7 @@ class Decision:
     """
 
     allowed: bool
-    masks: Mapping[str, Mask] = field(default_factory=lambda: Masks({}))
+    masks: Masks = field(default_factory=lambda: Masks({}))
     row_filters: tuple[RowFilter, ...] = ()
 
     @property

@@ -201,3 +201,25 @@ def test_a_check_imports_nothing_heavy():
         "print(*{'sqlglot', 'pyDatalog', 'rich', 'yaml', 'sqlalchemy', 'hypothesis'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
+
+
+def test_like_tables_each_get_their_own_protections(engine):
+    engine.execute("""
+        USE prod.sales; CREATE FUNCTION few(r STRING) RETURN r = 'EU';
+        CREATE POLICY m ON SCHEMA sales COLUMN MASK hide TO analysts FOR TABLES MATCH COLUMNS has_tag('pii') c ON COLUMN c;
+        CREATE POLICY f ON SCHEMA sales ROW FILTER few TO analysts FOR TABLES MATCH COLUMNS has_tag('geo') g USING COLUMNS (g);""")
+    for name, masked, filtered in (("a", "x", "y"), ("b", "x", "y"), ("c", "y", "x")):
+        table = f"prod.sales.{name}"
+        engine.execute(f"""CREATE TABLE {table} (x STRING, y STRING);
+            SET TAG ON COLUMN {table}.{masked} pii; SET TAG ON COLUMN {table}.{filtered} geo""")
+    found = [engine.check("analysts", "SELECT", f"prod.sales.{name}") for name in "abc"]
+    assert [[(m.table[-1], m.column) for m in each.masks.values()] for each in found] == [
+        [("a", "x")],
+        [("b", "x")],
+        [("c", "y")],
+    ]
+    assert [(each.row_filter.table[-1], each.row_filter.arguments) for each in found] == [
+        ("a", ("y",)),
+        ("b", ("y",)),
+        ("c", ("x",)),
+    ]
