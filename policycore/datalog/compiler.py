@@ -12,13 +12,14 @@ alternative to be tried. The optimizations hold for any rule:
 - two sets that meet in one variable are intersected, or tested with `isdisjoint`.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import count
 from types import CodeType
 from typing import NamedTuple
 
 from policycore.datalog.evaluator import Query, Slot
+from policycore.datalog.expressions import FALSE, TRUE, both, either, negate, term_code, tuple_code
 from policycore.datalog.planner import Planner, known_positions, split_connected
 from policycore.datalog.program import (
     EQUAL,
@@ -33,7 +34,6 @@ from policycore.datalog.program import (
 from policycore.datalog.recursion import expand_recursion
 from policycore.datalog.store import best_index, layout
 
-TRUE, FALSE = "True", "False"
 _FEW_RULES = 2
 _MOST_INLINED = 400  # rules in one function; past this they are called instead
 
@@ -121,31 +121,31 @@ class _Function:
 
     def _solve(self, goals: Sequence[Literal], scope: _Scope) -> str:
         if not goals:
-            return TRUE if scope.answer is None else f"add({_tuple(scope.answer)})"
+            return TRUE if scope.answer is None else f"add({tuple_code(scope.answer)})"
         rest = list(goals)
         goal = rest.pop(self._compiler.planner.choose(goals, scope.bound))
         if goal.variables <= scope.bound:
             after = scope._replace(proved=scope.proved | {goal})
-            return _both(self._test(goal, scope), lambda: self._solve(rest, after))
+            return both(self._test(goal, scope), lambda: self._solve(rest, after))
         if goal.predicate == EQUAL:
             return self._join(goal, rest, scope)
         variables, linked, apart = split_connected(goal, rest, scope.bound)
         if (apart or scope.answer) and variables.isdisjoint(scope.answer or ()):
             exists = self._join(goal, linked, scope._replace(answer=None))
-            return _both(exists, lambda: self._solve(apart, scope))
+            return both(exists, lambda: self._solve(apart, scope))
         return self._join(goal, rest, scope)
 
     def _test(self, goal: Literal, scope: _Scope) -> str:
         if goal in scope.proved:
             return TRUE
         if goal.negated:
-            return _negate(self._test(goal._replace(negated=False), scope))
+            return negate(self._test(goal._replace(negated=False), scope))
         if goal.predicate != EQUAL:
             return self._join(goal, [], scope._replace(answer=None))
         left, right = goal.terms
         if left == right or not goal.variables:
             return str(left == right)
-        return f"{_code(left)} == {_code(right)}"
+        return f"{term_code(left)} == {term_code(right)}"
 
     def _join(self, goal: Literal, rest: list[Literal], scope: _Scope) -> str:
         """Find the values of the goal's open variables, and solve the rest for each."""
@@ -156,7 +156,7 @@ class _Function:
         predicate = self._compiler.predicates[goal.predicate]
         known = known_positions(goal.terms, scope.bound)
         if predicate.role == "constant" and goal.variables.isdisjoint(scope.bound):
-            return _either(
+            return either(
                 self._solve([*_equations(goal.terms, row), *rest], scope)
                 for row in predicate.rows
                 if all(goal.terms[n] == row[n] for n in known)
@@ -173,7 +173,7 @@ class _Function:
             return self._inline(goal, rest, scope)
         source = self._source(goal, scope)
         if all(isinstance(term, str) or term in scope.bound for term in source.terms):
-            return _both(self._contains(source, scope), lambda: self._solve(rest, scope))
+            return both(self._contains(source, scope), lambda: self._solve(rest, scope))
         if source.shape == "one" and len(source.terms) == 1:
             return self._bind_one(goal, source, rest, scope)
         return self._semi_join(source, rest, scope) or self._loop(source, rest, scope)
@@ -194,7 +194,7 @@ class _Function:
     def _inline(self, goal: Literal, rest: list[Literal], scope: _Scope) -> str:
         rules = self._compiler.predicates[goal.predicate].rules
         self._budget -= len(rules)
-        return _either(self._solve([*self._unfold(r, goal), *rest], scope) for r in rules)
+        return either(self._solve([*self._unfold(r, goal), *rest], scope) for r in rules)
 
     def _unfold(self, rule: Rule, goal: Literal) -> list[Literal]:
         """The rule's body, in the caller's variables."""
@@ -215,7 +215,7 @@ class _Function:
 
         def keyed(template: str, key: Sequence[int], shape: str) -> _Source:
             others = tuple(term for n, term in enumerate(terms) if n not in key)
-            return _Source(template.format(_tuple([terms[n] for n in key])), others, shape)
+            return _Source(template.format(tuple_code([terms[n] for n in key])), others, shape)
 
         if predicate.role == "fact":
             indexes = self._compiler.layout[goal.predicate]
@@ -227,7 +227,7 @@ class _Function:
             key = tuple(sorted(known))
             return keyed(self._link("constant", (goal.predicate, key)) + "({})", key, "bucket")
         if predicate.role == "computed":
-            pattern = ", ".join(_code(t) if n in known else "None" for n, t in enumerate(terms))
+            pattern = ", ".join(term_code(t) if n in known else "None" for n, t in enumerate(terms))
             return _Source(f"{self._link('compute', goal.predicate)}({pattern})", terms, "bucket")
         if _is_tabled(predicate, goal, known):
             return self._table(predicate, terms, scope)
@@ -249,16 +249,16 @@ class _Function:
         )
         given = [term for term, slot in zip(terms, slots, strict=True) if slot is Slot.GIVEN]
         if predicate.alike_by and slots[0] is Slot.GIVEN:
-            stand_in = f"{self._link('alike', predicate.alike_by)}({_code(given[0])})"
+            stand_in = f"{self._link('alike', predicate.alike_by)}({term_code(given[0])})"
             given[0] = Var(self._once(stand_in, scope)[1])
         table = self._link("table", Query(predicate.name, slots, (), False, fills=True))
         others = tuple(term for n, term in enumerate(terms) if n not in key)
-        return _Source(f"{table}[{_tuple(given)}]", others, "set")
+        return _Source(f"{table}[{tuple_code(given)}]", others, "set")
 
     def _contains(self, source: _Source, scope: _Scope) -> str:
         if not source.terms:
             return f"{source.code} is not None" if source.shape == "one" else source.code
-        wanted = _tuple(source.terms)
+        wanted = tuple_code(source.terms)
         if source.shape == "one":
             return f"{self._once(source.code, scope)[1]} == {wanted}"
         if source.shape == "set":
@@ -272,7 +272,7 @@ class _Function:
         if len(goal.terms) == 2 and goal.terms[1] == variable:
             scope = scope._replace(known={**scope.known, (goal.predicate, goal.terms[0]): found})
         then = self._solve_with({variable: found}, rest, scope.bind([found]))
-        return _both(f"{assignment} is not None", lambda: then)
+        return both(f"{assignment} is not None", lambda: then)
 
     def _semi_join(self, source: _Source, rest: list[Literal], scope: _Scope) -> str | None:
         """If a table is to hold the source's one open variable too, meet the two as sets."""
@@ -289,8 +289,8 @@ class _Function:
             members = self._once(self._table(predicate, other.terms, scope).code, scope)[1]
             others = [goal for goal in rest if goal is not other]
             if others or scope.answer:
-                both = f"{members}.intersection({source.code} or ())"
-                return self._loop(_Source(both, source.terms, "set"), others, scope)
+                met = f"{members}.intersection({source.code} or ())"
+                return self._loop(_Source(met, source.terms, "set"), others, scope)
             if source.shape == "set":
                 return f"not {members}.isdisjoint({source.code})"
             return f"((rows := {source.code}) and not {members}.isdisjoint(rows))"
@@ -311,7 +311,7 @@ class _Function:
         name = self._fresh("loop").name
         self._loops.append(
             f"def {name}({', '.join(['rows', *passed])}):\n"
-            f"    for {_tuple(targets)} in rows:\n"
+            f"    for {tuple_code(targets)} in rows:\n"
             f"        if {body}:\n"
             f"            return True"
         )
@@ -353,31 +353,3 @@ def _all_open(terms: Sequence[Term], scope: _Scope) -> bool:
 
 def _equations(left: Sequence[Term], right: Sequence[Term]) -> list[Literal]:
     return [Literal(EQUAL, pair) for pair in zip(left, right, strict=True) if pair[0] != pair[1]]
-
-
-def _code(term: Term) -> str:
-    return term.name if isinstance(term, Var) else repr(term)
-
-
-def _tuple(terms: Sequence[Term]) -> str:
-    return _code(terms[0]) if len(terms) == 1 else f"({', '.join(map(_code, terms))})"
-
-
-def _negate(code: str) -> str:
-    return {TRUE: FALSE, FALSE: TRUE}.get(code) or f"not ({code})"
-
-
-def _both(first: str, compile_second: Callable[[], str]) -> str:
-    if first == FALSE or (second := compile_second()) == FALSE:
-        return FALSE
-    return second if first == TRUE else first if second == TRUE else f"{first} and {second}"
-
-
-def _either(alternatives: Iterable[str]) -> str:
-    possible = []
-    for alternative in alternatives:
-        if alternative == TRUE:
-            return TRUE
-        if alternative != FALSE:
-            possible.append(alternative)
-    return f"({' or '.join(possible)})" if len(possible) > 1 else "".join(possible) or FALSE

@@ -37,7 +37,7 @@ class Evaluator(ABC):
         """
 
     def stand_in(self, predicate: str) -> Callable[[str], str]:
-        """Maps a first argument to one for which the predicate is known to give the same answers."""
+        """Maps a first argument to one for which the predicate gives the same answers."""
         return str
 
     def answers(self, predicate: str, *pattern: str | None) -> Any:
