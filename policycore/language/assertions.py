@@ -1,9 +1,8 @@
 """The statements of the test language."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from policycore.language.statements import Ref, Statement
+from policycore.language.statements import Ref, Statement, statement
 
 
 class Subject(NamedTuple):
@@ -28,22 +27,22 @@ class Selector(NamedTuple):
     value: str | None = None
 
 
-@dataclass(slots=True)
+@statement
 class BeginTest(Statement):
     name: str
 
 
-@dataclass(slots=True)
+@statement
 class Assertion(Statement):
     pass
 
 
-@dataclass(slots=True)
+@statement
 class AssertFails(Assertion):
     statement: Statement
 
 
-@dataclass(slots=True)
+@statement
 class Claim(Assertion):
     subject: Subject
     target: Ref | Selector | str  # a string is a path, and a Ref may be of the kind COLUMN
@@ -65,7 +64,7 @@ class Claim(Assertion):
         return not isinstance(self.target, str) and self.target.kind == "COLUMN"
 
 
-@dataclass(slots=True)
+@statement
 class AssertAccess(Claim):
     action: str
     allowed: bool
@@ -82,7 +81,7 @@ class AssertAccess(Claim):
         return not self.allowed or self.subject.form in ("only", "nobody")
 
 
-@dataclass(slots=True)
+@statement
 class AssertSees(Claim):
     sight: str  # "masked", "clear", "filtered" or "unfiltered"
     function: Ref | None = None

@@ -44,6 +44,12 @@ _KNOWN = [
     ),
     (r"^GRANT [\w ]+ \^ \(", "a grant cannot name columns", "Use a column mask or a view."),
     (r"\^ <", "this looks like a placeholder", "Fill it in, or write a variable: ${name}."),
+    (
+        r"\b(TO|FROM) (GROUP|USER|ROLE) \^ \w",
+        "a principal is written without its kind",
+        "Write only its name.",
+    ),
+    (r"\bACCOUNT \^ USERS ", "this name needs backticks", "Write it as `account users`."),
     (r"\w \^ [-@] ", "this name needs backticks", "Write it as `my-name` or `kim@example.org`."),
 ]
 _DESCRIPTIONS = {

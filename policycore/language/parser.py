@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.language.assertions import AssertFails
@@ -108,6 +109,7 @@ def _execute_immediate(tokens: list[Token], variables: Variables) -> Statement |
         raise
     if statement and end < len(tokens):
         raise _hidden()
+    variables.forget(takewhile(lambda token: token.word != "USING", tokens[end:]))  # INTO v
     return statement
 
 
@@ -116,7 +118,6 @@ def _joined(expression: list[Token], variables: Variables) -> str:
     pieces, position = [], 0
     while position < len(expression):
         token, shape = expression[position], outline(expression[position : position + 4])
-        name = token.text
         if code := re.fullmatch(r"(?:CHR|CHAR) \( ([0-9]{1,3}) \)", shape):
             pieces.append(chr(int(code[1]) % 256))
             position += 3
@@ -127,12 +128,14 @@ def _joined(expression: list[Token], variables: Variables) -> str:
             pieces.append(token.string())
         elif token.word in _JOINERS:
             pass
-        elif shape.split()[1:2] == ["("] or not (
-            name in variables.given or name in variables.defaults
-        ):
+        elif token.form not in ("word", "name") or shape.split()[1:2] == ["("]:
             raise _hidden()
+        elif (value := variables.declared(token)) is not None:
+            pieces.append(value)
+        elif token.text in variables.given:
+            pieces.append(f"${{{token.text}}}")
         else:
-            pieces.append(f"${{{name}}}" if name in variables.given else variables.defaults[name])
+            raise _hidden()
         position += 1
     return "".join(pieces)
 
@@ -151,9 +154,11 @@ def _is_passed_over(tokens: list[Token], variables: Variables) -> bool:
         return True
     if not _SCRIPT.match(shape):
         return False
-    if hidden := governance_start(tokens) or next((t for t in tokens if t.word == "CALL"), None):
+    calls_and_uses = (token for token in tokens if token.word in ("CALL", "USE"))
+    if hidden := governance_start(tokens) or next(calls_and_uses, None):
         message = "this statement bears on access, and stands inside BEGIN...END"
         raise Refusal(message, "Move it out of the block.", "unsupported", hidden.start)
+    variables.forget(tokens)
     return True
 
 

@@ -1,7 +1,7 @@
 """Typed statements: what every source yields, and what the metastore applies."""
 
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import Literal, NamedTuple, TypeVar, dataclass_transform
 
 from policycore.errors import Origin
 from policycore.language.conditions import ALWAYS, Condition
@@ -52,12 +52,33 @@ class Code(NamedTuple):
     returns: str = ""  # a SQL function's type, or TABLE
 
 
-@dataclass(slots=True)
+_Class = TypeVar("_Class")
+
+
+@dataclass_transform(field_specifiers=(field,))
+def statement(cls: type[_Class]) -> type[_Class]:
+    """A dataclass that inherits `__eq__` and `__repr__`: generating each slows every start."""
+    return dataclass(slots=True, eq=False, repr=False)(cls)
+
+
+@statement
 class Statement:
-    origin: Origin = field(default=Origin("<unknown>"), kw_only=True, compare=False)
+    """Two that say the same are equal, wherever they stand."""
+
+    origin: Origin = field(default=Origin("<unknown>"), kw_only=True)
+
+    def _content(self) -> dict[str, object]:
+        return {each.name: getattr(self, each.name) for each in fields(self)[1:]}
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._content() == other._content()
+
+    def __repr__(self) -> str:
+        content = ", ".join(f"{name}={value!r}" for name, value in self._content().items())
+        return f"{type(self).__name__}({content})"
 
 
-@dataclass(slots=True)
+@statement
 class Targeted(Statement):
     target: Ref
 
@@ -65,28 +86,28 @@ class Targeted(Statement):
 # Privileges
 
 
-@dataclass(slots=True)
+@statement
 class Grant(Targeted):
     privileges: tuple[str, ...]  # upper case, with spaces
     grantee: str
     to_recipient: bool = False
 
 
-@dataclass(slots=True)
+@statement
 class Revoke(Targeted):
     privileges: tuple[str, ...]
     grantee: str
     to_recipient: bool = False
 
 
-@dataclass(slots=True)
+@statement
 class Deny(Targeted):
     privileges: tuple[str, ...]
     grantee: str
     to_recipient: bool = False
 
 
-@dataclass(slots=True)
+@statement
 class SetOwner(Targeted):
     owner: str
 
@@ -94,7 +115,7 @@ class SetOwner(Targeted):
 # Objects
 
 
-@dataclass(slots=True)
+@statement
 class Create(Targeted):
     on_existing: Literal["fail", "keep", "replace", "refresh"] = "fail"
     temporary: bool = False
@@ -108,46 +129,46 @@ class Create(Targeted):
     values: tuple[str, ...] = ()  # those that a governed tag allows
 
 
-@dataclass(slots=True)
+@statement
 class Drop(Targeted):
     if_exists: bool = False
     cascade: bool = False  # or FORCE
     temporary: bool = False
 
 
-@dataclass(slots=True)
+@statement
 class Undrop(Targeted):
     pass
 
 
-@dataclass(slots=True)
+@statement
 class Rename(Targeted):
     parts: tuple[str, ...]
 
 
-@dataclass(slots=True)
+@statement
 class AlterQuery(Targeted):
     body: str
 
 
-@dataclass(slots=True)
+@statement
 class AddColumns(Targeted):
     columns: tuple[ColumnDefinition, ...]
 
 
-@dataclass(slots=True)
+@statement
 class DropColumns(Targeted):
     columns: tuple[str, ...]
     if_exists: bool = False
 
 
-@dataclass(slots=True)
+@statement
 class RenameColumn(Targeted):
     column: str
     new_name: str
 
 
-@dataclass(slots=True)
+@statement
 class OtherChange(Targeted):
     """A change that gives and takes no access, but needs the authority of `action`."""
 
@@ -155,17 +176,22 @@ class OtherChange(Targeted):
     column: str | None = None
 
 
-@dataclass(slots=True)
+@statement
 class SetLocation(Targeted):
     url: str
 
 
-@dataclass(slots=True)
+@statement
 class SetCredential(Targeted):
     credential: Ref
 
 
-@dataclass(slots=True)
+@statement
+class SetReadOnly(Targeted):
+    read_only: bool
+
+
+@statement
 class AlterShare(Targeted):
     add: bool
     content: Ref
@@ -174,37 +200,37 @@ class AlterShare(Targeted):
 # Tags and protections
 
 
-@dataclass(slots=True)
+@statement
 class SetTags(Targeted):
     tags: tuple[tuple[str, str], ...]
     column: str | None = None
     overwrite: bool = True
 
 
-@dataclass(slots=True)
+@statement
 class UnsetTags(Targeted):
     keys: tuple[str, ...]
     column: str | None = None
     if_exists: bool = True
 
 
-@dataclass(slots=True)
+@statement
 class SetTagValues(Targeted):
     values: tuple[str, ...]
 
 
-@dataclass(slots=True)
+@statement
 class SetMask(Targeted):
     use: FunctionUse | None  # None drops it
     column: str = ""
 
 
-@dataclass(slots=True)
+@statement
 class SetRowFilter(Targeted):
     use: FunctionUse | None
 
 
-@dataclass(slots=True)
+@statement
 class CreatePolicy(Targeted):
     effect: Literal["filter", "mask", "grant", "deny"]
     to: tuple[str, ...]
@@ -219,7 +245,7 @@ class CreatePolicy(Targeted):
     replace: bool = False
 
 
-@dataclass(slots=True)
+@statement
 class DropPolicy(Targeted):
     name: str
     if_exists: bool = False
@@ -228,7 +254,7 @@ class DropPolicy(Targeted):
 # Principals and workspaces
 
 
-@dataclass(slots=True)
+@statement
 class CreatePrincipal(Statement):
     kind: str
     name: str
@@ -238,40 +264,40 @@ class CreatePrincipal(Statement):
     members: tuple[Member, ...] = ()
 
 
-@dataclass(slots=True)
+@statement
 class DropPrincipal(Statement):
     kind: str
     name: str
     if_exists: bool = False
 
 
-@dataclass(slots=True)
+@statement
 class AlterGroup(Statement):
     group: str
     add: bool
     members: tuple[Member, ...]
 
 
-@dataclass(slots=True)
+@statement
 class AlterAccount(Statement):
     add: bool
     admins: tuple[Member, ...]
 
 
-@dataclass(slots=True)
+@statement
 class CreateWorkspace(Statement):
     name: str
     if_not_exists: bool = False
     with_catalog: bool = False
 
 
-@dataclass(slots=True)
+@statement
 class DropWorkspace(Statement):
     name: str
     if_exists: bool = False
 
 
-@dataclass(slots=True)
+@statement
 class AlterWorkspace(Statement):
     name: str
     add: bool
@@ -279,23 +305,23 @@ class AlterWorkspace(Statement):
     as_admins: bool = False
 
 
-@dataclass(slots=True)
+@statement
 class Bind(Targeted):
     workspace: str
     read_only: bool = False
 
 
-@dataclass(slots=True)
+@statement
 class Unbind(Targeted):
     workspace: str
 
 
-@dataclass(slots=True)
+@statement
 class SetIsolation(Targeted):
     isolated: bool
 
 
-@dataclass(slots=True)
+@statement
 class SetExternalAccess(Targeted):
     enabled: bool
 
@@ -303,7 +329,7 @@ class SetExternalAccess(Targeted):
 # What Terraform, bundles and exports say, and SQL has no statement for
 
 
-@dataclass(slots=True)
+@statement
 class Declare(Targeted):
     """The object exists. Unlike CREATE it may be said twice, and keeps what it does not state."""
 
@@ -316,7 +342,7 @@ class Declare(Targeted):
     values: tuple[str, ...] | None = None
 
 
-@dataclass(slots=True)
+@statement
 class ListedGrant(Targeted):
     """A grant that Databricks has accepted, so its privilege may be newer than our table."""
 
@@ -324,7 +350,7 @@ class ListedGrant(Targeted):
     grantee: str  # a recipient, if the target is a share
 
 
-@dataclass(slots=True)
+@statement
 class ReplaceGrants(Targeted):
     """These are all the grants on the target, or all that `grantee` has there."""
 
@@ -332,7 +358,7 @@ class ReplaceGrants(Targeted):
     grantee: str | None = None
 
 
-@dataclass(slots=True)
+@statement
 class ForgetBinding(Targeted):
     """UNBIND, for a securable that may be open and so make no use of the binding."""
 
@@ -342,29 +368,29 @@ class ForgetBinding(Targeted):
 # The session
 
 
-@dataclass(slots=True)
+@statement
 class Use(Targeted):
     pass
 
 
-@dataclass(slots=True)
+@statement
 class SetAuthorization(Statement):
     principal: str | None = None  # None resets it
     workspace: str | None = None
 
 
-@dataclass(slots=True)
+@statement
 class Call(Targeted):
     pass
 
 
-@dataclass(slots=True)
+@statement
 class IgnoreFindings(Statement):
     """A `policycore: ignore` comment. Its origin is the line that it speaks of, or line 0."""
 
     codes: tuple[str, ...]
 
 
-@dataclass(slots=True)
+@statement
 class EndOfFile(Statement):
     """USE and the session principal last until here."""

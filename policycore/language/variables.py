@@ -4,7 +4,8 @@ A value replaces part of one token and is never read as SQL, so it cannot add to
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
 
 from policycore.errors import Refusal
 from policycore.language.quoting import quote_string, split_name
@@ -25,6 +26,7 @@ _WIDGET = re.compile(r"CREATE WIDGET \w+ \S+ DEFAULT ''")
 _ASSIGNMENT = re.compile(
     r"(?:DECLARE(?: OR REPLACE)?(?: VAR| VARIABLE)?|SET VAR|SET VARIABLE|SET(?= \S+ =))(?= )"
 )
+_DECLARED = "session."  # keeps what DECLARE makes apart from widgets and settings
 
 
 class Variables:
@@ -40,8 +42,17 @@ class Variables:
                 if SURROGATE.search(values[name]):
                     raise Refusal(f"the value of {name} is not Unicode text", offset=token.start)
                 return values[name]
-        advice = f"Give it one, with --var {name}=VALUE or variables={{{name!r}: ...}}."
-        raise Refusal(f"the variable {name} has no value", advice, "refused", token.start)
+        raise _no_value(name, token)
+
+    def declared(self, token: Token) -> str | None:
+        """The value that DECLARE or SET VAR gave a bare name, if it is known."""
+        return self.defaults.get(_declared_key(token))
+
+    def forget(self, tokens: Iterable[Token]) -> None:
+        """The declared variables among these may have been set to what only a run would tell."""
+        for token in tokens:
+            if token.form in ("word", "name"):
+                self.defaults.pop(_declared_key(token), None)
 
     def read_widgets(self, text: str) -> None:
         """Take the defaults of a file's widgets, which hold from its first line."""
@@ -57,17 +68,36 @@ class Variables:
             return True
         if not (assignment := _ASSIGNMENT.match(shape)):
             return False
-        target, *rest = tokens[assignment[0].count(" ") + 1 :]
-        start = next((n + 1 for n, t in enumerate(rest) if t.word in ("=", "DEFAULT")), len(rest))
-        name, expression = ".".join(target.name()), rest[start:]
+        rest = tokens[assignment[0].count(" ") + 1 :]
+        sign = next((n for n, t in enumerate(rest) if t.word in ("=", "DEFAULT")), len(rest))
+        if assignment[0] == "SET":
+            self._set_setting(rest[0], rest[sign + 1 :])
+        else:
+            self._set_declared(rest[:sign], rest[sign + 1 :])
+        return True
+
+    def _set_setting(self, target: Token, expression: list[Token]) -> None:
+        """A setting's value is the text as it stands."""
+        name = ".".join(target.name())
         try:
-            if assignment[0] == "SET":  # a setting's value is the text as it stands
-                self.defaults[name] = self._fill("".join(t.text for t in expression), target)
-            else:
-                self.defaults[name] = self._evaluate(self.resolve(expression), target)
+            self.defaults[name] = self._fill("".join(t.text for t in expression), target)
         except Refusal:  # only known at run time, which is a problem only if it is used
             self.defaults.pop(name, None)
-        return True
+
+    def _set_declared(self, targets: list[Token], expression: list[Token]) -> None:
+        if not targets:
+            return
+        # A given value stands in for the variable's own, unless that is made from it.
+        name = targets[0].name()[-1]
+        is_overridden = name in self.given and not any(_mentions(t, name) for t in expression)
+        try:
+            value = self._evaluate(self.resolve(expression), targets[0])
+        except Refusal:  # likewise
+            value = None
+        # Of several variables, as in `SET VAR (a, b) = ...` or `a = 1, b = 2`, none is followed.
+        self.forget([*targets, *(t for t, sign in pairwise(expression) if sign.word == "=")])
+        if value is not None and targets[0].form != "symbol" and not is_overridden:
+            self.defaults[_declared_key(targets[0])] = value
 
     def resolve(self, tokens: list[Token]) -> list[Token]:
         """The tokens with every placeholder filled in, and IDENTIFIER(...) as one name."""
@@ -162,11 +192,35 @@ class Variables:
                 if token.form == "symbol" or is_call:
                     pieces.clear()
                     break
-                pieces.append(self.value(token.name()[-1], token))
+                pieces.append(self._bare(token))
         if not pieces:
             advice = "Build it from strings and variables, joined by ||."
             raise Refusal("this name is only known at run time", advice, "unsupported", at.start)
         return "".join(pieces)
+
+    def _bare(self, token: Token) -> str:
+        name = token.name()[-1]
+        if (value := self.declared(token)) is not None:
+            return value
+        if name not in self.given:
+            raise _no_value(name, token)
+        return self.value(name, token)
+
+
+def _declared_key(token: Token) -> str:
+    """`v`, `V` and `session.v` are one variable."""
+    return _DECLARED + token.name()[-1].lower()
+
+
+def _mentions(token: Token, name: str) -> bool:
+    return token.word == name.upper() or any(
+        each.strip("${} ") == name for each in _IN_NAME.findall(token.text)
+    )
+
+
+def _no_value(name: str, token: Token) -> Refusal:
+    advice = f"Give it one, with --var {name}=VALUE or variables={{{name!r}: ...}}."
+    return Refusal(f"the variable {name} has no value", advice, "refused", token.start)
 
 
 def _named(parts: tuple[str, ...], start: int, end: int) -> Token:

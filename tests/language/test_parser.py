@@ -138,6 +138,15 @@ def test_bodies_keep_their_text(sql, language, text):
         ("^/* open REVOKE SELECT ON t FROM g", "never closed"),
         ("^BEGIN SELECT 1; REVOKE SELECT ON t FROM g", "no END"),
         ("ALTER TABLE t SET ROW FILTER f^", "ends too soon"),
+        ("SELECT 1\n^CALL a.b.p()", "semicolon is missing"),
+        ("BEGIN ^USE zoo; SELECT 1; END", "inside BEGIN...END"),
+        ("GRANT SELECT ON t TO account ^users", "`account users`"),
+        ("GRANT SELECT ON t TO GROUP ^g", "without its kind"),
+        ("CREATE TABLE t (a INT ^MASKED WITH f)", "MASK function"),
+        ("CREATE TABLE t (a INT NOT NULL COMMENT 'x' ^MAKS f)", "MASK function"),
+        ("ALTER TABLE t ADD COLUMN a DECIMAL(6, 1) ^b STRING MASK f", "separated by commas"),
+        ("CREATE TABLE t (a INT) WITH ROWFILTER ^f ON (a)", "WITH ROW FILTER"),
+        ("CREATE TABLE t (a INT) USING DELTA ROW_FILTER ^s.f ON ()", "WITH ROW FILTER"),
     ],
 )
 def test_a_mistake_is_named_where_the_caret_stands(sql, says):
@@ -231,3 +240,57 @@ def test_a_value_never_adds_to_a_statement(text):
 )
 def test_junk_gives_problems_and_no_exception(words):
     assert all(isinstance(each, s.Statement | Problem) for each in parsed(" ".join(words)))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        "INTERVAL DAY TO SECOND",
+        "STRING COLLATE UTF8_LCASE NOT NULL",
+        "TIMESTAMP WITHOUT TIME ZONE COMMENT 'a' 'b'",
+        "INT REFERENCES task(id) NOT ENFORCED",
+        "DATE DEFAULT current_date",
+    ],
+)
+def test_a_type_or_option_of_several_words_keeps_its_mask(column):
+    assert only(f"CREATE TABLE t (a {column} MASK f)").columns[0].mask.function.parts == ("f",)
+
+
+@pytest.mark.parametrize(
+    ("script", "given", "value"),
+    [
+        ("SET VAR V = 'b'", {}, "b"),
+        ("SET VARIABLE system.session.v = v || 'b'", {}, "ab"),
+        ("SET v = b", {}, "a"),  # a setting, and not the variable
+        ("SET VAR w = lower(v)", {}, "a"),
+        ("EXECUTE IMMEDIATE 'SELECT ?' INTO w USING v", {}, "a"),
+        ("SET VAR v = (SELECT 'b')", {"v": "given"}, "given"),
+        ("SET VAR v = 'b'", {"v": "given"}, "given"),
+        ("DECLARE OR REPLACE v = :v || '_raw'", {"v": "given"}, "given_raw"),
+        ("DECLARE OR REPLACE v = '${v}_raw'", {"v": "given"}, "given_raw"),
+        ("SET VAR (w, v) = (SELECT 'c', 'b')", {}, None),
+        ("SET VAR w = 'c', v = 'b'", {}, None),
+        ("EXECUTE IMMEDIATE 'SELECT 1' INTO v", {}, None),
+        ("BEGIN SET v = 'b'; END", {}, None),
+    ],
+)
+def test_a_declared_variable_never_keeps_a_stale_value(script, given, value):
+    (item,) = parsed(f"DECLARE v = 'a'; {script}; USE CATALOG IDENTIFIER(v)", **given)
+    if value is None:
+        assert "v has no value" in item.message
+    else:
+        assert item.target.parts == (value,)
+
+
+def test_a_declared_variable_leaves_a_widget_of_its_name_alone():
+    sql = "DECLARE w = 'variable'; USE CATALOG IDENTIFIER(:w || w)"
+    (use,) = parse(sql, "f.sql", Variables({}, {"w": "widget"}))
+    assert use.target.parts == ("widgetvariable",)
+
+
+def test_statements_are_equal_if_they_say_the_same():
+    grant, revoke = parsed(
+        "\nGRANT SELECT ON TABLE a.b.c TO team; REVOKE SELECT ON TABLE a.b.c FROM team"
+    )
+    assert grant == GRANT != revoke
+    assert grant != only("GRANT SELECT ON TABLE a.b.c TO others")

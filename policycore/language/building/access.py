@@ -87,6 +87,9 @@ class Access:
     def set_isolation(self, items: list[str]) -> Alteration:
         return lambda target: s.SetIsolation(target, items[0] in ("ISOLATED", "ON"))
 
+    def set_read_only(self, items: list[str]) -> Alteration:
+        return lambda target: s.SetReadOnly(target, items[0] == "READ ONLY")
+
     def set_external_access(self, items: list[str]) -> Alteration:
         return lambda target: s.SetExternalAccess(target, items[0] in ("ON", "OPEN"))
 

@@ -1,7 +1,7 @@
 """CREATE, ALTER and DROP of securables."""
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any
 
 from policycore.language import statements as s
@@ -15,8 +15,12 @@ _CLAUSE_WORDS = re.compile(
     r"|DESCRIPTION|DEFAULT|STORED|SCHEDULE|TRIGGER|NOT|DETERMINISTIC|CONTAINS|READS|MODIFIES"
     r"|SPECIFIC|RETAIN|REFRESH|ENVIRONMENT|FLOW|STRICT|PARAMETER|HANDLER"
 )
-_AFTER_TYPE = {"NOT", "NULL", "COMMENT", "DEFAULT", "GENERATED", "PRIMARY", "FOREIGN", "UNIQUE"}
-_AFTER_TYPE |= {"CONSTRAINT", "REFERENCES", "CHECK", "FIRST", "AFTER"}
+_OPEN_ENDED = {"DEFAULT", "GENERATED", "PRIMARY", "FOREIGN", "UNIQUE", "CONSTRAINT", "REFERENCES"}
+_OPEN_ENDED |= {"CHECK", "AFTER"}
+_AFTER_TYPE = {"NOT", "NULL", "COMMENT", "FIRST", *_OPEN_ENDED}
+_IN_A_TYPE = re.compile(
+    r"(YEAR|MONTH|DAY|HOUR|MINUTE|SECOND)S?|TO|WITH(OUT)?|LOCAL|TIME|ZONE|PRECISION|VARYING|COLLATE"
+)
 _NOT_NAMES = {"USING", "AS", "WITH", "ON", "TO", "FROM"}
 _PATH_OPTION = re.compile(r"""(?i)[(,]\s*['"`]?path['"`]?\s*=?\s*('[^']*'|"[^"]*")""")
 _SOURCES = {"CONNECTION": "CONNECTION", "CLONE": "TABLE", "LIKE": "TABLE"}
@@ -81,6 +85,7 @@ class Objects:
         if name.word in ("IN", "OUT", "INOUT") and tokens:
             name, *tokens = tokens
             del words[0]
+        _refuse_stray_word(tokens)
         mask = next((item for item in rest if isinstance(item, s.FunctionUse)), None)
         default = (
             _until_option(tokens[words.index("DEFAULT") + 1 :]) if "DEFAULT" in words else None
@@ -153,6 +158,7 @@ def _read_clauses(create: s.Create, clauses: list[Any]) -> str:
     ):
         advice = "A name with hyphens or spaces needs backticks, and a statement ends with `;`."
         raise mistake(first, f"did not expect {first.text[:40]} here", advice)
+    _refuse_misspelt_filter(clauses)
     for clause in clauses:
         parts = clause if isinstance(clause, list) else [clause]
         words = [part.word for part in parts if isinstance(part, Token)]
@@ -183,6 +189,25 @@ def _read_clauses(create: s.Create, clauses: list[Any]) -> str:
             typed = tuple(column for column in last if column.type[:1].isalpha())
             create.columns = (*(create.columns or ()), *typed) if typed else create.columns
     return language
+
+
+def _refuse_stray_word(after_name: list[Token]) -> None:
+    """Passing it over would lose a misspelt MASK, or put the next column's mask on this one."""
+    known = takewhile(lambda token: token.word not in _OPEN_ENDED, after_name)
+    for previous, token in pairwise(known):
+        is_expected = token.word in _AFTER_TYPE or _IN_A_TYPE.fullmatch(token.word)
+        if token.form in ("word", "name") and not is_expected and previous.word != "COLLATE":
+            advice = "Columns are separated by commas, and a mask is written MASK function."
+            raise mistake(token, f"did not expect {token.text[:40]} here", advice)
+
+
+def _refuse_misspelt_filter(clauses: list[Any]) -> None:
+    """Only a row filter has `function ON (columns)`."""
+    tokens = [each for each in clauses if isinstance(each, Token)]
+    for function, on, columns in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if function.form != "group" and on.word == "ON" and columns.form == "group":
+            advice = "Write WITH ROW FILTER function ON (columns)."
+            raise mistake(function, "ROW FILTER is missing or misspelt before this", advice)
 
 
 def _return_type(clauses: list[Any]) -> str:
