@@ -28,10 +28,13 @@ def read_config(start: Path | None = None) -> Config:
 
 def _read(path: Path) -> Config:
     try:
-        section = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {})
+        tools = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {})
     except (OSError, ValueError) as error:
         raise RequestError(f"{path}: {error}") from None
-    settings = {"files": [], "variables": {}, **section.get("policycore", {})}
+    section = tools.get("policycore", {}) if isinstance(tools, dict) else None
+    if not isinstance(section, dict):
+        raise RequestError(f"{path}: [tool.policycore] must be a table")
+    settings = {"files": [], "variables": {}, **section}
     for key, value in settings.items():
         if key not in _TYPES:
             raise RequestError(f"{path}: [tool.policycore] takes {', '.join(_TYPES)}, not {key}")

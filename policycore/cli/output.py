@@ -1,6 +1,8 @@
 """Text, colour, tables, CSV and JSON on standard output."""
 
 import csv
+import json
+import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -8,6 +10,7 @@ from typing import Any
 import orjson
 
 from policycore.errors import printable
+from policycore.explain import tree
 
 
 def write(text: str) -> None:
@@ -15,8 +18,12 @@ def write(text: str) -> None:
 
 
 def write_json(value: Any) -> None:
+    try:
+        text = orjson.dumps(value, option=orjson.OPT_INDENT_2)
+    except orjson.JSONEncodeError:  # a file's name need not be Unicode, and only json escapes that
+        text = json.dumps(value, indent=2).encode()
     sys.stdout.flush()
-    sys.stdout.buffer.write(orjson.dumps(value, option=orjson.OPT_INDENT_2) + b"\n")
+    sys.stdout.buffer.write(text + b"\n")
 
 
 def write_styled(lines: Iterable[Sequence[tuple[str, str]]]) -> None:
@@ -31,6 +38,14 @@ def write_styled(lines: Iterable[Sequence[tuple[str, str]]]) -> None:
     console = Console(soft_wrap=True)
     for line in lines:
         console.print(Text.assemble(*line))
+
+
+def write_tree(lines: Iterable[tree.Line]) -> None:
+    """On a terminal, long lines break between words and keep clear of the branches."""
+    if sys.stdout.isatty():
+        width = shutil.get_terminal_size().columns
+        lines = (part for line in lines for part in tree.wrapped(line, width))
+    write_styled(lines)
 
 
 def write_rows(titles: Sequence[str], rows: Sequence[Mapping[str, Any]], form: str) -> None:

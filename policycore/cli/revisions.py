@@ -21,16 +21,19 @@ def checked_out(source: str) -> Iterator[tuple[str, str]]:
         # An index of our own leaves the user's checkout untouched. The whole tree is needed,
         # because a notebook may `%run` one outside the path.
         environment = {**os.environ, "GIT_INDEX_FILE": f"{folder}/index"}
-        top, here = _git(environment, "rev-parse", "--show-toplevel", "--show-prefix").split("\n")[
-            :2
-        ]
+        places = _git(environment, "rev-parse", "--show-toplevel", "--show-prefix")
+        top, here, *_ = places.split("\n")
         _git(environment, "-C", top, "read-tree", revision)
         _git(environment, "-C", top, "checkout-index", "--all", f"--prefix={folder}/tree/")
         # As in git, a path is from the top of the repository unless it starts with a dot.
-        found = Path(folder, "tree", here if path.startswith(("./", "../")) else "", path)
+        tree, start = Path(folder, "tree"), here if path.startswith(("./", "../")) else ""
+        found = Path(os.path.normpath(tree / start / path))
+        # An absolute path would be read from the disk, and a folder compared with itself.
+        if not found.is_relative_to(tree):
+            raise RequestError(f"after {revision}: write a path from the top of the repository")
         if not found.exists():
             raise RequestError(f"{path} does not exist in {revision}")
-        yield os.path.normpath(found), f"{folder}/tree/"
+        yield str(found), f"{tree}/"
 
 
 def _git(environment: dict[str, str], *arguments: str) -> str:

@@ -1,5 +1,6 @@
 """Lays an explanation out as a tree of styled lines."""
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from policycore.explain.explanation import Explanation, Ground, Reason
 
 Line = list[tuple[str, str]]  # pieces of text, each with a style that `rich` knows
+
+_SQL = "cyan"
 
 
 class Node(NamedTuple):
@@ -60,6 +63,24 @@ def draw(node: Node, first: str = "", rest: str = "") -> Iterator[Line]:
         yield from draw(child, rest + branch, rest + trunk)
 
 
+def wrapped(line: Line, width: int) -> Iterator[Line]:
+    """A drawn line, broken between words. SQL stays whole, so that it can be copied."""
+    (branches, _), *pieces = line
+    if not pieces or pieces[0][1] == _SQL:
+        yield line
+        return
+    trunks = branches.replace("├─", "│ ").replace("└─", "  ") + "  "
+    part, used = line[:1], len(branches)
+    for text, style in pieces:
+        for word in re.findall(r" *[^ ]+| +", text):
+            if used + len(word) > width and len(part) > 1:
+                yield part
+                part, used, word = [(trunks, "dim")], len(trunks), word.lstrip()
+            part.append((word, style))
+            used += len(word)
+    yield part
+
+
 def _verdict(why: "Explanation") -> Iterator[Node]:
     yield from _routes(tuple(why.routes))
     groups: dict[tuple[str, ...], list[Node]] = {}
@@ -80,7 +101,7 @@ def _routes(routes: tuple[tuple["Ground", ...], ...]) -> tuple[Node, ...]:
     if len(routes) == 1:
         return tuple(map(_ground, routes[0]))
     return tuple(
-        Node([(f"route {number} of {len(routes)}", "cyan")], tuple(map(_ground, route)))
+        Node([(f"route {number} of {len(routes)}", "blue")], tuple(map(_ground, route)))
         for number, route in enumerate(routes, 1)
     )
 
@@ -99,7 +120,7 @@ def _fix(why: "Explanation") -> Node:
             if runners
             else "these sources name no one who may run it"
         )
-        statements.append(Node([(statement, "cyan"), (f"  -- {who}", "dim")]))
+        statements.append(Node([(statement, _SQL), (f"  -- {who}", "dim")]))
     return Node([("Fix", "bold")], tuple(statements))
 
 
@@ -108,7 +129,7 @@ def _groups(why: "Explanation") -> Node:
     for _, statement, gives, count in why.groups:
         more = f", and {count - len(gives):,} more" if count > len(gives) else ""
         text = f"also gives {', '.join(gives)}{more}" if count else "gives nothing else"
-        offers.append(Node([(statement, "cyan")], (Node([(text, "dim")]),)))
+        offers.append(Node([(statement, _SQL)], (Node([(text, "dim")]),)))
     return Node([("Or join a group", "bold")], tuple(offers))
 
 

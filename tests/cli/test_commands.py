@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -111,9 +112,9 @@ def test_a_spreadsheet_does_not_run_a_name(run):
     assert "\n'=1+1,user" in run("who-can", "SELECT", "prod.hr.pay", "-w", "bi", "--csv")[1]
 
 
-@pytest.mark.parametrize("setting", ["files = 'governance'", "file = []", "files = ["])
+@pytest.mark.parametrize("setting", [".files = 'governance'", ".file = []", ".files = [", " = 1"])
 def test_a_bad_setting_names_its_file(run, setting):
-    Path("pyproject.toml").write_text(f"[tool.policycore]\n{setting}")
+    Path("pyproject.toml").write_text(f"[tool]\npolicycore{setting}")
     status, _, err = run("lint")
     assert status == 2 and "pyproject.toml" in err
 
@@ -128,3 +129,14 @@ def test_diff_against_a_git_revision(run):
     assert status == 0 and "- analysts" in out and "(HEAD:governance/2_grants.sql:4)" in out
     assert run("diff", "governance", "HEAD:governance", "--fail-on", "gain", "--markdown")[0] == 1
     assert run("diff", "nope:governance", "governance")[0] == 2
+    status, _, err = run("diff", f"HEAD:{Path('governance').resolve()}", "governance")
+    assert status == 2 and "from the top of the repository" in err
+
+
+def test_json_can_name_a_file_whose_name_is_not_unicode(run):
+    status, out, _ = run("check", *READ, "-f", "caf\udce9.sql", "--json")
+    assert (status, json.loads(out)["problems"][0]["file"]) == (2, "caf\udce9.sql")
+
+
+def test_csv_with_no_answers_holds_no_row(run):
+    assert run("query", "member(Member, 'nobody')", "--csv")[:2] == (0, "")

@@ -5,6 +5,7 @@ import policycore
 from policycore.datalog.loader import load_program
 from policycore.datalog.store import Store
 from policycore.decision.estate import Estate
+from policycore.explain import tree
 from policycore.metastore.model import program
 from policycore.metastore.session import Settings
 
@@ -167,3 +168,17 @@ obstructed(Principal, 'SELECT', Securable, Workspace, Compute) <= frozen(Securab
     why = policycore.Engine(Estate(store, Settings({}))).explain("ana", "SELECT", TABLE)
     assert why.reasons[-1].text == f"table {TABLE} is frozen"
     assert why.fix[-1] == "ALTER TABLE prod.`front-desk`.t UNSET TAGS ('frozen');"
+
+
+def test_a_narrow_terminal_breaks_lines_between_words_but_never_in_sql():
+    why = policycore.loads(SQL + GATES).explain("ana", "SELECT", TABLE, workspace="bi")
+    parts = [part for line in tree.lines(why) for part in tree.wrapped(line, 32)]
+    assert ["".join(text for text, _ in part) for part in parts][:7] == [
+        "DENIED  ana cannot SELECT on",
+        "  prod.front-desk.t in workspace",
+        "  bi",
+        "└─ ✗ ana lacks SELECT on table",
+        "     prod.front-desk.t",
+        "Fix",
+        "└─ GRANT SELECT ON TABLE prod.`front-desk`.t TO ana;  -- run by owners",
+    ]

@@ -32,5 +32,5 @@ def run(arguments: Namespace) -> int:
         problems = {"problems": [each.to_dict() for each in engine.problems]}
         output.write_json(why.request_dict() | decision.to_dict() | reasons | problems)
     else:
-        output.write_styled(tree.verdict_lines(why))
+        output.write_tree(tree.verdict_lines(why))
     return 0 if decision.allowed else 1

@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         output.write_json(why.to_dict())
     else:
-        output.write_styled(tree.lines(why))
+        output.write_tree(tree.lines(why))
     return 0 if why.allowed else 1
 
 

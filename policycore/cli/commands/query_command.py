@@ -30,6 +30,6 @@ def run(arguments: Namespace) -> int:
         rows = options.load_engine(arguments).query(arguments.datalog)
     if (rows and rows[0]) or arguments.json:
         output.write_rows(list(next(iter(rows), ())), rows, options.table_format(arguments))
-    else:
+    elif rows or not arguments.csv:
         output.write("yes" if rows else "no answers")
     return 0
