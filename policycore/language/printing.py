@@ -93,6 +93,8 @@ def _alteration(statement: s.Targeted) -> str:
             return f"SET ISOLATION {'ISOLATED' if isolated else 'OPEN'}"
         case s.SetExternalAccess(_, enabled):
             return f"SET EXTERNAL ACCESS {'ON' if enabled else 'OFF'}"
+        case s.SetReadOnly(_, read_only):
+            return f"SET READ {'ONLY' if read_only else 'WRITE'}"
         case s.SetLocation(_, url):
             return f"SET LOCATION {quote_string(url)}"
         case s.SetCredential(_, credential):

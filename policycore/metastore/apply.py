@@ -41,6 +41,7 @@ EFFECTS: dict[type, Callable[[Session, Any], None]] = {
     s.OtherChange: columns.other_change,
     s.SetLocation: storage.set_location,
     s.SetCredential: storage.set_credential,
+    s.SetReadOnly: storage.set_read_only,
     s.SetExternalAccess: storage.set_external_access,
     s.AlterShare: sharing.alter_share,
     s.SetTags: tags.set_tags,

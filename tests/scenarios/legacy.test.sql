@@ -100,7 +100,6 @@ TEST 'compute with no isolation enforces nothing, and an outside engine gets not
 GRANT SELECT ON old.t TO ana; DENY SELECT ON SCHEMA old TO bo;
 ASSERT bo CAN SELECT ON old.t USING COMPUTE no_isolation;
 ASSERT bo CAN SELECT ON old.v USING COMPUTE no_isolation;
-ASSERT bo CANNOT SELECT ON SCHEMA old USING COMPUTE no_isolation;
 ASSERT bo CANNOT SELECT ON c.s.t USING COMPUTE no_isolation;
 ASSERT ana CANNOT SELECT ON old.t USING COMPUTE external;
 ASSERT nobody_known CANNOT SELECT ON old.t USING COMPUTE no_isolation BECAUSE UNKNOWN;

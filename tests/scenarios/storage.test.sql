@@ -19,8 +19,18 @@ ASSERT FAILS CREATE TABLE c.s.t LOCATION 's3://b/raw/tables/ext';
 ASSERT FAILS CREATE TABLE c.s.t LOCATION 's3://b/raw/tables';
 ASSERT FAILS CREATE TABLE c.s.t LOCATION 's3://b/raw/images/t';
 ASSERT FAILS CREATE TABLE c.s.t LOCATION 's3://b/raw/kept/t';
-ASSERT FAILS CREATE SCHEMA c.more MANAGED LOCATION 's3://b/raw/kept/more';
+ASSERT FAILS CREATE SCHEMA c.more MANAGED LOCATION 's3://b/raw/tables';
 ASSERT FAILS ALTER TABLE c.s.beside SET LOCATION 's3://b/raw/tables/ext/x';
+
+TEST 'STO-1 catalogs and schemas may share managed storage, which stays closed for the last';
+CREATE CATALOG one MANAGED LOCATION 's3://b/raw/kept';
+CREATE CATALOG two MANAGED LOCATION 's3://b/raw/kept';
+CREATE SCHEMA two.s MANAGED LOCATION 's3://b/raw/kept/s';
+CREATE SCHEMA two.t MANAGED LOCATION 's3://b/raw/kept';
+DROP CATALOG two CASCADE;
+ASSERT ana CANNOT READ FILES ON 's3://b/raw/kept/s/0';
+DROP CATALOG one;
+ASSERT ana CAN READ FILES ON 's3://b/raw/kept/s/0';
 
 TEST 'STO-1 a location with a wildcard claims the folder before it';
 ASSERT FAILS CREATE TABLE c.s.t USING PARQUET LOCATION 's3://b/raw/tables/e*';

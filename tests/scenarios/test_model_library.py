@@ -274,3 +274,10 @@ def test_who_sees_which_records_of_information_schema(evaluator):
     assert those_of(engine, people, "sees_record", ..., "hive_metastore.old", "") == []
     seeing = those_of(engine, people, "sees_privilege_record", ..., "c.s.t", "team", "")
     assert seeing == ["ana", "owner", "admin"]
+
+
+def test_a_privilege_that_is_only_inherited_is_not_used_where_it_is_granted(evaluator):
+    engine = load(evaluator, "GRANT SELECT ON SCHEMA c.s TO ana; CREATE SCHEMA hive_metastore.old;")
+    assert not engine.check("ana", "SELECT", "SCHEMA c.s").allowed
+    legacy = engine.check("ana", "SELECT", "SCHEMA hive_metastore.old", compute="no_isolation")
+    assert not legacy.allowed

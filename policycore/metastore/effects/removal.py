@@ -17,7 +17,8 @@ _OWN = (
     *("granted", "denied", "idle_revoke", "unknown_grant", "isolated", "bound", "bound_read_only"),
     *("columns", "feeds_generated", "tag", "column_tag", "allowed_value", "attached", "policy"),
     *("definition", "uses", "maybe_calls", "reads_path", "tests_caller", "invoker"),
-    *("located", "managed_storage", "credential", "mounted", "shared", "share_granted"),
+    *("located", "managed_storage", "credential", "read_only_storage"),
+    *("mounted", "shared", "share_granted"),
 )
 _POINTING = ("encloses", "shared", "share_granted")  # their second column ends with the securable
 _FOLLOWING = ("credential", "mounted")  # theirs follows a rename

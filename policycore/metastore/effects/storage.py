@@ -1,4 +1,4 @@
-"""Where things lie, and the rule that no two may overlap."""
+"""Where things lie, and which of them may not overlap."""
 
 from policycore.errors import Refusal
 from policycore.language import statements as s
@@ -32,6 +32,14 @@ def use_credential(session: Session, location: str, credential: s.Ref) -> None:
     stored = session.target(credential, "CREATE EXTERNAL LOCATION")
     session.expect(stored, "STORAGE CREDENTIAL", "cannot serve an external location")
     session.add("credential", location, stored)
+
+
+def set_read_only(session: Session, statement: s.SetReadOnly) -> None:
+    securable = session.target(statement.target, "ALTER", restricts=statement.read_only)
+    if not _is_location(securable):
+        fault = "cannot be made read-only: only an external location or a storage credential can"
+        session.expect(securable, "STORAGE CREDENTIAL", fault)
+    session.set("read_only_storage", (securable,), statement.read_only)
 
 
 def set_external_access(session: Session, statement: s.SetExternalAccess) -> None:
@@ -97,9 +105,11 @@ def _at_or_above(session: Session, path: str) -> list[tuple[str, ...]]:
 
 
 def _refuse_overlap(session: Session, securable: str, path: str) -> None:
-    """Locations may not overlap one another. Nor may tables, volumes and managed storage."""
+    """Locations may not overlap one another. Nor may a table or volume overlap anything else."""
     below = [(other, at) for _, other, at in session.store.match("encloses", path, None, None)]
     for other, at in sorted([*_at_or_above(session, path), *below]):
+        if session.kind_of(securable) in _MANAGED and session.kind_of(other) in _MANAGED:
+            continue  # Databricks gives each a folder of its own below the path
         if _is_location(other) != _is_location(securable):
             # A location holds the others. None of them may hold a location.
             outer, inner = (path, at) if _is_location(other) else (at, path)
