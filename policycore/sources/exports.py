@@ -190,6 +190,7 @@ def _object(inventory: Inventory, target: s.Ref, row: Record) -> None:
         kind = kind_of(f"{row.text('credentialpurpose')} CREDENTIAL")
     target, owner = target._replace(kind=kind), row.optional(*_OWNER)
     inventory.declare(target, row.origin, owner, location=location or None, source=source)
+    rest.read_limit(inventory, target, row, "readonly")
 
 
 def _view(inventory: Inventory, target: s.Ref, row: Record) -> None:
@@ -209,13 +210,13 @@ def _routine(inventory: Inventory, target: s.Ref, row: Record) -> None:
     is_procedure = row.word("routinetype", "FUNCTION") == "PROCEDURE"
     text = row.optional("routinedefinition")
     language = "procedure" if is_procedure else "function"
+    language = language if row.word("routinebody", "SQL") == "SQL" else "python"
+    returns = rest.return_type(row.optional("datatype"), row.optional("fulldatatype"))
     inventory.declare(
         target._replace(kind="PROCEDURE" if is_procedure else "FUNCTION"),
         row.origin,
         row.optional("routineowner"),
-        body=s.Code(language if row.word("routinebody", "SQL") == "SQL" else "python", text)
-        if text
-        else None,
+        body=s.Code(language, text, returns * (language == "function")) if text else None,
         as_invoker=row.word("securitytype", "DEFINER") == "INVOKER",
     )
 

@@ -11,6 +11,8 @@ from policycore.sources.formats import Format, Reading, Source
 
 # In a folder these are prose or an earlier copy, whatever SQL they quote.
 _NEVER_SOURCES = (".md", ".rst", ".html", ".log", ".bak", ".backup", ".orig", "~")
+# These may well be an export or notebooks, and there is no telling.
+_OPAQUE = (".xlsx", ".xls", ".ods", ".parquet", ".dbc", ".txt")
 _LARGEST_OF_OTHER_SUFFIX = 64 << 20  # bytes; a larger file of another suffix is data
 
 
@@ -31,7 +33,10 @@ def read_files(
             is_empty = False
             yield refusal.at(Origin(str(path)))
             continue
-        if source is None or format_ is None:
+        if source is None and path.suffix.lower() in _OPAQUE:
+            message = "passed over unread: if it holds governance, save it as UTF-8 CSV or source"
+            yield Notice(Origin(str(path)), message)
+        elif source is None or format_ is None:
             yield _passed_over(path)
         elif format_.part_of:
             parts.append((format_, source))

@@ -29,9 +29,10 @@ _SQL_START = re.compile(
 _BUNDLE = re.compile(r"(?m)^[\"']?bundle[\"']? *:")
 _BUNDLE_NAMES = ("databricks.yml", "databricks.yaml")
 _TERRAFORM_BLOCK = re.compile(r'(?m)^\s*(resource|module|provider|variable|data)\s+"[\w-]+"')
-_GOVERNING_RESOURCE = re.compile(
-    r'resource\s+"databricks_(grants?|catalog|schema|group\w*|\w*binding|policy_info|\w*tag\w*)"'
-)
+_RESOURCE = re.compile(r'resource\s+"databricks_(\w+)"')
+_SQL_HOLDERS = (".scala", ".r", ".j2", ".jinja", ".jinja2", ".tpl", ".tftpl")
+_SHELL_SUFFIXES = (".sh", ".ps1")
+_SHELL_HINTS = re.compile(r"\b(?:GRANT|REVOKE) [A-Z_, ]{1,200} ON |(?:grants|-bindings) update")
 # What makes a file that cannot be read worth a problem, in a folder.
 _TELLING_TITLE = r"(?:grantee|privilege|action_?type|mask_?name|filter_?name|tag_?name)"
 _TABLE_HINTS = re.compile(rf"(?im){_TELLING_TITLE}|^.{{0,40}}\bgroup.{{1,20}}\bmember")
@@ -83,7 +84,9 @@ class Source:
             return self.suffix == ".tfstate" or bool(_JSON_HINTS.search(self.text))
         if self.suffix in _TABLE_SUFFIXES:
             return bool(_TABLE_HINTS.search(self.text, 0, 1024))
-        return (self.suffix == ".scala" or self.is_sql) and mentions_governance(self.text)
+        if self.suffix in _SHELL_SUFFIXES:
+            return bool(_SHELL_HINTS.search(self.text))
+        return (self.suffix in _SQL_HOLDERS or self.is_sql) and mentions_governance(self.text)
 
 
 class Reading:
@@ -152,6 +155,12 @@ def _read_script(reading: Reading, source: Source) -> Iterator[Item]:
 def _read_table(reading: Reading, source: Source) -> None:
     assert source.table is not None
     _reader("exports").read_export(reading.inventory, source.table)
+
+
+def _has_governing_resource(source: Source) -> bool:
+    return (
+        not _reader("terraform.resources").READERS.keys().isdisjoint(_RESOURCE.findall(source.text))
+    )
 
 
 def _is_yaml(source: Source) -> bool:
@@ -226,7 +235,7 @@ FORMATS = (
     Format(
         "",
         lambda source: (
-            source.suffix == ".tf" and _GOVERNING_RESOURCE.search(source.text)
+            source.suffix == ".tf" and _has_governing_resource(source)
             if source.in_folder
             else source.suffix == ".tf"
             or source.file.endswith(".tf.json")

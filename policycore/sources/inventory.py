@@ -16,8 +16,8 @@ from policycore.metastore.privileges import KINDS
 _ORDER: tuple[type, ...] = (
     *(Problem, Notice, s.CreateWorkspace, s.CreatePrincipal, s.AlterGroup, s.AlterAccount),
     *(s.AlterWorkspace, s.Declare, s.SetOwner, s.SetExternalAccess, s.SetTags, s.SetMask),
-    *(s.SetRowFilter, s.CreatePolicy, s.Bind, s.SetIsolation, s.AlterShare, s.ReplaceGrants),
-    s.ListedGrant,
+    *(s.SetRowFilter, s.CreatePolicy, s.Bind, s.SetIsolation, s.SetReadOnly, s.AlterShare),
+    *(s.ReplaceGrants, s.ListedGrant),
 )
 _MADE_FROM_OTHERS = ("EXTERNAL LOCATION", "CATALOG")
 
@@ -159,7 +159,7 @@ def _subject(statement: s.Statement) -> Hashable:
     """What the statement settles, if no other may settle it differently."""
     detail: object
     match statement:
-        case s.SetOwner() | s.SetRowFilter() | s.SetIsolation():
+        case s.SetOwner() | s.SetRowFilter() | s.SetIsolation() | s.SetReadOnly():
             detail = None
         case s.SetMask():
             detail = statement.column.lower()

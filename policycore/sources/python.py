@@ -14,18 +14,19 @@ from policycore.language.governance import mentions_governance
 from policycore.language.parser import Item, parse
 from policycore.language.variables import Variables
 from policycore.sources import limits
+from policycore.sources.python_calls import unreadable_effect
 from policycore.sources.python_text import UNKNOWN, Reader, Scope, dotted, filled
 
 _IN_DOUBT = "Write it at the top level, with constants and widgets, or give its names with --var."
 _RUNS_SQL = re.compile(r"(?i)(spark\w*|session|sqlContext|^)\.sql$")
-_STARTS_SQL = re.compile(r"(?i)\s*(GRANT|REVOKE|DENY|ALTER|CREATE|DROP|(UN)?SET|(UN)?BIND)\s")
+_STARTS_SQL = re.compile(  # the text, one of its lines, or what follows a semicolon or a comment
+    r"(?im)(?:^|;|\*/)[^\S\n]*+(GRANT|REVOKE|DENY|ALTER|CREATE|DROP|(UN)?SET|(UN)?BIND)\s"
+)
 _ONLY_SHOWS = re.compile(
     r"(?i)(^|\.)(print|display\w*|dedent|format|debug|info|warn\w*|error|exception)$"
 )
-# Calls of the Databricks SDK, as in `w.grants.update(...)`.
-_CHANGES_ACCESS = re.compile(
-    r"\.(grants\.update|workspace_bindings\.update\w*|shares\.update\w*"
-    r"|(policies|entity_tag_assignments|(account_)?groups(_v2)?)\.(create|update|patch|delete)\w*)$"
+_WORTH_READING = re.compile(
+    r"\.sql\(|\bspark\.sql\b|\.grants\.|databricks\.sdk|/unity-catalog/|(?i:\bROW FILTER |\bMASK )"
 )
 _EXITS = ("dbutils.notebook.exit", "sys.exit", "exit", "quit")
 _USES = {"spark.catalog.setCurrentCatalog": "CATALOG", "spark.catalog.setCurrentDatabase": "SCHEMA"}
@@ -43,6 +44,7 @@ _CONDITIONAL = (
 _HANDS_ON = (
     ast.Call,
     ast.keyword,
+    ast.arguments,
     ast.List,
     ast.Tuple,
     ast.Set,
@@ -54,7 +56,7 @@ _HANDS_ON = (
 
 
 def may_hold_governance(text: str) -> bool:
-    return ".sql(" in text or ".grants." in text or mentions_governance(text)
+    return bool(_WORTH_READING.search(text)) or mentions_governance(text)
 
 
 class Script:
@@ -95,6 +97,9 @@ class Script:
                 parameters = (n.arg for n in ast.walk(node) if isinstance(n, ast.arg))
                 local = ChainMap(dict.fromkeys(parameters, UNKNOWN), scope)
                 stopped = self.may_have_stopped
+                head = [*node.decorator_list, *([node.args] if hasattr(node, "args") else [])]
+                for each in head:
+                    yield from self._expressions(each, scope, False, True)
                 yield from self._block(node.body, local, is_sure=False)
                 self.may_have_stopped = stopped
             elif _branches(node):
@@ -147,7 +152,7 @@ class Script:
             is_live &= not (is_sql or _ONLY_SHOWS.search(dotted(node.func)))
         is_sure &= not isinstance(node, _CONDITIONAL)
         for child in ast.iter_child_nodes(node):
-            if is_live and isinstance(node, _HANDS_ON) and isinstance(child, ast.expr):
+            if is_live and _hands_on(node) and isinstance(child, ast.expr):
                 yield from self._handed_on(child, scope)
             yield from self._expressions(child, scope, is_sure, is_live)
         if isinstance(node, ast.Call):
@@ -157,7 +162,10 @@ class Script:
 
     def _handed_on(self, node: ast.expr, scope: Scope) -> Iterator[Problem]:
         text = Reader(scope, self._variables).text(node)
-        if _STARTS_SQL.match(text) and mentions_governance(text):
+        if dotted(node) == "spark.sql":
+            message = "spark.sql is handed on, so what it runs is only known at run time"
+            yield Problem(self._at(node), "unsupported", message, _IN_DOUBT)
+        elif _STARTS_SQL.search(text) and mentions_governance(text):
             message = "this SQL bears on access, and is not passed straight to spark.sql"
             yield Problem(self._at(node), "unsupported", message, _IN_DOUBT)
 
@@ -179,9 +187,9 @@ class Script:
             self._variables.defaults.pop(name, None)
             if is_sure and UNKNOWN not in value:
                 self._variables.defaults[name] = value
-        elif _CHANGES_ACCESS.search(function):
+        elif effect := unreadable_effect(call, reader):
             advice = "Write it as SQL, or load an export of the result."
-            yield Problem(origin, "unsupported", "this call changes access through the API", advice)
+            yield Problem(origin, "unsupported", f"this call {effect}", advice)
 
     def _sql(self, call: ast.Call, reader: Reader, is_sure: bool) -> Iterator[Item]:
         keywords = {each.arg: each.value for each in call.keywords}
@@ -240,6 +248,15 @@ def _branches(node: ast.AST) -> list[list[ast.AST]]:
     blocks = [getattr(node, name, []) for name in ("body", "orelse", "finalbody")]
     blocks += [[each] for name in ("handlers", "cases") for each in getattr(node, name, [])]
     return [each for each in blocks if each]
+
+
+def _hands_on(node: ast.AST) -> bool:
+    """Whether text that stands directly in the node goes where it cannot be followed."""
+    if isinstance(node, ast.Assign):
+        return not all(isinstance(each, ast.Name) for each in node.targets)
+    if isinstance(node, ast.Attribute):
+        return node.attr in ("split", "splitlines", "encode")
+    return isinstance(node, _HANDS_ON)
 
 
 def _runs_sql(call: ast.Call) -> bool:

@@ -52,6 +52,14 @@ class Record:
         """An enumerated value as SQL spells it: in upper case, with spaces."""
         return spelled((self.optional(key) or default) if default else self.text(key))
 
+    def flag(self, key: str) -> bool | None:
+        """None if it is not set. YAML and exports give it as text."""
+        if (value := self.value(key)) in (None, ""):
+            return None
+        if (word := str(value).upper()) not in ("TRUE", "YES", "FALSE", "NO"):
+            raise Refusal(f"{key} must be true or false", kind="syntax")
+        return word in ("TRUE", "YES")
+
     def items(self, key: str) -> list[Any]:
         """A list. One object counts as a list of one, as Terraform writes blocks both ways."""
         value = self.value(key)

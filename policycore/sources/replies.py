@@ -20,10 +20,30 @@ LISTS: dict[str, tuple[str, Callable[[Inventory, Record], object]]] = {
     "volumes": ("volume_type", partial(rest.read_object, "VOLUME")),
     "registered_models": ("schema_name", partial(rest.read_object, "MODEL")),
     "external_locations": ("credential_name", partial(rest.read_object, "EXTERNAL LOCATION")),
+    "storage_credentials": ("metastore_id", partial(rest.read_object, "STORAGE CREDENTIAL")),
+    "credentials": ("metastore_id", partial(rest.read_object, "CREDENTIAL")),
+    "connections": ("metastore_id", partial(rest.read_object, "CONNECTION")),
     "functions": ("routine_body", rest.read_function),
     "policies": ("to_principals", rest.read_policy),
     "tag_policies": ("tag_key", rest.read_tag_policy),
     "tag_assignments": ("tag_key", rest.read_tag),
+}
+# The fields that tell which list an entry belongs to when it stands alone. The first to fit wins.
+_ENTRIES = {
+    "policies": {"to_principals"},
+    "bindings": {"workspace_id", "binding_type"},
+    "tag_assignments": {"tag_key", "entity_name"},
+    "tag_policies": {"tag_key", "id"},
+    "tables": {"name", "schema_name", "table_type"},
+    "volumes": {"name", "schema_name", "volume_type"},
+    "functions": {"name", "schema_name", "routine_body"},
+    "registered_models": {"name", "schema_name", "metastore_id"},
+    "schemas": {"name", "catalog_name", "metastore_id"},
+    "catalogs": {"name", "catalog_type", "metastore_id"},
+    "external_locations": {"name", "url", "credential_name"},
+    "connections": {"name", "connection_type", "metastore_id"},
+    "credentials": {"name", "purpose", "metastore_id"},
+    "storage_credentials": {"name", "read_only", "metastore_id"},
 }
 
 
@@ -32,6 +52,7 @@ def is_reply(document: Any) -> bool:
         isinstance(page, dict)
         and (
             "privilege_assignments" in page
+            or {"error_code", "message"} <= page.keys()
             or _holds(page, "bindings", "workspace_id")
             or any(_holds(page, key, mark) for key, (mark, _) in LISTS.items())
         )
@@ -45,10 +66,18 @@ def _holds(page: dict[str, Any], key: str, mark: str) -> bool:
 
 
 def _pages(document: Any) -> list[Any]:
-    """The Databricks command line prints the policies alone, without the reply round them."""
-    if _holds({"policies": document}, "policies", "to_principals"):
-        return [{"policies": document}]
-    return document if isinstance(document, list) else [document]
+    return [*map(_as_page, document if isinstance(document, list) else [document])]
+
+
+def _as_page(fields: Any) -> Any:
+    """A reply about one object has no list round it, and the command line prints lists bare."""
+    if not isinstance(fields, dict) or "privilege_assignments" in fields:
+        return fields
+    ids = fields.get("workspaces")  # the older reply for a catalog's bindings
+    if isinstance(ids, list) and ids and all(type(each) is int for each in ids):
+        return fields | {"bindings": [{"workspace_id": each} for each in ids]}
+    key = next((key for key, marks in _ENTRIES.items() if marks <= fields.keys()), None)
+    return {key: [fields]} if key else fields
 
 
 def read_replies(inventory: Inventory, document: Any, path: Path) -> None:

@@ -59,7 +59,7 @@ def read_object(kind: str, inventory: Inventory, info: Record) -> s.Ref:
     elif kind == "CREDENTIAL":
         kind = kind_of(f"{info.word('purpose', 'STORAGE')} CREDENTIAL")
     if kind in ("METASTORE", "CATALOG", "SCHEMA"):
-        # Several may share one root, and each then has a folder of its own below it.
+        # The location is its own folder below the root, which several may share.
         location = info.optional("storage_location", "storage_root")
     elif info.optional("table_type", "volume_type").upper().startswith("EXTERNAL"):
         location = info.optional("storage_location")
@@ -82,9 +82,17 @@ def read_object(kind: str, inventory: Inventory, info: Record) -> s.Ref:
         _read_table(inventory, declared, info)
     elif kind == "SHARE":
         _read_share(inventory, target, info)
-    elif kind == "METASTORE" and (enabled := info.value("external_access_enabled")) is not None:
-        inventory.add(s.SetExternalAccess(target, enabled is True), info.origin)
+    elif kind == "METASTORE" and (enabled := info.flag("external_access_enabled")) is not None:
+        inventory.add(s.SetExternalAccess(target, enabled), info.origin)
+    read_limit(inventory, target, info, "read_only")
     return target
+
+
+def read_limit(inventory: Inventory, target: s.Ref, info: Record, key: str) -> None:
+    """Whether storage is read-only. A connection has the field too, where it says nothing new."""
+    is_storage = target.kind in ("EXTERNAL LOCATION", "STORAGE CREDENTIAL", "CREDENTIAL")
+    if is_storage and (read_only := info.flag(key)) is not None:
+        inventory.add(s.SetReadOnly(target, read_only), info.origin)
 
 
 def _read_table(inventory: Inventory, table: s.Declare, info: Record) -> None:
@@ -149,6 +157,11 @@ def _read_share(inventory: Inventory, share: s.Ref, info: Record) -> None:
             inventory.add(s.AlterShare(share, True, content), info.origin)
 
 
+def return_type(simple: str, full: str) -> str:
+    """For a table function the simple type says so, and the full one lists its columns."""
+    return "TABLE" if spelled(simple) in ("TABLE", "TABLE TYPE") else full or simple
+
+
 def read_function(inventory: Inventory, info: Record) -> s.Ref:
     parameters = tuple(
         s.ColumnDefinition(
@@ -160,12 +173,13 @@ def read_function(inventory: Inventory, info: Record) -> s.Ref:
     language = "function" if info.word("routine_body", "SQL") == "SQL" else "python"
     if language == "function" and re.match(r"(?i)\s*BEGIN\b", text):
         target, language = target._replace(kind="PROCEDURE"), "procedure"
+    returns = return_type(info.optional("data_type"), info.optional("full_data_type"))
     inventory.declare(
         target,
         info.origin,
         info.optional("owner"),
         columns=parameters,
-        body=s.Code(language, text) if text else None,
+        body=s.Code(language, text, returns * (language == "function")) if text else None,
         as_invoker=info.word("security_type", "DEFINER") == "INVOKER",
     )
     return target

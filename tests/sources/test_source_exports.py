@@ -1,5 +1,7 @@
 """information_schema, SHOW GRANTS, REST replies, SCIM and memberships."""
 
+import json
+
 import pytest
 
 import policycore
@@ -133,3 +135,94 @@ def test_views_without_their_definitions_are_noticed(folder):
     tables = "table_catalog,table_schema,table_name,table_type\na,b,v,VIEW\na,b,w,VIEW\n"
     (notice,) = folder.load({"tables.csv": tables}).notices
     assert str(notice).startswith("tables.csv:2: note: 2 view(s) have no definition")
+
+
+LOCATIONS = "external_location_name,external_location_owner,url,storage_credential_name,read_only\n"
+LOCATION = {"name": "l", "url": "s3://b", "credential_name": "k", "read_only": True}
+BUNDLE = "bundle: {name: b}\nresources: {external_locations: {l: %s}}"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("l.csv", f"{LOCATIONS}l,o,s3://b,k,YES\nm,o,s3://m,k,false"),
+        ("l.json", {"external_locations": [LOCATION]}),
+        ("databricks.yml", BUNDLE % json.dumps(LOCATION)),
+    ],
+)
+def test_a_read_only_location_is_not_written(folder, name, content):
+    grant = "GRANT ALL PRIVILEGES ON EXTERNAL LOCATION l TO x"
+    engine = folder.load({name: content, "grant.sql": grant})
+    assert engine.check("x", "READ FILES", "s3://b/0")
+    assert not engine.check("x", "WRITE FILES", "s3://b/0")
+
+
+def test_read_only_that_is_neither_true_nor_false_is_refused(folder):
+    (problem,) = folder.problems({"l.csv": f"{LOCATIONS}l,o,s3://b,k,WAHR"})
+    assert "must be true or false" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("simple", "full", "wanted"),
+    [("DECIMAL", "decimal(9,2)", "decimal(9,2)"), ("TABLE_TYPE", "(a INT)", "TABLE")],
+)
+def test_a_function_keeps_its_return_type(folder, command, simple, full, wanted):
+    body = {"routine_body": "SQL", "routine_definition": "SELECT 1"}
+    body |= {"data_type": simple, "full_data_type": full}
+    row = {"routine_catalog": "a", "routine_schema": "b", "routine_name": "f", **body}
+    folder.write("rest/f.json", {"catalog_name": "a", "schema_name": "b", "name": "f", **body})
+    folder.write("export/routines.json", [row])
+    titles = "specific_catalog,specific_schema,specific_name,parameter_name,ordinal_position"
+    folder.write("export/parameters.csv", titles)
+    for source in ("rest", "export"):
+        assert f"RETURNS {wanted} RETURN SELECT 1" in command("import", source)[1]
+
+
+FILTER = {"function_name": "a.b.f", "input_column_names": []}
+TABLE = {"name": "c", "catalog_name": "a", "schema_name": "b", "table_type": "MANAGED"}
+CATALOG = {"name": "a", "metastore_id": "m", "catalog_type": "MANAGED_CATALOG"}
+POLICY = {"name": "p", "on_securable_type": "CATALOG", "on_securable_fullname": "a"}
+POLICY |= {"for_securable_type": "TABLE", "policy_type": "POLICY_TYPE_ROW_FILTER"}
+
+
+@pytest.mark.parametrize("in_list", [False, True])
+@pytest.mark.parametrize(
+    ("entry", "relation"),
+    [
+        (TABLE | {"row_filter": FILTER}, "attached"),
+        (CATALOG | {"isolation_mode": "ISOLATED"}, "isolated"),
+        (POLICY | {"row_filter": FILTER, "to_principals": ["x"]}, "policy"),
+        ({"workspace_id": 1, "binding_type": "BINDING_TYPE_READ_ONLY"}, "bound_read_only"),
+        ({"workspaces": [1]}, "bound"),
+        ({"name": "k", "metastore_id": "m", "read_only": True}, "read_only_storage"),
+    ],
+)
+def test_one_object_or_a_bare_list_is_a_reply(folder, facts, entry, relation, in_list):
+    folder.write("saved/0.sql", "CREATE TABLE a.b.c (id INT)")
+    folder.write("saved/catalog.a.json", [entry] if in_list else entry)
+    assert len(facts(policycore.load("saved"), relation)) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("catalog.a.json", {"error_code": "PERMISSION_DENIED", "message": "no"}),
+        ("revoke.sql.j2", "{% for t in ts %}REVOKE SELECT ON {{ t }} FROM x;{% endfor %}"),
+        ("revoke.R", 'sql("REVOKE SELECT ON a.b.c FROM x")'),
+        ("apply.sh", "databricks grants update table a.b.c --json @changes.json"),
+        ("main.tf", 'resource "databricks_external_location" "l" {}'),
+    ],
+)
+def test_governance_that_cannot_be_read_is_not_passed_over(folder, name, content):
+    folder.write("repo/0.sql", "CREATE CATALOG a")
+    folder.write("repo/deploy.sh", "# create table and grant access on it\nmake")
+    path = folder.write(f"repo/{name}", content)
+    with pytest.raises(policycore.LoadError) as raised:
+        policycore.load("repo")
+    assert [each.origin.file for each in raised.value.problems] == [str(path)]
+
+
+def test_a_workbook_is_passed_over_aloud(folder, command):
+    folder.write("repo/0.sql", "CREATE CATALOG a")
+    folder.write("repo/masks.xlsx", b"PK\x03\x04\xff")
+    assert "passed over unread" in command("import", "repo")[2]

@@ -23,8 +23,10 @@ GRANT = "GRANT SELECT ON a.b.c TO x"
         f'if __name__ == "__main__":\n    spark.sql("{GRANT}")',
         f'for t in tables:\n    spark.sql(f"SELECT * FROM {{t}}")\nspark.sql("{GRANT}")',
         f'"""GRANT MODIFY ON a.b.c TO x"""\nraise SystemError\nspark.sql("{GRANT}")',
+        'requests.get(f"{host}/api/2.1/unity-catalog/permissions/table/a.b.c")\n'
+        f'w.catalogs.update("a", comment="c")\nspark.sql("{GRANT}")',
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_sql_that_is_known_is_taken(folder, facts, code):
     assert facts(folder.load({"n.py": code}, variables={"who": "x"})) == GRANTED
@@ -48,11 +50,25 @@ def test_sql_that_is_known_is_taken(folder, facts, code):
         (f'if p:\n    dbutils.notebook.exit(1)\nspark.sql("{GRANT}")', 3, "condition"),
         ("w.grants.update('table', 'a.b.c', changes=c)", 1, "API"),
         (f'x = 1\nspark.sql("{GRANT}"', 2, "cannot read this Python"),
+        (f'for q in "{GRANT};".split(";"):\n    cursor.execute(q)', 1, "not passed straight"),
+        (f'cursor.execute("""-- why\n{GRANT}""")', 1, "not passed straight"),
+        (f'cursor.execute("USE CATALOG a; {GRANT}")', 1, "not passed straight"),
+        (f'job.query = "{GRANT}"', 1, "not passed straight"),
+        (f'def go(q="{GRANT}"):\n    cursor.execute(q)', 1, "not passed straight"),
+        ("list(map(spark.sql, queries))", 1, "run time"),
+        (f"exec(\"spark.sql('{GRANT}')\")", 1, "runs code"),
+        ("import databricks.sdk\na.groups.patch(id=1)", 2, "API"),
+        ("import databricks.sdk\nw.catalogs.update('a', isolation_mode=mode)", 2, "API"),
+        ('requests.patch(f"{host}/api/2.1/unity-catalog/permissions/table/a.b.c")', 1, "API"),
+        ('@dlt.table(row_filter="ROW FILTER a.b.f ON (id)")\ndef t(): ...', 1, "row filter"),
+        ('@dlt.table(schema="id INT MASK a.b.f")\ndef t(): ...', 1, "mask"),
     ],
-    ids=range(11),
+    ids=range(23),
 )
 def test_sql_that_is_in_doubt_is_a_problem_with_its_line(folder, code, line, cause):
-    (problem,) = folder.problems({"n.py": code})
+    with pytest.raises(policycore.LoadError) as raised:
+        policycore.load(folder.write("repo/n.py", code).parent)
+    (problem,) = raised.value.problems
     assert problem.line == line
     assert cause in problem.message
 

@@ -203,3 +203,21 @@ def test_no_secret_reaches_the_output(folder, command, name, content, status):
 def test_an_origin_is_the_resource_address(folder):
     (problem,) = folder.problems({"terraform.tfstate": raw_state({})})
     assert problem.origin.address == 'module.m.databricks_connection.c["k"]'
+
+
+def test_a_plan_sets_and_lifts_read_only(folder, facts):
+    def location(name, **more):
+        values = {"name": name, "url": f"s3://{name}", "credential_name": "k", **more}
+        return {f"databricks_external_location.{name}": values}
+
+    credential = {"databricks_storage_credential.k": {"name": "k", "read_only": True}}
+    before = credential | location("a", read_only=True) | location("b", read_only=False)
+    after = credential | location("a", read_only=None) | location("b", read_only=True)
+    engine = folder.load({"plan.json": plan(before, after)})
+    assert facts(engine, "read_only_storage") == {("CREDENTIAL k",), ("EXTERNAL LOCATION b",)}
+
+
+def test_catalogs_may_share_a_storage_root(folder, facts):
+    catalogs = {f"databricks_catalog.{n}": {"name": n, "storage_root": "s3://b/"} for n in "xy"}
+    engine = folder.load({"state.json": state(catalogs)})
+    assert facts(engine, "managed_storage") == {("x", "s3://b"), ("y", "s3://b")}

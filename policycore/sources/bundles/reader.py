@@ -22,6 +22,7 @@ _KINDS = {
 _FIELDS = (
     *("name", "catalog_name", "schema_name", "owner", "grants", "url", "credential_name"),
     *("storage_root", "storage_location", "volume_type", "connection_name", "provider_name"),
+    "read_only",
 )
 _DEVELOPMENT_PREFIX = "[dev ${workspace.current_user.short_name}] "
 

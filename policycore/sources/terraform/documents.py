@@ -31,7 +31,7 @@ _DEFAULTED = (
         "group_name",
         "service_principal_name",
     ),
-    *("securable_type", "securable_name", "binding_type", "principal_id", "purpose"),
+    *("securable_type", "securable_name", "binding_type", "principal_id", "purpose", "read_only"),
 )
 _LONGEST_CHAIN = 4  # of IDs: a grant on a volume in a schema in a catalog
 _INDEX = re.compile(r'\[(?:"(?:[^"\\]|\\.)*"|\d+)\]')

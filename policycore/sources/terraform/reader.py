@@ -84,6 +84,8 @@ def _undoing(item: Item) -> s.Statement | None:
             return s.UnsetTags(item.target, tuple(key for key, _ in item.tags), item.column)
         case s.CreatePolicy():
             return s.DropPolicy(item.target, item.name, if_exists=True)
+        case s.SetReadOnly():
+            return replace(item, read_only=False)
         case s.Bind():
             return s.ForgetBinding(item.target, item.workspace)
     return None

@@ -95,6 +95,8 @@ def settings(facts: Facts, securable: str) -> Iterator[s.Statement]:
     yield from (s.SetOwner(target, owner) for owner in facts.each("owner", securable))
     if securable in facts.grouped("external_access"):
         yield s.SetExternalAccess(target, True)
+    if securable in facts.grouped("read_only_storage"):
+        yield s.SetReadOnly(target, True)
     workspaces = facts.each("bound", securable)
     for workspace in workspaces:
         yield s.Bind(target, workspace, facts.store.has("bound_read_only", securable, workspace))
