@@ -7,6 +7,7 @@ from typing import Any
 from policycore.decision.decisions import Decision
 from policycore.decision.estate import Estate
 from policycore.engine import Engine
+from policycore.testing.claims import only_inherited
 from policycore.testing.runner import Suite
 
 
@@ -44,6 +45,8 @@ def assert_denied(
     if why.unknown != because_unknown:
         typo = "a name is unknown, which may be a typo; if it is meant, pass because_unknown=True"
         raise AssertionError(f"{typo if why.unknown else 'every name is known'}\n{why}")
+    if fault := only_inherited(why.action, why.kind):
+        raise AssertionError(f"{fault}\n{why}")
 
 
 def assert_holds(engine: Engine, tests: str | PathLike[str]) -> None:

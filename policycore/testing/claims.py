@@ -9,6 +9,8 @@ from policycore.explain.reasons import Narrator
 from policycore.language.assertions import AssertAccess, AssertSees, Claim
 from policycore.language.statements import Ref
 from policycore.metastore import names
+from policycore.metastore.model import kinds_by_action
+from policycore.metastore.privileges import GRANTABLE
 from policycore.metastore.session import tombstone
 
 
@@ -59,6 +61,8 @@ def _wrong_reason(estate: Estate, claim: AssertAccess, request: Request) -> str:
         return "expected an unknown name, and every name is known"
     if not claim.because_unknown and not all(_was_dropped(estate, each) for each in unknown):
         return "a name is unknown, which may be a typo; if it is meant, add BECAUSE UNKNOWN"
+    if fault := only_inherited(request.action, estate.kind_of(request.securable)):
+        return fault
     if claim.missing is None:
         return ""
     wanted = {
@@ -71,6 +75,13 @@ def _wrong_reason(estate: Estate, claim: AssertAccess, request: Request) -> str:
         return (
             f"expected exactly these to be missing: {', '.join(map(' ON '.join, sorted(wanted)))}"
         )
+    return ""
+
+
+def only_inherited(action: str, kind: str | None) -> str:
+    """SELECT on a schema is denied to all, also to those who were granted just that."""
+    if kind and action in GRANTABLE[kind] and kind not in kinds_by_action()[action]:
+        return f"no one can {action} on a {kind.lower()} itself: ask about what it holds"
     return ""
 
 

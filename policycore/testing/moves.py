@@ -99,6 +99,8 @@ class Moves:
         if store.has("isolated", securable):
             binds = [f"BIND {target} TO WORKSPACE {quote(each)}" for each in self._places if each]
             yield from self._if_may("BIND", securable, *binds, f"ALTER {target} SET ISOLATION OPEN")
+        if store.has("read_only_storage", securable):
+            yield from self._if_may("ALTER", securable, f"ALTER {target} SET READ WRITE")
         for column, _ in sorted(store.bucket("attached", 0, securable)):
             what = f"ALTER COLUMN {quote(column)} DROP MASK" if column else "DROP ROW FILTER"
             action = "SET MASK" if column else "SET ROW FILTER"

@@ -20,7 +20,7 @@ def surroundings(estate: Estate, start: str) -> list[str]:
             if store.value("definition", each):
                 near += [source for _, source in answers("references", each, None, None)]
                 near += store.bucket("reads_path", 0, each)
-            near += [store.value("located", each)]
+            near += [store.value("located", each), *answers("limited_by", each, None)]
             for relation in ("attached", "policy"):
                 for _, protection in store.bucket(relation, 0, each):
                     near += [store.value("calls", protection)]

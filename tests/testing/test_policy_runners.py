@@ -10,7 +10,7 @@ import pytest
 
 import policycore
 from policycore.cli.main import main
-from policycore.testing import assert_allowed, assert_denied
+from policycore.testing import assert_allowed, assert_denied, assert_holds
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "three-mistakes"
 SOURCES = ["-f", str(EXAMPLE / "governance")]
@@ -92,3 +92,13 @@ def test_helpers_do_not_pass_on_a_mask_or_a_typo():
             helper(engine, *masked)
     with pytest.raises(AssertionError, match="did you mean analysts"):
         assert_denied(engine, "analyst", *masked[1:])
+
+
+def test_a_denial_on_the_schema_that_holds_the_grant_does_not_pass():
+    engine = policycore.loads(
+        "GRANT USE CATALOG, USE SCHEMA, SELECT ON CATALOG a TO x;CREATE TABLE a.b.c (id INT);"
+    )
+    with pytest.raises(AssertionError, match="no one can SELECT on a schema itself"):
+        assert_holds(engine, "ASSERT x CANNOT SELECT ON SCHEMA a.b;")
+    with pytest.raises(AssertionError, match="no one can SELECT on a catalog itself"):
+        assert_denied(engine, "x", "SELECT", "CATALOG a")
