@@ -102,6 +102,21 @@ def test_queries_are_recorded_with_what_they_read(engine, log):
     assert records(log)[1]["request_params"]["statements"].endswith("WHERE id = ?")
 
 
+def test_a_denied_listing_is_recorded(engine, log):
+    with pytest.raises(PermissionDenied):
+        engine.lineage("c.s.other", principal="ana")
+    assert summary(log) == [("lineage", "denied", 0)]
+    assert records(log)[0]["user_identity"]["email"] == "ana"
+
+
+@pytest.mark.parametrize("sql", ["SELECT reflect('hunter2')", "SELECT 'hunter2"])
+def test_the_record_of_a_refused_query_holds_no_literal(engine, log, sql):
+    with pytest.raises(PermissionDenied, match="hunter2"):
+        engine.rewrite("ana", sql)
+    assert summary(log) == [("rewrite", "denied", 0)]
+    assert "hunter2" not in log.read_text()
+
+
 def test_checked_and_refused_statements_are_recorded(engine, log):
     engine.execute("GRANT SELECT ON c.s.other TO ana", principal="bo")
     with pytest.raises(PermissionDenied):

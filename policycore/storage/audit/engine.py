@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from policycore.decision import sight
 from policycore.decision.decisions import ALLOWED, Decision
 from policycore.decision.requests import Context, Request, resolve, resolve_place, resolve_principal
+from policycore.enforce.results import QueryRefused
 from policycore.engine import TRUSTED, Engine
 from policycore.errors import LoadError, PermissionDenied, PolicyError, RequestError
 from policycore.execution import Command, Outcome
@@ -32,12 +33,22 @@ def _listing(method: Method) -> Method:
     @wraps(method)
     def recorded(self: "AuditedEngine", /, *arguments: Any, **keywords: Any) -> Any:
         asked = signature.bind(self, *arguments, **_with_listed_groups(keywords))
-        with self._lock:
-            call, answer = self._call(method.__name__), method(*asked.args, **asked.kwargs)
         given = {k: v for k, v in list(asked.arguments.items())[1:] if v not in (None, TRUSTED)}
         principal = given.pop("principal", None)
-        stated = {k: v if isinstance(v, str) else as_json(v) for k, v in given.items()}
-        self._write([call.record(principal, given.get("workspace"), stated, OK)], False)
+
+        def write(status: int, result: str | None = None, error: str | None = None) -> None:
+            stated = {k: v if isinstance(v, str) else as_json(v) for k, v in given.items()}
+            workspace = given.get("workspace")
+            self._write([call.record(principal, workspace, stated, status, result, error)], False)
+
+        try:
+            with self._lock:
+                call = self._call(method.__name__)
+                answer = method(*asked.args, **asked.kwargs)
+        except PermissionDenied as denial:
+            write(DENIED, "denied", str(denial))
+            raise
+        write(OK)
         return answer
 
     return cast(Method, recorded)
@@ -108,7 +119,9 @@ class AuditedEngine(Engine):
                 explained = [] if denial.explanation is None else [denial.explanation]
                 asker = self._asker_of_query(principal, context)
                 records = _explained(call, asker, explained)
-                self._write([*records, _query(call, asker, sql, str(denial))], False)
+                # The reason for a refusal quotes the statement, literals and all.
+                reason = "the statement is refused" if isinstance(denial, QueryRefused) else denial
+                self._write([*records, _query(call, asker, sql, str(reason))], False)
                 raise
             records = [call.decision(r, self._decider.decide(r)) for r in rewritten.requests]
             asker = self._asker_of_query(principal, context)
