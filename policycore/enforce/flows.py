@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
+from cachetools import FIFOCache
+
 from policycore.bodies.model import UnreadableBody
 from policycore.decision.estate import Estate
 from policycore.metastore import values
@@ -34,20 +36,27 @@ class Written(NamedTuple):
 
 
 # A write is no change to who may do what, so it is kept beside the facts and not among them.
-_WRITES: WeakKeyDictionary[Estate, dict[Flow, Written]] = WeakKeyDictionary()
+_WRITES: WeakKeyDictionary[Estate, FIFOCache[Flow, Written]] = WeakKeyDictionary()
+_MOST_WRITES = 100_000  # a writer can name any column of a table that declares none
 
 
 def of_write(estate: Estate, statement: "exp.Expr") -> set[Flow]:
     """The flows that a statement would make. A query makes none."""
     from policycore.enforce.derivations import Derivations
 
-    return {Flow(*each) for each in Derivations(estate).of_write(statement)}
+    found = (Flow(*each) for each in Derivations(estate).of_write(statement))
+    return {flow for flow in found if _may_have(estate, flow.target, flow.target_column)}
+
+
+def _may_have(estate: Estate, table: str, column: str) -> bool:
+    declared = values.decode_columns(estate.store.value("columns", table) or "[]")
+    return not column or not declared or column.lower() in declared
 
 
 def record(estate: Estate, flows: Iterable[Flow], principal: str) -> None:
     for flow in flows:
         written = Written(values.caller_name(principal), datetime.now(UTC))
-        _WRITES.setdefault(estate, {}).setdefault(flow, written)
+        _WRITES.setdefault(estate, FIFOCache(_MOST_WRITES)).setdefault(flow, written)
 
 
 def writes(estate: Estate) -> dict[Flow, Written]:

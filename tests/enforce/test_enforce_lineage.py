@@ -7,6 +7,7 @@ import pytest
 
 import policycore
 from policycore import PermissionDenied, RequestError
+from policycore.enforce import flows
 from policycore.enforce.running import GovernedDuckDB
 from policycore.enforce.system_tables import VIEWS
 
@@ -230,3 +231,13 @@ def test_lineage_tables_mask_hidden_ends_and_show_new_writes(estate, ask):
         "SELECT source_column_name, target_column_name FROM system.access.column_lineage"
         " WHERE event_date <= event_time",
     ) == [("email", "text"), ("id", "id")]
+
+
+def test_made_up_columns_do_not_make_the_lineage_grow(monkeypatch):
+    monkeypatch.setattr(flows, "_MOST_WRITES", 5)
+    engine = policycore.loads(ESTATE + "GRANT SELECT ON a.s.unlisted TO bo")
+    for table, most in [("log", 1), ("unlisted", 5)]:
+        for number in range(10):
+            engine.rewrite("ana", f"INSERT INTO a.s.{table} (c{number}) SELECT id FROM a.s.people")
+        with engine.estate() as estate:
+            assert len(flows.writes(estate)) == most
