@@ -54,6 +54,8 @@ def constant(node: exp.Expr) -> Constant | Unknown:
         return None
     if isinstance(node, exp.Boolean):
         return bool(node.this)
+    if isinstance(node, exp.RawString):
+        return node.name
     if isinstance(node, exp.Literal):
         if node.is_string:
             return node.name

@@ -174,7 +174,7 @@ class Inliner:
         return found
 
     def _beside_arguments(self, node: exp.Expr, function: str, arguments: _Arguments) -> exp.Expr:
-        """(SELECT node FROM (SELECT argument AS parameter, ...) AS function).
+        """(SELECT node FROM (SELECT argument, ...) AS function(parameter, ...)).
 
         In a subquery a column wins over a parameter of the same name, and would capture an
         argument too. We may not know the columns, so SQL's own scoping is left to tell them apart.
@@ -183,11 +183,14 @@ class Inliner:
             raise UnreadableBody(
                 f"{quote(function)} has a subquery, and cannot be given an aggregate or a window"
             )
+        # Named from outside, since in `b AS a, a AS b` the second a would mean the first.
         outputs = [
-            exp.alias_(self._copy(value), name, quoted=True, copy=False)
-            for name, value in arguments.items()
+            exp.alias_(self._copy(value), f"{names.RESERVED}a{number}", copy=False)
+            for number, value in enumerate(arguments.values())
         ]
-        row = exp.Select(expressions=outputs).subquery(exp.to_identifier(function), copy=False)
+        parameters = [exp.to_identifier(name, quoted=True) for name in arguments]
+        alias = exp.TableAlias(this=exp.to_identifier(function), columns=parameters)
+        row = exp.Subquery(this=exp.Select(expressions=outputs), alias=alias)
         return exp.Subquery(this=exp.Select(expressions=[node.copy()], from_=exp.From(this=row)))
 
     def _copy(self, node: exp.Expr) -> exp.Expr:
@@ -260,7 +263,9 @@ def _parameter_path(column: exp.Column, function: str, arguments: _Arguments) ->
 
 def _typed(value: exp.Expr, declared: str) -> exp.Expr:
     to = data_type(declared)
-    return implicit_cast(value, to.copy()) if to else enclosed(value)
+    if to is None or to.is_type("interval") or isinstance(to.this, exp.Interval):
+        return enclosed(value)  # engines do not agree on the types of intervals
+    return implicit_cast(value, to.copy())
 
 
 @lru_cache(maxsize=256)

@@ -3,12 +3,12 @@
 This is a list of what is known to lose information. What is not on it may return its input.
 """
 
-import re
 from decimal import Decimal
 from math import inf
 
 from sqlglot import exp
 
+from . import patterns
 from .constants import constant
 from .names import builtin_name
 from .trees import bare
@@ -18,11 +18,9 @@ _LONGEST_EXCERPT = 8
 _LONGEST_INITIALS = 3
 
 _DIGESTS = (exp.MD5, exp.SHA, exp.SHA2, exp.Length, exp.StrPosition)
-_NAMED_DIGESTS = frozenset({"hash", "xxhash64", "crc32", "mask", "aes_encrypt", "isnull"})
-_PARTS = (exp.Year, exp.Quarter, exp.Month, exp.SplitPart, exp.SubstringIndex)
+_NAMED_DIGESTS = frozenset({"hash", "xxhash64", "crc32", "aes_encrypt", "isnull"})
+_PARTS = (exp.Year, exp.Quarter, exp.Month, exp.SplitPart)
 _COARSE_UNITS = frozenset({"YEAR", "YYYY", "YY", "QUARTER", "MONTH", "MM", "MON", "WEEK"})
-_GROUP_REFERENCE = re.compile(r"\$\d+")
-_MATCHES_ANYTHING = re.compile(r"[\^(]*\.[*+][)$]*")
 
 
 def hidden_operands(node: exp.Expr) -> list[exp.Expr]:
@@ -30,6 +28,8 @@ def hidden_operands(node: exp.Expr) -> list[exp.Expr]:
     operands = list(node.iter_expressions())
     if isinstance(node, _DIGESTS) or builtin_name(node) in _NAMED_DIGESTS:
         return operands
+    if builtin_name(node) == "mask":
+        return operands if _replaces_letters_and_digits(node) else []
     if isinstance(node, exp.Predicate):
         # flag = TRUE is the flag itself.
         return [] if any(isinstance(constant(item), bool) for item in operands) else operands
@@ -50,6 +50,20 @@ def parts_add_up(expression: exp.Expr, value: exp.Expr) -> bool:
         return shown > _LONGEST_EXCERPT
     # a***@example.com
     return len(open_ended) > 1 or shown > _LONGEST_INITIALS or not _is_domain(open_ended[0])
+
+
+def _replaces_letters_and_digits(mask: exp.Expr) -> bool:
+    """mask(text, upper, lower, digit, other) keeps the characters for which it is given NULL."""
+    given = [
+        each.expression if isinstance(each, exp.Kwarg) else each
+        for position, each in enumerate(mask.expressions)
+        if (
+            each.this.name.lower() not in ("str", "otherchar")
+            if isinstance(each, exp.Kwarg)
+            else position in (1, 2, 3)
+        )
+    ]
+    return all(isinstance(constant(each), str) for each in given)
 
 
 def _excerpt_length(part: exp.Expr) -> int | None:
@@ -81,12 +95,14 @@ def _keeps_only_part(node: exp.Expr) -> bool:
         return _is_within(node.args.get("length"), 0, _LONGEST_EXCERPT) or _skips_the_start(node)
     if isinstance(node, exp.Bracket):
         return isinstance(bare(node.this), exp.RegexpSplit)
-    if isinstance(node, exp.RegexpReplace):
-        replacement = constant(node.args.get("replacement") or exp.Null())
-        return isinstance(replacement, str) and bool(_GROUP_REFERENCE.sub("", replacement))
-    if isinstance(node, exp.RegexpExtract):
-        pattern = constant(node.expression)
-        return isinstance(pattern, str) and not _MATCHES_ANYTHING.fullmatch(pattern)
+    if isinstance(node, exp.RegexpReplace | exp.RegexpExtract):
+        return _pattern_hides(node)
+    if isinstance(node, exp.SubstringIndex):
+        return _is_within(node.args.get("count"), -1, 1)
+    if isinstance(node, exp.Overlay):
+        if length := node.args.get("for_"):
+            return _is_within(length, 1, inf)
+        return isinstance(cover := constant(node.expression), str) and bool(cover)
     if isinstance(node, exp.DateTrunc | exp.TimestampTrunc):
         return node.text("unit").upper() in _COARSE_UNITS
     if isinstance(node, exp.Round | exp.Floor | exp.Ceil):
@@ -96,7 +112,19 @@ def _keeps_only_part(node: exp.Expr) -> bool:
         return isinstance(quotient := bare(node.this), exp.Div) and _is_banding(quotient)
     if isinstance(node, exp.IntDiv):
         return _is_banding(node)
-    return isinstance(node, (*_PARTS, exp.Overlay))
+    return isinstance(node, _PARTS)
+
+
+def _pattern_hides(call: exp.RegexpReplace | exp.RegexpExtract) -> bool:
+    if not isinstance(pattern := constant(call.expression), str):
+        return False
+    if isinstance(call, exp.RegexpReplace):
+        replacement = constant(call.args.get("replacement") or exp.Null())
+        return isinstance(replacement, str) and patterns.replacing_hides(pattern, replacement)
+    group = constant(call.args.get("group") or exp.Literal.number(1))
+    return isinstance(group, Decimal) and patterns.extracting_hides(
+        pattern, int(group), _LONGEST_EXCERPT
+    )
 
 
 def _skips_the_start(substring: exp.Substring) -> bool:

@@ -93,6 +93,8 @@ class QueryTracer:
         result = self.query(first, scope)
         for operation in reversed(chain):
             other = self.query(operation.expression, scope)
+            if not isinstance(operation, exp.Union):  # it compares every column
+                self.filtered |= any(each.personal for each in result.values() + other.values())
             if isinstance(operation, exp.Except):
                 self.filtered |= other.personal
             elif operation.args.get("by_name"):
@@ -124,8 +126,10 @@ class QueryTracer:
 
     def _keep_first(self, query: exp.Expr, scope: Scope, result: Relation) -> None:
         """Under LIMIT or OFFSET, an order that rests on the caller decides which rows there are."""
-        if not (query.args.get("limit") or query.args.get("offset")):
+        bounds = [bound for key in ("limit", "offset") if (bound := query.args.get(key))]
+        if not bounds:
             return
+        self.filtered |= any(self._value(bound, scope).personal for bound in bounds)
         self.filtered |= result.personal  # rows that the caller gains push others out
         for key in order.expressions if (order := query.args.get("order")) else ():
             values = [self._value(key.this, scope)]

@@ -39,7 +39,9 @@ def truths(condition: exp.Expr) -> Truths:
     value = constant(condition)
     if value is not UNKNOWN:
         return frozenset({value} if isinstance(value, bool | None) else {True, False})
-    if isinstance(condition, exp.Paren):
+    if isinstance(condition, exp.Paren) or (
+        type(condition) is exp.Cast and condition.to.is_type("boolean")
+    ):
         return truths(condition.this)
     if isinstance(condition, exp.Not):
         return frozenset(None if truth is None else not truth for truth in truths(condition.this))

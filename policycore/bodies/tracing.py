@@ -88,7 +88,8 @@ class Tracer:
         @cache
         def value(column: str) -> Value:
             exposure = self.protections.exposure(column, masks.get(column))
-            return Value(exposure, frozenset({(table, column)}))
+            # A view that chooses rows by a masked value loses some that others get.
+            return Value(exposure, frozenset({(table, column)}), personal=exposure != "clear")
 
         declared = self._reader.columns(table) or ()
         columns = tuple((column.name, value(column.name.lower())) for column in declared)

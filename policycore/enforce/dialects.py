@@ -13,6 +13,7 @@ from sqlglot.generator import Generator
 
 from policycore.bodies.model import UnreadableBody
 from policycore.bodies.syntax import quote, to_sql
+from policycore.enforce.fences import is_constant_date
 from policycore.enforce.results import QueryRefused, quoted
 from policycore.enforce.statements import POSITIONAL
 
@@ -28,7 +29,7 @@ REPEATING = (
 _MOST_REPEATED = 200_000  # nodes, once written out
 _MOST_COPIES = 4  # of one operand by one function, roughly
 
-_ADAPTED = (exp.Func, exp.Mod, exp.RawString, exp.Bracket, exp.Like, exp.ILike)
+_ADAPTED = (exp.Func, exp.Mod, exp.RawString, exp.Bracket, exp.Like, exp.ILike, exp.Add, exp.Sub)
 _CAST_FAILED = "'A value does not fit the type that a mask or row filter casts it to.'"
 _NUMBERED = re.compile(r"\0\?(\d+)\0")
 
@@ -54,6 +55,11 @@ class _Writer(Generator):
 class _DuckDBWriter(_Writer, DuckDB.Generator):  # type: ignore[misc,valid-type]
     NAME = "duckdb"
     RAISE = "ERROR"
+
+    def datatype_sql(self, expression: exp.DataType) -> str:
+        if expression.is_type("decimal") and not expression.expressions:
+            return "DECIMAL(10, 0)"  # as in Databricks. DuckDB's own has three decimal places.
+        return str(super().datatype_sql(expression))
 
     def placeholder_sql(self, expression: exp.Placeholder) -> str:
         return "$" + expression.name.removeprefix(POSITIONAL)
@@ -150,7 +156,9 @@ class _DuckDB(Dialect):
             replacement = node.args.get("replacement")
             if replacement and replacement.is_string:
                 replacement.set("this", re.sub(r"\\(.)|\$(\d)", _group_reference, replacement.name))
-        if isinstance(node, exp.TsOrDsAdd | exp.AddMonths | exp.DateTrunc):  # give timestamps here
+        is_step = isinstance(node, exp.Add | exp.Sub) and is_constant_date(node)
+        if is_step or isinstance(node, exp.TsOrDsAdd | exp.AddMonths | exp.DateTrunc):
+            # These give timestamps here.
             return exp.Cast(this=node, to=exp.DataType.build("date"))
         if isinstance(node, self._INFIX):
             return exp.Paren(this=node)

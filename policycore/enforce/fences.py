@@ -13,6 +13,7 @@ from itertools import islice
 from sqlglot import exp
 
 from policycore.bodies.inlining import data_type
+from policycore.bodies.syntax import to_sql
 
 _TypeOf = Callable[[exp.Column], str | None]
 
@@ -23,6 +24,7 @@ _WIDEST_DECIMAL = 24
 _MOST_MOVED = 64  # or each table would go through the whole of a long WHERE
 _INTEGERS = ("tinyint", "smallint", "int", "bigint")
 _TIMES = [exp.DataType.Type[name] for name in ("DATE", "TIMESTAMP", "TIMESTAMPTZ", "TIMESTAMPNTZ")]
+_WHOLE_DAYS = ("YEAR", "QUARTER", "MONTH", "WEEK", "DAY")
 _CANNOT_FAIL = frozenset(
     {exp.Select, exp.Subquery, exp.With, exp.CTE, exp.From, exp.Table, exp.TableAlias, exp.Join}
     | {exp.Group, exp.Order, exp.Ordered, exp.Limit, exp.Offset, exp.Distinct, exp.Alias}
@@ -135,6 +137,17 @@ def take_predicates(
     return taken
 
 
+def is_constant_date(value: exp.Expr) -> bool:
+    """Whether this is a DATE literal, perhaps moved by whole days, months or years."""
+    if isinstance(value, exp.Add | exp.Sub):
+        step = value.expression
+        is_step = isinstance(step, exp.Interval) and isinstance(step.this, exp.Literal)
+        is_whole = is_step and step.text("unit").upper().removesuffix("S") in _WHOLE_DAYS
+        return is_whole and is_constant_date(value.this)
+    is_date = isinstance(value, exp.Cast) and value.to.is_type("date")
+    return is_date and (value.this.is_string or is_constant_date(value.this))
+
+
 def _is_condition(node: exp.Expr) -> bool:
     return isinstance(node.parent, exp.Where) or node.arg_key == "on"
 
@@ -186,8 +199,11 @@ def _fits(value: exp.Expr, kind: str) -> bool:
         if value.is_string:
             return kind == "text" or is_time
         return _is_number(kind) and bool(_SHORT_NUMBER.fullmatch(value.name))
+    # A column that had to be cast to the constant's type could hold a time that does not fit.
+    if kind == "time DATE":
+        return is_constant_date(value)
     if isinstance(value, exp.Cast):
-        return is_time and value.this.is_string and value.to.this in _TIMES
+        return is_time and value.this.is_string and family(to_sql(value.to)) in (kind, "time DATE")
     if isinstance(value, exp.Add | exp.Sub) and is_time:
         step = value.expression
         is_step = isinstance(step, exp.Interval) and isinstance(step.this, exp.Literal)

@@ -11,7 +11,7 @@ from policycore.bodies.inlining import Inliner, data_type
 from policycore.bodies.model import Attached, Column, Reader
 from policycore.bodies.parsing import parse
 from policycore.bodies.qualifying import call_of
-from policycore.bodies.trees import bare, implicit_cast, is_implicit_cast
+from policycore.bodies.trees import bare, branches, enclosed, implicit_cast, is_implicit_cast
 from policycore.enforce import allowed
 from policycore.enforce.dialects import DISCREET
 
@@ -72,5 +72,16 @@ def _tidy_casts(protection: exp.Expr, columns: tuple[Column, ...]) -> None:
         had = data_type(declared.get(value.name.lower(), "")) if is_raw else value.args.get("to")
         if is_implicit_cast(cast) and had == cast.to:
             cast.replace(value)
+        elif is_implicit_cast(cast) and cast.to.is_type("boolean") and _is_condition(value):
+            cast.replace(enclosed(value.copy()))  # so that the engine can join and prune by it
         elif type(cast) is exp.Cast and not cast.to.is_type("text") and bare(cast).find(exp.Column):
             cast.meta[DISCREET] = True
+
+
+def _is_condition(value: exp.Expr) -> bool:
+    """Whether the type of an expression is plainly BOOLEAN."""
+    while isinstance(value, exp.Paren):
+        value = value.this
+    if choices := branches(value):
+        return all(isinstance(each, exp.Null) or _is_condition(each) for _, each in choices)
+    return isinstance(value, exp.Predicate | exp.Connector | exp.Not | exp.Boolean)

@@ -20,8 +20,8 @@ def columns(names):
     return tuple(Column(name, "STRING") for name in names.split())
 
 
-def function(text, parameters="v", defaults=()):
-    return Body("function", text, "c", "s", columns(parameters), defaults)
+def function(text, parameters="v", defaults=(), returns=""):
+    return Body("function", text, "c", "s", columns(parameters), defaults, returns)
 
 
 @dataclass
@@ -81,9 +81,9 @@ class Estate:
         return self.filters.get(table.removeprefix("c.s."))
 
 
-def under_mask(text, argument="`region`", **options):
+def under_mask(text, argument="`region`", returns="", **options):
     estate = Estate(**options)
-    estate.functions["m"] = function(text, "v wing")
+    estate.functions["m"] = function(text, "v wing", returns=returns)
     estate.masked["people"] = {"ssn": Attached("c.s.m", (argument,))}
     return column_exposure(estate, "c.s.people", "SSN")
 
@@ -121,6 +121,15 @@ def cases(**by_answer):
             "regexp_replace(v, '[0-9]', '*')",
             "repeat('*', length(v))",
             "mask(v)",
+            "mask(v, 'Q', 'q', 'o', NULL)",
+            "mask(v, digitChar => '#')",
+            r"regexp_replace(v, r'\d(?=.*\d{4})', '*')",
+            r"regexp_replace(v, '^(.)[^@]*(@.*)$', '$1***$2')",
+            r"regexp_extract(v, '@(.*)')",
+            r"regexp_extract(v, r'(\d{4})$', 1)",
+            "substring_index(v, '@', -1)",
+            "overlay(v PLACING '***' FROM 1)",
+            "overlay(v PLACING '*' FROM 1 FOR 5)",
             "concat(left(v, 2), '***', substr(v, -4))",
             "concat(left(v, 1), '***@', split_part(v, '@', 2))",
             "floor(v / 1000) * 1000",
@@ -155,6 +164,20 @@ def cases(**by_answer):
             "regexp_replace(v, '(.*)', '$1')",
             "regexp_replace('x', 'x', v)",
             "regexp_extract(v, '^(.*)$')",
+            r"regexp_replace(v, r'(\d{3})(\d{2})(\d{4})', '$1-$2-$3')",
+            r"regexp_replace(v, '.+', '[$0]')",
+            r"regexp_replace(v, '-', ' ')",
+            r"regexp_replace(v, '[^0-9]', '-')",
+            r"regexp_replace(v, '^(?=.)', 'x')",
+            r"regexp_replace(v, wing, '*')",
+            r"regexp_extract(v, '([0-9-]+)')",
+            r"regexp_extract(v, r'(?s)\s*(.*)')",
+            r"regexp_extract(v, '(.*)|x')",
+            r"regexp_extract(v, '(.*)@.*', 0)",
+            "substring_index(v, '@', 9)",
+            "overlay(v PLACING '*' FROM 1 FOR 0)",
+            "mask(v, NULL, NULL, NULL)",
+            "mask(v, digitChar => NULL)",
             "concat(sha2(v, 256), v)",
             f"IF({OPS} OR wing = 'e', v, '-')",
             "IF(wing = wing, v, '-')",
@@ -176,7 +199,7 @@ def cases(**by_answer):
     ),
 )
 def test_masks(text, expected):
-    assert under_mask(text) == expected
+    assert under_mask(text) == under_mask(text, returns="STRING") == expected
 
 
 def test_further_arguments_of_a_mask():
@@ -222,9 +245,10 @@ def test_functions_that_double_are_given_up_on():
 )
 def test_row_filters(text, expected):
     estate = Estate()
-    estate.functions["f"] = function(text, "wing")
     estate.filters["people"] = Attached("c.s.f", ("`region`",))
-    assert rows_filtered(estate, "c.s.people") is (expected == "filtered")
+    for returns in ("", "BOOLEAN"):
+        estate.functions["f"] = function(text, "wing", returns=returns)
+        assert rows_filtered(estate, "c.s.people") is (expected == "filtered")
 
 
 METRICS = """source: {}
@@ -345,6 +369,8 @@ def test_deep_views(base, layer, depth):
             "SELECT mine(name), id FROM people ORDER BY id LIMIT 1",
             f"SELECT name FROM people LEFT JOIN rota ON {HR} WHERE name IS NULL",
             "SELECT * FROM all_rows(1), range(3), read_files('s3://a')",
+            "SELECT ssn FROM people WHERE id > 1 LIMIT 5",
+            "SELECT id FROM people INTERSECT SELECT id FROM rota",
         ],
         filtered=[
             "SELECT * FROM secret",
@@ -365,6 +391,11 @@ def test_deep_views(base, layer, depth):
             f"SELECT id FROM people ANTI JOIN rota ON {HR}",
             f"WITH b AS (SELECT 1 WHERE {HR}) SELECT 1 FROM people WHERE NOT EXISTS (FROM b)",
             "SELECT * FROM own_rows()",
+            "SELECT * FROM people WHERE ssn LIKE '1%'",
+            "SELECT 1 FROM people JOIN rota ON ssn = who",
+            f"SELECT * FROM people LIMIT IF({OPS}, 100, 1)",
+            f"SELECT id FROM people INTERSECT SELECT IF({OPS}, id, NULL) FROM rota",
+            f"SELECT id FROM people EXCEPT SELECT IF({OPS}, NULL, id) FROM rota",
             "SELECT * FROM people ORDER BY name = current_user() DESC LIMIT 1",
             "SELECT name = current_user() AS me, id FROM people ORDER BY 1 LIMIT 1",
             "SELECT mine(name) AS me FROM people UNION SELECT true ORDER BY me LIMIT 1",

@@ -102,6 +102,79 @@ def test_masks_use_databricks_functions(engine, raw, body, expected):
     assert rows(engine, raw, "SELECT ssn FROM people WHERE id = 2") == [(expected,)]
 
 
+@pytest.mark.parametrize(
+    ("definition", "expected"),
+    [
+        ("RETURNS STRING RETURN 1 + 1", "2"),
+        ("RETURNS INT RETURN 6 / 2", "3"),
+        ("RETURNS DECIMAL RETURN 1.25", "1"),
+        ("RETURNS DATE RETURN '2020-01-02'", "2020-01-02"),
+    ],
+)
+def test_a_result_is_cast_to_the_declared_type(engine, raw, definition, expected):
+    engine.execute(f"CREATE FUNCTION f() {definition}")
+    assert rows(engine, raw, "SELECT CAST(f() AS STRING)") == [(expected,)]
+
+
+def test_a_function_may_return_an_interval(engine, raw):
+    engine.execute("CREATE FUNCTION f() RETURNS INTERVAL DAY RETURN INTERVAL 1 DAY")
+    assert rows(engine, raw, "SELECT day(DATE '2020-01-01' + f())") == [(2,)]
+
+
+@pytest.mark.parametrize("returns", ["TABLE", "TABLE (who STRING)"])
+@pytest.mark.parametrize("sql", ["SELECT f()", "SELECT * FROM f()", "SELECT * FROM co.hr.f()"])
+def test_a_table_function_is_refused(engine, returns, sql):
+    engine.execute(
+        f"CREATE FUNCTION f() RETURNS {returns} RETURN SELECT max(who) FROM vault.keepers"
+    )
+    with pytest.raises(QueryRefused):
+        engine.rewrite("ana", sql)
+
+
+@pytest.mark.parametrize("table", ["people", "notes"])
+def test_a_filter_that_is_plainly_a_condition_is_not_cast(company, table):
+    assert "BOOLEAN" not in company.rewrite("ana", f"SELECT id FROM {table}").sql
+
+
+def test_arguments_named_like_other_parameters_keep_their_values(engine, raw):
+    engine.execute(
+        "CREATE FUNCTION pair(a STRING, b STRING) RETURNS BOOLEAN"
+        " RETURN (SELECT count(*) > 0 FROM vault.keepers WHERE who = a AND site = b);"
+        "CREATE FUNCTION mine_only(a STRING, b STRING) RETURNS BOOLEAN RETURN pair(b, a);"
+        "ALTER TABLE sites SET ROW FILTER mine_only ON (site, 'ana')"
+    )
+    assert rows(engine, raw, "SELECT site FROM sites") == [("north",)]
+    assert rows(engine, raw, "SELECT pair('ana', a) FROM (SELECT 'north' AS a)") == [(True,)]
+    sql = "SELECT site FROM notes WHERE pair(current_user(), site)"
+    assert rows(engine, raw, sql) == [("north",)]
+
+
+@pytest.mark.parametrize(
+    ("test", "is_fenced"),
+    [
+        ("day < DATE '2020-01-01' + INTERVAL 1 MONTH", False),
+        ("moment < DATE '2020-01-01' + INTERVAL 1 HOUR", False),
+        ("moment < TIMESTAMP '2020-01-01 01:00:00'", False),
+        ("day < DATE '2020-01-01' + INTERVAL 1 HOUR", True),
+        ("day < TIMESTAMP '2020-01-01 01:00:00'", True),
+    ],
+)
+def test_a_hidden_date_is_never_cast_to_a_timestamp(engine, scratch, test, is_fenced):
+    scratch.execute(
+        "CREATE TABLE events (site TEXT, day DATE, moment TIMESTAMPTZ);"
+        "INSERT INTO events VALUES ('south', '5877641-06-25', NULL),"
+        " ('north', '2019-01-01', '2019-01-01')"
+    )
+    engine.execute(
+        "CREATE TABLE events (site STRING, day DATE, moment TIMESTAMP)"
+        " WITH ROW FILTER vault.keeps ON (site)"
+    )
+    sql = f"SELECT site FROM events WHERE {test}"
+    assert rows(engine, scratch, sql) == [("north",)]
+    engine.execute("ALTER TABLE events SET ROW FILTER vault.on_site ON (site)")
+    assert ("OFFSET 0" in engine.rewrite("ana", sql).sql) == is_fenced
+
+
 def test_identity_functions_describe_the_asker(company, raw):
     sql = "SELECT current_user(), session_user(), user(), is_account_group_member('north')"
     assert rows(company, raw, sql + " ORDER BY current_user()") == [("ana", "ana", "ana", True)]
