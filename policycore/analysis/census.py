@@ -85,9 +85,8 @@ class Census:
         for side, estate in enumerate(self._estates):
             self._add_holders(roles, side, securable, securable.count("."))
             self._add_audiences(roles, side, securable)
-            if estate.store.value("definition", securable) or estate.store.bucket(
-                "attached", 0, securable
-            ):
+            store = estate.store
+            if store.value("definition", securable) or store.bucket("attached", 0, securable):
                 self._add_from_bodies(roles, side, securable)
         return roles
 
@@ -108,12 +107,9 @@ class Census:
             is_unique = store.value("definition", securable) or container is None
             if is_unique or any(store.bucket(each, 0, securable) for each in _ONE_OF_A_KIND):
                 return securable
-            tags, tagged = (
-                store.bucket("tag", 0, securable),
-                store.bucket("column_tag", 0, securable),
-            )
             shape += [estate.kind_of(securable), store.value("columns", securable)]
-            shape += [frozenset(tags), frozenset(tagged)]
+            shape.append(frozenset(store.bucket("tag", 0, securable)))
+            shape.append(frozenset(store.bucket("column_tag", 0, securable)))
         return tuple(shape)
 
     def _find_cohorts(self, container: str | None) -> Cohorts:
@@ -121,14 +117,14 @@ class Census:
             return split(self.cohorts(names.parent_of(container)), self.roles(container))
         roles = self.roles(names.METASTORE)
         for side, estate in enumerate(self._estates):
-            rows = [("known", names.EVERYONE)]
-            rows += [("account admin", each) for (each,) in estate.store.origins("account_admin")]
-            rows += [(f"{r} {w}", each) for each, r, w in estate.store.origins("assigned")]
-            for role, identity in rows:
-                self._add(roles, side, role, identity)
-        return split(
-            [(frozenset(), self.everyone)], {("metastore", r): p for r, p in roles.items()}
-        )
+            self._add(roles, side, "known", names.EVERYONE)
+            for (identity,) in estate.store.origins("account_admin"):
+                self._add(roles, side, "account admin", identity)
+            for identity, role, workspace in estate.store.origins("assigned"):
+                self._add(roles, side, f"{role} {workspace}", identity)
+        # Marked, so that a grant on the metastore is not taken for one on a catalog.
+        marked: Roles = {("metastore", role): people for role, people in roles.items()}
+        return split([(frozenset(), self.everyone)], marked)
 
     def _add(self, roles: Roles, side: int, role: Hashable, identity: str) -> None:
         store = self._estates[side].store
@@ -167,9 +163,8 @@ class Census:
             for each in (securable, *sources)
         )
         if reader_needs_sources:
-            sources |= {
-                row[1] for each in sources | {securable} for row in _governors(estate, each)
-            }
+            for body in [securable, *sources]:
+                sources.update(_governors(estate, body))
         self._add_quoted(roles, side, securable)
         for source in (securable, *sources):
             for _, protection in estate.store.bucket("attached", 0, source):
@@ -180,8 +175,8 @@ class Census:
                     self._add_holders(roles, side, scope, scope)
 
     def _add_quoted(self, roles: Roles, side: int, body: str | None) -> None:
-        for role, people in self._quoted(side, body).items() if body else ():
-            roles[role] = people
+        if body:
+            roles.update(self._quoted(side, body))
 
     def _find_quoted(self, side: int, body: str) -> Roles:
         """A body that asks who is calling may name a principal, or build a name from pieces."""
@@ -215,12 +210,14 @@ def _strings(estate: Estate, body: str) -> set[str] | None:
     return {name for text in texts for name in _QUOTED.findall(text)}
 
 
-def _governors(estate: Estate, body: str) -> Iterator[tuple[str, ...]]:
+def _governors(estate: Estate, body: str) -> Iterator[str]:
+    """The securables that govern the paths that a body reads."""
     for path in estate.store.bucket("reads_path", 0, body):
-        yield from estate.evaluator.ask("lies_in", path, None)
+        yield from estate.evaluator.answers("lies_in", path, None)
 
 
 def split(cohorts: Cohorts, roles: Roles) -> Cohorts:
+    """Each cohort, cut into those who hold each role and those who do not."""
     for role, holders in roles.items():
         finer: Cohorts = []
         for held, people in cohorts:
@@ -254,16 +251,23 @@ class _Survey(Generic[Answer]):
         for own, people in split([(frozenset(), census.everyone)], census.roles(securable)):
             if (tally := self._tallies.get((container, shape, own))) is None:
                 tally = self._tallies[container, shape, own] = _Tally(census.everyone)
-            for inherited, cohort in census.cohorts(container) if people & tally.unasked else ():
-                if (key := (shape, own, inherited)) not in self._known:
-                    if not cohort & people:
-                        continue
-                    self._known[key] = self._ask(census.first(cohort & people), securable)
-                if cohort & tally.unasked:
-                    tally.unasked ^= cohort
-                    if (answer := self._known[key]) is not None:
-                        tally.found[answer] = tally.found.get(answer, 0) | cohort
+            if people & tally.unasked:
+                self._extend(tally, securable, (shape, own), people)
             for answer, sharing in tally.found.items():
                 if both := sharing & people:
                     found[answer] = found.get(answer, 0) | both
         return found
+
+    def _extend(
+        self, tally: _Tally[Answer], securable: str, case: Hashable, people: People
+    ) -> None:
+        """Ask one of these people for each cohort of the container, unless its like was asked."""
+        for inherited, cohort in self._census.cohorts(names.parent_of(securable)):
+            if (key := (case, inherited)) not in self._known:
+                if not cohort & people:
+                    continue
+                self._known[key] = self._ask(self._census.first(cohort & people), securable)
+            if cohort & tally.unasked:
+                tally.unasked ^= cohort
+                if (answer := self._known[key]) is not None:
+                    tally.found[answer] = tally.found.get(answer, 0) | cohort

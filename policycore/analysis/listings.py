@@ -43,10 +43,8 @@ def what_can(estate: Estate, principal: str, action: str, context: Context) -> l
 
 def who_sees(estate: Estate, resource: str, context: Context) -> list[str]:
     table, column = sight.resolve_column(estate, resource)
-    request, decider = (
-        requests.resolve(estate, names.EVERYONE, "SELECT", table, context),
-        Decider(estate),
-    )
+    request = requests.resolve(estate, names.EVERYONE, "SELECT", table, context)
+    decider = Decider(estate)
 
     def is_exposed(principal: str, _securable: str = table) -> bool:
         asked = request._replace(principal=principal)

@@ -4,7 +4,8 @@ from policycore.decision.decisions import Decision
 from policycore.decision.estate import Estate
 from policycore.decision.requests import Request
 from policycore.explain.explanation import Explanation, Reason
-from policycore.explain.fixes import group_offers, smallest_fix
+from policycore.explain.fixes import smallest_fix
+from policycore.explain.offers import group_offers
 from policycore.explain.reasons import Narrator
 from policycore.metastore import names, values
 

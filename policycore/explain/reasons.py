@@ -85,13 +85,15 @@ class Narrator:
         for predicate in _with_note(note):
             pattern = [columns.get(column) for column in predicate.columns]
             rows = self._estate.evaluator.ask(predicate.name, *pattern)
-            for number, row in enumerate(rows[:_MOST_NOTES], 1):
-                fact = Fact(predicate.name, row)
-                others = len(rows) - _MOST_NOTES if number == _MOST_NOTES else 0
-                origins = self._origins(fact) if "{at[" in predicate.wording[note] else None
-                yield self.wording.say(fact, note, origins) + f" (and {others:,} more)" * (
-                    others > 0
-                )
+            cites_origins = "{at[" in predicate.wording[note]
+            facts = [Fact(predicate.name, row) for row in rows[:_MOST_NOTES]]
+            texts = [
+                self.wording.say(fact, note, self._origins(fact) if cites_origins else None)
+                for fact in facts
+            ]
+            if others := len(rows) - len(texts):
+                texts[-1] += f" (and {others:,} more)"
+            yield from texts
 
     def _origins(self, fact: Fact) -> dict[str, object]:
         store = self._estate.store
@@ -115,10 +117,9 @@ class Narrator:
         if not (near := _NEAR.fullmatch(self.wording.template(fact, "near"))):
             return ()
         name, sort = self.wording.columns(fact)[near[1]], _SORTS[near[2]]
-        found = suggest(self._estate, sort, name)
-        return (f"did you mean {names.plain(found) if sort == 'securable' else found}?",) * bool(
-            found
-        )
+        if not (found := suggest(self._estate, sort, name)):
+            return ()
+        return (f"did you mean {names.plain(found) if sort == 'securable' else found}?",)
 
 
 def suggest(estate: Estate, sort: str, name: str) -> str:

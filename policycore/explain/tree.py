@@ -31,7 +31,7 @@ def lines(why: "Explanation") -> Iterator[Line]:
         if section.children:
             yield from draw(section)
     if not why.allowed and not why.remedies and not why.unknown:
-        yield [("No grant or binding would change this.", "dim")]
+        yield from draw(Node([("No grant or binding would change this.", "dim")]))
 
 
 def headline(why: "Explanation") -> Line:
@@ -66,13 +66,11 @@ def draw(node: Node, first: str = "", rest: str = "") -> Iterator[Line]:
 def wrapped(line: Line, width: int) -> Iterator[Line]:
     """A drawn line, broken between words. SQL stays whole, so that it can be copied."""
     (branches, _), *pieces = line
-    if not pieces or pieces[0][1] == _SQL:
-        yield line
-        return
     trunks = branches.replace("├─", "│ ").replace("└─", "  ") + "  "
     part, used = line[:1], len(branches)
     for text, style in pieces:
-        for word in re.findall(r" *[^ ]+| +", text):
+        is_whole = style == _SQL or text.startswith("  -- ")
+        for word in [text] if is_whole else re.findall(r" *[^ ]+| +", text):
             if used + len(word) > width and len(part) > 1:
                 yield part
                 part, used, word = [(trunks, "dim")], len(trunks), word.lstrip()

@@ -75,3 +75,12 @@ def test_moving_a_grant_changes_nothing():
 def test_names_stay_text_in_markdown():
     row = diff("", "\nGRANT SELECT ON c.s0.t0 TO `a|b ``@all`` [x](y)`").to_markdown()
     assert "`` a\\|b `@all` [x](y) was granted" in row
+
+
+def test_a_binding_is_no_cause_of_a_change_in_another_workspace():
+    bindings = "BIND CATALOG c TO WORKSPACE bi; BIND CATALOG c TO WORKSPACE dev;"
+    unmask = "\nALTER TABLE c.s0.t0 ALTER COLUMN email DROP MASK;"
+    after = unmask + "\nUNBIND CATALOG c FROM WORKSPACE dev"
+    (gain,) = diff(READ + MASK + bindings, after).gains
+    assert gain.workspaces == ("bi",)
+    assert gain.causes and not any("bound" in cause.text for cause in gain.causes)

@@ -173,12 +173,22 @@ obstructed(Principal, 'SELECT', Securable, Workspace, Compute) <= frozen(Securab
 def test_a_narrow_terminal_breaks_lines_between_words_but_never_in_sql():
     why = policycore.loads(SQL + GATES).explain("ana", "SELECT", TABLE, workspace="bi")
     parts = [part for line in tree.lines(why) for part in tree.wrapped(line, 32)]
-    assert ["".join(text for text, _ in part) for part in parts][:7] == [
+    assert ["".join(text for text, _ in part) for part in parts][:8] == [
         "DENIED  ana cannot SELECT on",
         "  prod.front-desk.t in workspace",
         "  bi",
         "└─ ✗ ana lacks SELECT on table",
         "     prod.front-desk.t",
         "Fix",
-        "└─ GRANT SELECT ON TABLE prod.`front-desk`.t TO ana;  -- run by owners",
+        "└─ GRANT SELECT ON TABLE prod.`front-desk`.t TO ana;",
+        "     -- run by owners",
     ]
+
+
+def test_an_offer_names_the_widest_of_a_groups_many_other_holdings():
+    many = "".join(f"GRANT SELECT ON prod.s.t{n:02} TO team;" for n in range(60))
+    sql = f"{SQL}{GATES}{many} GRANT SELECT ON prod.`front-desk`.t TO team;"
+    engine = policycore.loads(f"{sql} GRANT MODIFY ON SCHEMA prod.s TO team")
+    (offer,) = engine.explain("ana", "SELECT", TABLE, workspace="bi").groups
+    assert offer.also_gives == ("MODIFY on prod.s", "SELECT on prod.s.t00", "SELECT on prod.s.t01")
+    assert offer.also_gives_count == 61

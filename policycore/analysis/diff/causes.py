@@ -37,7 +37,7 @@ class Causes:
         """The differences that the proofs rest on, or else those that could bear on the line."""
         securable, everyone = next(iter(people)), reduce(or_, people.values())
         near = [*self._on(self._scopes([securable])), *self._delta.about_people]
-        near = [each for each in near if self._concerns(each, everyone)]
+        near = [each for each in near if self._concerns(each, everyone) and _reaches(each, shift)]
         if len(near) == 1 and len(self._delta.by_securable) <= 1:
             return self._worded(near)
         if proved := self._in_proofs(shift, people, who):
@@ -45,6 +45,7 @@ class Causes:
         # What changed is an obstacle or a mask, to which the reader's own grants make no odds.
         used = [each for each in self._used_by(securable) if each != securable]
         beyond = self._on(self._scopes(used)) if used else []
+        beyond = [each for each in beyond if _reaches(each, shift)]
         found = [each for each in near + beyond if each.relation != "granted"]
         if any(each.store.value("definition", securable) for each in self._estates):
             found += beyond  # its owner's grants do
@@ -93,10 +94,10 @@ class Causes:
         for estate in self._estates:
             ask = estate.evaluator.answers
             read = {securable, *(source for _, source in ask("depends_on", securable, None, None))}
-            called = {
-                estate.store.value("calls", p) for t in read for p in ask("protects", t, None)
-            }
-            found |= read | called | {b for f in called for b in ask("runs_within", f, None)}
+            protections = {each for table in read for each in ask("protects", table, None)}
+            called = {estate.store.value("calls", each) for each in protections}
+            bodies = {body for each in called for body in ask("runs_within", each, None)}
+            found |= read | called | bodies
         return sorted(found)
 
     def _on(self, securables: Iterable[str]) -> list[Difference]:
@@ -140,3 +141,10 @@ class Causes:
             record = ("former_member", *row) if relation == "member" else ("dropped", row[0])
             removed_at = after.origin(*record)
         return Cause(f"no longer: {text}", removed_at or origin, in_before=removed_at is None)
+
+
+def _reaches(difference: Difference, shift: Shift) -> bool:
+    """A binding to one workspace changes nothing in another."""
+    if difference.relation not in ("bound", "bound_read_only") or shift.workspaces is None:
+        return True
+    return difference.row[1] in shift.workspaces

@@ -103,9 +103,9 @@ def _where(estate: Estate, securables: list[str]) -> str:
         return estate.describe(securables[0])
     containers = {names.parent_of(each) or "" for each in securables}
     scope = min(containers) if len(containers) == 1 else min(containers).partition(".")[0]
-    scope *= all(f"{each}.".startswith(f"{scope}.") for each in containers)
+    holds_all = scope and all(f"{each}.".startswith(f"{scope}.") for each in containers)
     counted = f"{len(securables):,} {names.split(securables[0])[0].lower()}s"
-    return f"{counted} in {scope}" if scope else counted
+    return f"{counted} in {scope}" if holds_all else counted
 
 
 def _recipient_changes(estates: Sequence[Estate], causes: Causes) -> Iterator[AccessChange]:
@@ -113,16 +113,18 @@ def _recipient_changes(estates: Sequence[Estate], causes: Causes) -> Iterator[Ac
     actions = {row[0] for row in estates[0].store.program.predicates["recipient_action"].rows}
     for recipient in sorted(recipients):
         for action in sorted(actions):
-            old, new = (
-                each.evaluator.answers("receives", recipient, action, None) for each in estates
-            )
-            directions: list[tuple[Direction, set[str]]] = [
-                ("loss", old - new),
-                ("gain", new - old),
-            ]
-            for side, (direction, found) in enumerate(directions):
+            old, new = (e.evaluator.answers("receives", recipient, action, None) for e in estates)
+            directions: tuple[Direction, ...] = ("loss", "gain")
+            for estate, direction, found in zip(
+                estates, directions, (old - new, new - old), strict=True
+            ):
                 if securables := sorted(each for each in found if not each.startswith("SHARE ")):
-                    where = _where(estates[side], securables)
-                    why = causes.of_sharing(recipient, securables[0])
-                    line = (recipient,), [recipient], securables, len(securables), why
-                    yield AccessChange(direction, (action,), None, where, *line)
+                    yield AccessChange(
+                        *Shift(direction, (action,), None),
+                        where=_where(estate, securables),
+                        who=(recipient,),
+                        principals=[recipient],
+                        securables=securables,
+                        count=len(securables),
+                        causes=causes.of_sharing(recipient, securables[0]),
+                    )

@@ -52,29 +52,31 @@ class Delta:
     def _touched_by_people(self) -> Iterator[str]:
         changed = {row[-1] if name == "member" else row[0] for _, name, row in self.about_people}
         has_newcomers = any(relation == "principal" for _, relation, _ in self.about_people)
-        for estate in self._estates if changed else ():
-            store = estate.store
-            identities = set().union(
-                *(estate.evaluator.answers("acts_as", e, None) for e in changed)
-            )
-            if not has_newcomers:
+        if not changed:
+            return
+        for estate in self._estates:
+            store, ask = estate.store, estate.evaluator.answers
+            identities = {each for name in changed for each in ask("acts_as", name, None)}
+            if has_newcomers:  # a newcomer is among the users of every open workspace
+                identities.add("users")
+                identities.update(row[2] for row in store.origins("role_group") if row[1] == "user")
+            else:
                 identities.discard(names.EVERYONE)
-            else:  # a newcomer is among the users of every open workspace
-                identities |= {
-                    "users",
-                    *(row[2] for row in store.origins("role_group") if row[1] == "user"),
-                }
             yield from (body for (body,) in store.origins("tests_caller"))
             for identity in identities:
-                if store.bucket("assigned", 0, identity) or store.has("account_admin", identity):
-                    yield names.METASTORE
-                yield from store.bucket("owner", 1, identity)
-                for relation in ("granted", "denied"):
-                    yield from (securable for securable, _ in store.bucket(relation, 2, identity))
-                for relation in ("policy_to", "policy_except"):
-                    yield from (
-                        _holder(estate, each) for each in store.bucket(relation, 1, identity)
-                    )
+                yield from _naming(estate, identity)
+
+
+def _naming(estate: Estate, identity: str) -> Iterator[str]:
+    """The securables whose facts name this identity."""
+    store = estate.store
+    if store.bucket("assigned", 0, identity) or store.has("account_admin", identity):
+        yield names.METASTORE
+    yield from store.bucket("owner", 1, identity)
+    for relation in ("granted", "denied"):
+        yield from (securable for securable, _ in store.bucket(relation, 2, identity))
+    for relation in ("policy_to", "policy_except"):
+        yield from (_holder(estate, each) for each in store.bucket(relation, 1, identity))
 
 
 def _subject(estate: Estate, relation: str, row: Row) -> str:

@@ -29,18 +29,19 @@ class Observer:
         self._estate = estate
         self._check = Decider(estate).check
         self._is_plain = cache(self._runs_no_telling_body)
-        relations = {"restricted": 0, "role_group": 0, "assigned": 2, "local_group": 1}
-        origins = estate.store.origins
-        self._with_people = {row[n] for name, n in relations.items() for row in origins(name)}
+        workspace_columns = {"restricted": 0, "role_group": 0, "assigned": 2, "local_group": 1}
+        self._with_people = {
+            row[column]
+            for relation, column in workspace_columns.items()
+            for row in estate.store.origins(relation)
+        }
 
     def sort_of(self, workspace: str, securable: str) -> Hashable:
         """Equal for workspaces from which all answers about the securable must be the same."""
         if workspace in self._with_people or not self._is_plain(securable):
             return workspace
-        store, root = (
-            self._estate.store,
-            min(self._estate.evaluator.answers("root", securable, None), default=""),
-        )
+        store = self._estate.store
+        root = min(self._estate.evaluator.answers("root", securable, None), default="")
         is_known = self._estate.evaluator.holds("workspace_known", workspace)
         return (
             is_known,

@@ -118,9 +118,8 @@ class Diff:
     def _summary(self) -> str:
         counts = f"{len(self.gains):,} gain(s), {len(self.losses):,} loss(es)."
         warning = f" {self.problems:,} problem(s) in the sources were passed over."
-        return (counts if self.changes else "No one's access changes.") + warning * bool(
-            self.problems
-        )
+        summary = counts if self.changes else "No one's access changes."
+        return summary + warning if self.problems else summary
 
 
 def _few(causes: list[Cause]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from cachetools import LRUCache
 
 from policycore.analysis.lint.findings import Finding
-from policycore.analysis.lint.grants import _grants, _revoke
+from policycore.analysis.lint.grants import live_grants, revoke_statement
 from policycore.datalog.program import Row
 from policycore.datalog.proofs import Fact
 from policycore.decision.estate import Estate
@@ -27,12 +27,14 @@ def unused_grants(estate: Estate, uses: Iterable[Request]) -> Iterator[Finding]:
             usage.add(request)
     if not seen:
         raise RequestError("the audit log holds no allowed request, so every grant looks unused")
-    for securable, privilege, grantee, origin in _grants(estate):
+    for securable, privilege, grantee, origin in live_grants(estate):
         if not usage.lean.store.has("granted", securable, privilege, grantee):
             message = (
                 f"the log shows no use of {privilege} on {names.plain(securable)} by {grantee}"
             )
-            yield Finding(origin, "PC105", message, _revoke(estate, securable, privilege, grantee))
+            yield Finding(
+                origin, "PC105", message, revoke_statement(estate, securable, privilege, grantee)
+            )
 
 
 class _Usage:
@@ -45,9 +47,10 @@ class _Usage:
         self.lean.store.commit()
 
     def add(self, request: Request) -> None:
-        if (proofs := self._proofs) >= _PROOFS_KEPT:
-            self._narrator, proofs = Narrator(self._estate), 0
-        self._proofs, goal = proofs + 1, request.goal
+        if self._proofs >= _PROOFS_KEPT:
+            self._narrator, self._proofs = Narrator(self._estate), 0
+        self._proofs += 1
+        goal = request.goal
         if not _holds(self._estate, goal):
             self._keep(self._once_reaching(request))
             return
@@ -78,13 +81,16 @@ class _Usage:
             parts = [sorted(self._estate.store.differences(store, "granted")[0])]
             self._restore(parts[0])
             while parts:
-                for row in (part := parts.pop()):
+                part = parts.pop()
+                for row in part:
                     store.remove("granted", row)
-                if not _holds(self.lean, goal):
-                    self._restore(part)
-                    half = len(part) // 2
-                    parts += [part[:half], part[half:]] if half else []
-                    needed += [] if half else part
+                if _holds(self.lean, goal):
+                    continue
+                self._restore(part)
+                if half := len(part) // 2:
+                    parts += [part[:half], part[half:]]
+                else:
+                    needed += part
         return needed
 
     def _restore(self, rows: Iterable[Row]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
-from policycore.analysis.census import Census, People
+from policycore.analysis.census import Census
 from policycore.analysis.lint.findings import NOT_IN_THESE_FILES, Finding
 from policycore.datalog.evaluator import Query, Slot
 from policycore.decision.estate import Estate
@@ -17,83 +17,91 @@ _HARMLESS_FOR_ALL = {"USE CATALOG", "USE SCHEMA", "USAGE", "BROWSE", "USE MARKET
 _HARMLESS_FOR_ALL |= {"EXECUTE", "READ METADATA"}
 
 
-def _grants(estate: Estate) -> Iterator[tuple[str, str, str, Origin]]:
+def live_grants(estate: Estate) -> Iterator[tuple[str, str, str, Origin]]:
+    """All but those on dropped objects, and those that come with a workspace."""
     for (securable, privilege, grantee), origin in estate.store.origins("granted").items():
         if not securable.startswith("DROPPED ") and not grantee.startswith("_workspace_"):
             yield securable, privilege, grantee, origin
 
 
-def _revoke(estate: Estate, securable: str, privilege: str, grantee: str) -> str:
+def revoke_statement(estate: Estate, securable: str, privilege: str, grantee: str) -> str:
     return f"REVOKE {privilege} ON {estate.as_sql(securable)} FROM {quote(grantee)};"
+
+
+class _Gates:
+    """Who gets into each catalog and schema, from any workspace."""
+
+    def __init__(self, estate: Estate) -> None:
+        self._estate = estate
+        self._census = Census([estate])
+        self._workspaces = ["", *sorted({row[0] for row in estate.store.origins("role_group")})]
+        self._survey = cache(self._census.survey(self._passes))
+        self.advice = cache(self._advice)
+
+    def admit_a_member(self, container: str, grantee: str) -> bool:
+        return bool(self._survey(container).get(True, 0) & self._census.members(grantee))
+
+    def _passes(self, principal: str, container: str) -> bool:
+        rule = "legacy_gate" if container.startswith(names.LEGACY_CATALOG) else "passes_gates"
+        holds = self._estate.evaluator.holds
+        return any(holds(rule, principal, container, each) for each in self._workspaces)
+
+    def _closed(self, container: str, grantee: str) -> list[tuple[str, str]]:
+        """Each privilege that is lacking, with its securable."""
+        catalog = container.partition(".")[0]
+        outer = ("USE CATALOG", catalog)
+        holds = self._estate.evaluator.holds
+        if container == catalog or holds("has", grantee, "USE SCHEMA", container, ""):
+            return [outer]
+        inner = ("USAGE" if catalog == names.LEGACY_CATALOG else "USE SCHEMA", container)
+        return [inner] if self.admit_a_member(catalog, grantee) else [outer, inner]
+
+    def _advice(self, container: str, grantee: str) -> tuple[str, str]:
+        """What is lacking, and the statements that give it."""
+        estate, gates = self._estate, self._closed(container, grantee)
+        lacking = " and ".join(f"{gate} on {where}" for gate, where in gates)
+        if any(estate.store.has("assumed", where) for _, where in gates):
+            lacking += NOT_IN_THESE_FILES
+        grants = (f"GRANT {g} ON {estate.as_sql(where)} TO {quote(grantee)};" for g, where in gates)
+        return lacking, " ".join(grants)
 
 
 def behind_a_closed_gate(estate: Estate) -> Iterator[Finding]:
     """No member of the grantee, through any of their groups, gets past the gates."""
-    census, store = Census([estate]), estate.store
-    workspaces = ["", *sorted({row[0] for row in store.origins("role_group")})]
-
-    def passes(principal: str, container: str) -> bool | None:
-        rule = "legacy_gate" if container.startswith(names.LEGACY_CATALOG) else "passes_gates"
-        return (
-            any(estate.evaluator.holds(rule, principal, container, w) for w in workspaces) or None
-        )
-
-    survey = census.survey(passes)
-
-    @cache
-    def entrants(container: str) -> People:
-        return survey(container).get(True, 0)
-
-    @cache
-    def advice(container: str, grantee: str) -> tuple[str, str]:
-        catalog = container.partition(".")[0]
-        gates = [] if entrants(catalog) & census.members(grantee) else [("USE CATALOG", catalog)]
-        if container != catalog and not estate.evaluator.holds(
-            "has", grantee, "USE SCHEMA", container, ""
-        ):
-            gates.append(("USAGE" if catalog == names.LEGACY_CATALOG else "USE SCHEMA", container))
-        gates = gates or [("USE CATALOG", catalog)]
-        lacking = " and ".join(f"{gate} on {where}" for gate, where in gates)
-        elsewhere = any(store.has("assumed", where) for _, where in gates)
-        grants = (f"GRANT {g} ON {estate.as_sql(where)} TO {quote(grantee)};" for g, where in gates)
-        return lacking + NOT_IN_THESE_FILES * elsewhere, " ".join(grants)
-
-    for securable, privilege, grantee, origin in _grants(estate):
+    gates = _Gates(estate)
+    for securable, privilege, grantee, origin in live_grants(estate):
         level = KINDS[estate.kind_of(securable)].level
-        container = store.value("parent", securable) if level == "leaf" else securable
         if level == "top" or privilege in _NEED_NO_GATE or grantee in names.WORKSPACE_GROUPS:
             continue
-        if not entrants(container) & census.members(grantee):
-            lacking, fix = advice(container, grantee)
-            message = (
-                f"{grantee} cannot use {privilege} on {names.plain(securable)} without {lacking}"
-            )
-            yield Finding(origin, "PC101", message, fix)
+        container = estate.store.value("parent", securable) if level == "leaf" else securable
+        if not gates.admit_a_member(container, grantee):
+            lacking, fix = gates.advice(container, grantee)
+            what = f"{privilege} on {names.plain(securable)}"
+            yield Finding(origin, "PC101", f"{grantee} cannot use {what} without {lacking}", fix)
 
 
 def stopped_by_a_binding(estate: Estate) -> Iterator[Finding]:
-    store = estate.store
-    roots = {row[0] for relation in ("isolated", "mounted") for row in store.origins(relation)}
-    roots = {
-        each
-        for each in roots
-        if not estate.evaluator.holds("usable_somewhere", "CREATE SCHEMA", each)
-    }
-    for securable, privilege, grantee, origin in _grants(estate) if roots else ():
-        root = securable if securable in roots else names.plain(securable).partition(".")[0]
-        action = "SELECT" if privilege == ALL else privilege
-        if root not in roots or privilege == "MANAGE":
+    store, holds = estate.store, estate.evaluator.holds
+    limited = {row[0] for relation in ("isolated", "mounted") for row in store.origins(relation)}
+    unwritable = {each for each in limited if not holds("usable_somewhere", "CREATE SCHEMA", each)}
+    if not unwritable:
+        return
+    for securable, privilege, grantee, origin in live_grants(estate):
+        root = securable if securable in unwritable else names.plain(securable).partition(".")[0]
+        if root not in unwritable or privilege == "MANAGE":
             continue
-        if not estate.evaluator.holds("usable_somewhere", action, securable):
-            is_unbound = store.has("isolated", root) and not store.bucket("bound", 0, root)
-            fault = (
-                "is bound to no workspace" if is_unbound else "is read-only from every workspace"
-            )
-            fault += " (not in these files)" * store.has("assumed", root)
-            what = f"{privilege} on {names.plain(securable)}"
-            message = f"{what} is useless: {estate.describe(root)} {fault}"
-            fix = f"Bind it to a workspace, or {_revoke(estate, securable, privilege, grantee)}"
-            yield Finding(origin, "PC102", message, fix)
+        if not holds("usable_somewhere", "SELECT" if privilege == ALL else privilege, securable):
+            message = f"{privilege} on {names.plain(securable)} is useless: {_limit(estate, root)}"
+            revoke = revoke_statement(estate, securable, privilege, grantee)
+            yield Finding(origin, "PC102", message, f"Bind it to a workspace, or {revoke}")
+
+
+def _limit(estate: Estate, root: str) -> str:
+    store = estate.store
+    is_unbound = store.has("isolated", root) and not store.bucket("bound", 0, root)
+    fault = "is bound to no workspace" if is_unbound else "is read-only from every workspace"
+    doubt = " (not in these files)" if store.has("assumed", root) else ""
+    return f"{estate.describe(root)} {fault}{doubt}"
 
 
 def revokes_without_effect(estate: Estate) -> Iterator[Finding]:
@@ -113,7 +121,8 @@ def revokes_without_effect(estate: Estate) -> Iterator[Finding]:
             yield Finding(origin, "PC103", message, fix)
         elif row not in revoked:
             message = f"{grantee} was never granted {what}"
-            message += NOT_IN_THESE_FILES * store.has("assumed", securable)
+            if store.has("assumed", securable):
+                message += NOT_IN_THESE_FILES
             yield Finding(origin, "PC103", message, "Check the names, or remove the statement.")
 
 
@@ -132,7 +141,7 @@ def redundant(estate: Estate) -> Iterator[Finding]:
 
 
 def to_individuals(estate: Estate) -> Iterator[Finding]:
-    for securable, privilege, grantee, origin in _grants(estate):
+    for securable, privilege, grantee, origin in live_grants(estate):
         if estate.kind_of_principal(grantee) == "USER":
             message = f"{privilege} on {names.plain(securable)} is granted to the user {grantee}"
             yield Finding(origin, "PC201", message, "Grant it to a group that the user is in.")
@@ -148,7 +157,9 @@ def to_everyone(estate: Estate) -> Iterator[Finding]:
         if privilege not in _HARMLESS_FOR_ALL and not securable.startswith("DROPPED "):
             origin = store.origin("granted", securable, privilege, everyone)
             message = f"everyone in the account has {privilege} on {estate.describe(securable)}"
-            yield Finding(origin, "PC203", message, _revoke(estate, securable, privilege, everyone))
+            yield Finding(
+                origin, "PC203", message, revoke_statement(estate, securable, privilege, everyone)
+            )
     for securable in store.bucket("owner", 1, everyone):
         message = f"everyone in the account owns {estate.describe(securable)}"
         origin = store.origin("owner", securable, everyone)

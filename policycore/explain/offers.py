@@ -1,0 +1,66 @@
+"""The groups whose membership would do instead of a fix, and what else each would give."""
+
+from collections.abc import Collection
+from heapq import nsmallest
+from itertools import repeat
+
+from policycore.datalog.proofs import Failure
+from policycore.decision.estate import Estate
+from policycore.decision.requests import Request
+from policycore.explain.explanation import GroupOffer
+from policycore.explain.wording import Wording
+from policycore.language.quoting import quote
+from policycore.metastore import names, values
+
+Gift = tuple[str, str]  # a securable, and a privilege on it or "ownership"
+
+_MOST_OFFERS = 2
+_MOST_GIFTS = 3
+
+
+def group_offers(estate: Estate, request: Request, failures: list[Failure]) -> list[GroupOffer]:
+    """The groups that would do on their own, those that bring the least with them first."""
+    evaluator, wording = estate.evaluator, Wording(estate)
+    needs = [wording.columns(each.fact) for each in failures if wording.has(each.fact, "needs")]
+    if len(needs) < len(failures) or {each["Principal"] for each in needs} != {request.principal}:
+        return []
+    wanted = {(each["Securable"], each["Privilege"]) for each in needs}
+    holders = (evaluator.answers("holding_group", what, where, None) for where, what in wanted)
+    candidates = set.intersection(*holders)
+    name = values.caller_name(request.principal)
+    held = evaluator.answers("acts_as", request.principal, None)
+    gained = {group: evaluator.answers("acts_as", group, None) - held for group in candidates}
+    weights = {group: _count_holdings(estate, gained[group]) for group in candidates}
+    offers: list[GroupOffer] = []
+    for group in sorted(candidates, key=lambda each: (weights[each], each)):
+        joined = request._replace(principal=values.vouch(name, [*held, group])).goal
+        is_cycle = evaluator.holds("acts_as", group, name)
+        if is_cycle or not evaluator.holds(joined.predicate, *joined.row):
+            continue
+        statement = f"ALTER GROUP {quote(group)} ADD {wording.format_field(name, 'member')};"
+        asked_for = sum(estate.store.has("granted", *n, g) for n in wanted for g in gained[group])
+        widest = _widest_gifts(estate, gained[group], wanted)
+        gifts = tuple(f"{what} on {names.plain(where)}" for where, what in widest)
+        offers.append(GroupOffer(group, statement, gifts, weights[group] - asked_for))
+        if len(offers) == _MOST_OFFERS:
+            break
+    return offers
+
+
+def _count_holdings(estate: Estate, groups: set[str]) -> int:
+    bucket = estate.store.bucket
+    return sum(len(bucket("granted", 2, each)) + len(bucket("owner", 1, each)) for each in groups)
+
+
+def _widest_gifts(estate: Estate, groups: set[str], wanted: Collection[Gift]) -> list[Gift]:
+    """A few of the other things that the groups hold: catalogs, then schemas, then the rest."""
+    bucket = estate.store.bucket
+    gifts: list[Gift] = []
+    for group in groups:
+        gifts += bucket("granted", 2, group)
+        gifts += zip(bucket("owner", 1, group), repeat("ownership"))
+    containers = {gift for gift in gifts if gift[0].count(".") < 2}
+    widest = sorted(containers.difference(wanted), key=lambda gift: ("." in gift[0], gift))
+    if len(widest) < _MOST_GIFTS:
+        widest += nsmallest(_MOST_GIFTS, set(gifts).difference(containers, wanted))
+    return widest[:_MOST_GIFTS]
