@@ -110,6 +110,8 @@ class Census:
             shape += [estate.kind_of(securable), store.value("columns", securable)]
             shape.append(frozenset(store.bucket("tag", 0, securable)))
             shape.append(frozenset(store.bucket("column_tag", 0, securable)))
+            if store.origins("read_only_storage"):
+                shape.append(bool(estate.evaluator.answers("limited_by", securable, None)))
         return tuple(shape)
 
     def _find_cohorts(self, container: str | None) -> Cohorts:

@@ -126,11 +126,12 @@ class Prover:
         for extended in extensions:
             yield from self._attempts(rule, position + 1, extended, failed)
 
-    def _solutions(self, body: tuple[Literal, ...], start: Bindings) -> list[Bindings]:
-        solutions = [start]
-        for literal in body:
-            solutions = [more for each in solutions for more in self._extensions(literal, each)]
-        return solutions
+    def _solutions(self, body: tuple[Literal, ...], bindings: Bindings) -> Iterator[Bindings]:
+        if not body:
+            yield bindings
+            return
+        for extended in self._extensions(body[0], bindings):
+            yield from self._solutions(body[1:], extended)
 
     def _extensions(self, literal: Literal, bindings: Bindings) -> list[Bindings]:
         pattern = [t if isinstance(t, str) else bindings.get(t) for t in literal.terms]

@@ -4,17 +4,19 @@ Importing pyDatalog patches SQLAlchemy, so this module is imported only when it 
 """
 
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any
 
-from pyDatalog import pyDatalog, pyEngine
-from pyDatalog.Logic import Logic
-
 from policycore.datalog.evaluator import Evaluator, Query, Slot
 from policycore.datalog.program import Predicate, Program, Row, matches
 from policycore.datalog.store import Store
+
+with warnings.catch_warnings(action="ignore"):  # newer Pythons warn of escapes in its source
+    from pyDatalog import pyDatalog, pyEngine
+    from pyDatalog.Logic import Logic
 
 # pyDatalog's resolvers belong to the process, so one query runs at a time.
 _LOCK = threading.Lock()

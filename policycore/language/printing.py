@@ -95,8 +95,8 @@ def _alteration(statement: s.Targeted) -> str:
             return f"SET EXTERNAL ACCESS {'ON' if enabled else 'OFF'}"
         case s.SetReadOnly(_, read_only):
             return f"SET READ {'ONLY' if read_only else 'WRITE'}"
-        case s.SetLocation(_, url):
-            return f"SET LOCATION {quote_string(url)}"
+        case s.SetLocation(_, url, force):
+            return f"SET LOCATION {quote_string(url)}{' FORCE' * force}"
         case s.SetCredential(_, credential):
             return f"SET STORAGE CREDENTIAL {_name(credential)}"
         case s.AlterShare(_, add, content):

@@ -179,6 +179,7 @@ class OtherChange(Targeted):
 @statement
 class SetLocation(Targeted):
     url: str
+    force: bool = False  # managed storage may then share its root with other managed storage
 
 
 @statement

@@ -22,11 +22,13 @@ ASSERT FAILS CREATE TABLE c.s.t LOCATION 's3://b/raw/kept/t';
 ASSERT FAILS CREATE SCHEMA c.more MANAGED LOCATION 's3://b/raw/tables';
 ASSERT FAILS ALTER TABLE c.s.beside SET LOCATION 's3://b/raw/tables/ext/x';
 
-TEST 'STO-1 catalogs and schemas may share managed storage, which stays closed for the last';
+TEST 'STO-1 catalogs and schemas share managed storage only by FORCE, and it stays closed for the last';
 CREATE CATALOG one MANAGED LOCATION 's3://b/raw/kept';
-CREATE CATALOG two MANAGED LOCATION 's3://b/raw/kept';
-CREATE SCHEMA two.s MANAGED LOCATION 's3://b/raw/kept/s';
-CREATE SCHEMA two.t MANAGED LOCATION 's3://b/raw/kept';
+ASSERT FAILS CREATE CATALOG two MANAGED LOCATION 's3://b/raw/kept';
+ASSERT FAILS CREATE SCHEMA one.s MANAGED LOCATION 's3://b/raw/kept/s';
+ASSERT FAILS ALTER TABLE c.s.t SET LOCATION 's3://b/raw/kept/t' FORCE;
+CREATE CATALOG two; ALTER CATALOG two SET MANAGED LOCATION 's3://b/raw/kept' FORCE;
+CREATE SCHEMA two.s; ALTER SCHEMA two.s SET MANAGED LOCATION 's3://b/raw/kept/s' FORCE;
 DROP CATALOG two CASCADE;
 ASSERT ana CANNOT READ FILES ON 's3://b/raw/kept/s/0';
 DROP CATALOG one;

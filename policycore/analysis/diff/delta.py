@@ -102,6 +102,12 @@ def _dependents(estate: Estate, securable: str) -> Iterator[str]:
         yield from store.bucket("maybe_calls", 1, securable)
         for relation in ("calls", "policy_tag"):
             yield from (_holder(estate, each) for each in store.bucket(relation, 1, securable))
+        yield from store.bucket("credential", 1, securable)
+    if securable.startswith("EXTERNAL LOCATION ") and (path := store.value("located", securable)):
+        # What lies in a location cannot be written while it is read-only.
+        yield from (row[1] for row in store.match("encloses", path, None, None))
+        for relation in ("located", "managed_storage"):
+            yield from (row[0] for row in store.match(relation, None, path))
     has_path = store.value("located", securable) or store.value("managed_storage", securable)
     if has_path or securable.startswith("VOLUME "):
         yield from (body for body, _ in store.origins("reads_path"))

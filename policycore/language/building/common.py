@@ -46,7 +46,7 @@ class Common:
     def present(self, _: list[Any]) -> bool:
         return True
 
-    temporary = if_not_exists = if_exists = with_catalog = present
+    temporary = if_not_exists = if_exists = with_catalog = force = present
 
     def words(self, tokens: list[Token]) -> str:
         return " ".join([token.word for token in tokens])

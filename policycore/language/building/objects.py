@@ -134,7 +134,7 @@ class Objects:
         return lambda target: s.OtherChange(target, "ALTER")
 
     def set_location(self, items: list[Token]) -> Alteration:
-        return lambda target: s.SetLocation(target, items[0].string())
+        return lambda target: s.SetLocation(target, items[0].string(), bool(items[1]))
 
     def set_credential(self, items: list[Token]) -> Alteration:
         return lambda target: s.SetCredential(target, s.Ref("STORAGE CREDENTIAL", items[0].name()))

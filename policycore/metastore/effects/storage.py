@@ -19,7 +19,7 @@ def set_location(session: Session, statement: s.SetLocation) -> None:
     securable = session.target(statement.target, "ALTER")
     if session.kind_of(securable) == "EXTERNAL LOCATION":
         _require_credential(session, securable)  # a new URL is a new use of it
-    locate(session, securable, statement.url)
+    locate(session, securable, statement.url, statement.force)
 
 
 def set_credential(session: Session, statement: s.SetCredential) -> None:
@@ -48,7 +48,7 @@ def set_external_access(session: Session, statement: s.SetExternalAccess) -> Non
     session.set("external_access", (metastore,), statement.enabled)
 
 
-def locate(session: Session, securable: str, url: str) -> None:
+def locate(session: Session, securable: str, url: str, force: bool = False) -> None:
     kind = session.kind_of(securable)
     if session.is_a(securable, "legacy"):
         _require_files(session, url)
@@ -66,7 +66,8 @@ def locate(session: Session, securable: str, url: str) -> None:
         if not around:
             raise Refusal(f"no external location contains {path}")
         session.require(_CLAIMS[kind], around[0])
-    _refuse_overlap(session, securable, path)
+    # A source that reports what Databricks already holds is not ours to refuse.
+    _refuse_overlap(session, securable, path, force or session.statement_type is s.Declare)
     session.add("managed_storage" if kind in _MANAGED else "located", securable, path)
     for folder in paths.prefixes(path)[:-1]:
         session.add("encloses", folder, securable, path)
@@ -104,16 +105,19 @@ def _at_or_above(session: Session, path: str) -> list[tuple[str, ...]]:
     ]
 
 
-def _refuse_overlap(session: Session, securable: str, path: str) -> None:
-    """Locations may not overlap one another. Nor may a table or volume overlap anything else."""
+def _refuse_overlap(session: Session, securable: str, path: str, may_share_root: bool) -> None:
+    """Locations may not overlap one another. Nor may tables, volumes and managed storage."""
     below = [(other, at) for _, other, at in session.store.match("encloses", path, None, None)]
     for other, at in sorted([*_at_or_above(session, path), *below]):
-        if session.kind_of(securable) in _MANAGED and session.kind_of(other) in _MANAGED:
-            continue  # Databricks gives each a folder of its own below the path
+        both_managed = session.kind_of(securable) in _MANAGED and session.kind_of(other) in _MANAGED
+        if both_managed and may_share_root:
+            continue
         if _is_location(other) != _is_location(securable):
             # A location holds the others. None of them may hold a location.
             outer, inner = (path, at) if _is_location(other) else (at, path)
             if len(outer) >= len(inner):
                 continue
         whose = "" if session.settings.principal else f" {session.describe(other)} at {at}"
-        raise Refusal(f"{path} overlaps{whose or ' another path'} (LOCATION_OVERLAP)")
+        advice = "To share the root, set it with ALTER ... SET MANAGED LOCATION '...' FORCE."
+        message = f"{path} overlaps{whose or ' another path'} (LOCATION_OVERLAP)"
+        raise Refusal(message, advice * both_managed)

@@ -9,6 +9,7 @@ from policycore.datalog.program import Row
 from policycore.datalog.store import Store
 from policycore.language import statements as s
 from policycore.metastore import names, values
+from policycore.metastore.paths import prefixes
 from policycore.metastore.privileges import ALL, KINDS
 
 BURIED = "DROPPED TABLE "  # starts the name of a table that UNDROP can bring back
@@ -163,3 +164,12 @@ def _policy(facts: Facts, target: s.Ref, name: str, policy: str) -> s.CreatePoli
         privileges=facts.each("policy_privilege", policy),
         name=name,
     )
+
+
+def shares_root(facts: Facts, securable: str) -> bool:
+    """Whether its managed storage overlaps another's."""
+    store = facts.store
+    if (path := store.value("managed_storage", securable)) is None:
+        return False
+    around = [row for each in prefixes(path) for row in store.match("managed_storage", None, each)]
+    return len(around) > 1 or bool(store.match("encloses", path, None, None))

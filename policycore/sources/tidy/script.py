@@ -126,15 +126,16 @@ class _Script:
                 create.columns = (*(create.columns or ()), *vanished)
             create.values += tuple(sorted(self.stale_values.get(securable, ())))
             yield from self._use(securable)
+            location, shares_root = create.location, objects.shares_root(self.facts, securable)
             if self._is_created(securable) or (
                 create.body and self.store.has("assumed", securable)
             ):
+                create.location, location = (None, location) if shares_root else (location, None)
                 yield create
-                continue
-            if create.source and create.target.kind == "EXTERNAL LOCATION":
+            elif create.source and create.target.kind == "EXTERNAL LOCATION":
                 yield s.SetCredential(create.target, create.source)
-            if create.location:
-                yield s.SetLocation(create.target, create.location)
+            if location:
+                yield s.SetLocation(create.target, location, shares_root)
 
     def _use(self, securable: str) -> Iterator[s.Use]:
         """The catalog and schema in which its body's short names were written."""
