@@ -9,6 +9,7 @@ from policycore.datalog.compiler import Link, compiler_for
 from policycore.datalog.evaluator import Evaluator, Query, Slot
 from policycore.datalog.maps import SCAN
 from policycore.datalog.program import Predicate
+from policycore.datalog.stand_ins import StandIns
 from policycore.datalog.store import Store
 from policycore.datalog.tables import Table, Tables
 
@@ -29,7 +30,7 @@ class CompiledEvaluator(Evaluator):
         self._store = store
         self._compiler = compiler_for(store.program)
         self._tables = Tables(store)
-        self._stand_in_for = cache(self._stand_ins)
+        self._stand_in_for = cache(lambda relations: StandIns(store, self._tables, relations).find)
         self._functions: dict[tuple[Query, bool], Callable[..., Any]] = {}
 
     def prepare(self, query: Query, watch: bool = False) -> Callable[..., Any]:
@@ -76,44 +77,13 @@ class CompiledEvaluator(Evaluator):
             return partial(self._tables.watched(source, lambda _: source.snapshot()), SCAN)
         return source.snapshot
 
-    def _stand_ins(self, relations: tuple[str, ...]) -> Callable[[str], str]:
-        """Maps each value to the first one asked about that has the same facts in the relations."""
-        maps = [self._store.keyed_by_first(relation) for relation in relations]
-        getters = [each.get for each in maps]
-        watched = [self._tables.watched(each, each.get) for each in maps]
-        name = ", ".join(relations)
-        table = self._tables.by_name.setdefault(name, Table(self._tables, name, iter))
-
-        store, last = self._store, ("", -1, "")
-
-        def choose(value: str) -> list[str]:
-            for read in watched:  # so that the entry goes when the stand-in's own facts change
-                read(value)
-            return [value]
-
-        def stand_in(value: str) -> str:
-            nonlocal last
-            if value is last[0] and store.writes == last[1]:  # one request asks several times
-                return last[2]
-            facts = tuple([get(value) for get in getters])
-            try:
-                (first,) = table.get(facts) or table.fill(facts, lambda _: choose(value))
-            except (
-                TypeError
-            ):  # a large bucket is a set, and what has one is unlikely to have a twin
-                first = value
-            last = value, store.writes, first
-            return last[2]
-
-        return stand_in
-
     def _table(self, query: Query) -> Table:
         tables, name = self._tables.by_name, repr(query[:2])
         if name not in tables:
             is_recursive = self._compiler.predicates[query.predicate].recursive
             fill = self._closure(query) if is_recursive else self._answers(query)
             takes_one = query.slots.count(Slot.GIVEN) == 1
-            tables[name] = Table(self._tables, name, fill if takes_one else lambda key: fill(*key))
+            self._tables.table(name, fill if takes_one else lambda key: fill(*key))
         return tables[name]
 
     def _answers(self, query: Query) -> Callable[..., Iterable[Any]]:

@@ -23,14 +23,14 @@ class Table(dict[Hashable, frozenset[Any]]):
         self.readers: dict[Hashable, set[Entry]] = {}
 
     def __missing__(self, key: Hashable) -> frozenset[Any]:
+        # INVARIANT: never empty the tables in the middle of a fill, which would lose its reads.
+        if self.tables.filling is None and self.tables.fills >= MOST_ENTRIES:
+            self.tables.clear()
         return self.fill(key, self.compute)
 
     def fill(self, key: Hashable, compute: Callable[[Any], Iterable[Any]]) -> frozenset[Any]:
         tables = self.tables
         outer = tables.filling
-        # INVARIANT: never empty the tables in the middle of a fill, which would lose its reads.
-        if outer is None and tables.fills >= MOST_ENTRIES:
-            tables.clear()
         tables.fills += 1
         tables.filling = self.name, key
         try:
@@ -47,6 +47,10 @@ class Tables:
         self.fills = 0
         self._maps = store.maps
         store.forget = self._forget
+
+    def table(self, name: str, compute: Callable[[Any], Iterable[Any]]) -> Table:
+        self.by_name[name] = Table(self, name, compute)
+        return self.by_name[name]
 
     def watched(self, source: Map | Table, read: Callable[[Any], Any]) -> Callable[[Any], Any]:
         """`read`, for use in a fill: it notes that the entry being filled rests on the key."""

@@ -89,18 +89,14 @@ class Decider:
         if self._estate.store.journal:  # in the middle of a change, or of a trial
             return describe_decision(self._estate, securable, found)
         # A table is described once for all that are like it. A view is like no other.
-        tables, protections = zip(*found, strict=True)
-        is_own = tables[0] == securable
-        like = self._stand_in(securable) if is_own else securable
-        key = like, frozenset(protections if is_own else found)
+        own = frozenset([protection for table, protection in found if table == securable])
+        key = (self._stand_in(securable), own) if own else (securable, frozenset(found))
         if (decision := self._described.get(key)) is None:
             if len(self._described) >= _MOST_DESCRIBED:
                 self.forget()
             decision = self._described[key] = describe_decision(self._estate, securable, found)
-        elif is_own:
-            filters = [each._replace(table=securable) for each in decision.row_filters]
-            return Decision(True, decision.masks.on(securable), tuple(filters))
-        return decision
+            return decision
+        return decision.on(securable) if own else decision
 
 
 def describe_decision(estate: Estate, securable: str, found: set[tuple[str, str]]) -> Decision:

@@ -92,6 +92,11 @@ class Decision:
         """A table has at most one. Below a view, this is the first of `row_filters`."""
         return self.row_filters[0] if self.row_filters else None
 
+    def on(self, table: str) -> "Decision":
+        """The same protections, for a table that is like the one they were found on."""
+        filters = self.row_filters and tuple(f._replace(table=table) for f in self.row_filters)
+        return Decision(self.allowed, self.masks.on(table), filters)
+
     def __bool__(self) -> bool:
         return self is ALLOWED or (self.allowed and not self.masks and not self.row_filters)
 

@@ -62,7 +62,8 @@ class Session:
         self.temporary = other.temporary.copy()
 
     def add(self, relation: str, *row: str) -> None:
-        self.store.add(relation, row, self.origin)
+        # One object for equal strings saves memory, and lets a look-up compare by identity.
+        self.store.add(relation, tuple(map(sys.intern, row)), self.origin)
 
     def set(self, relation: str, row: Row, present: bool) -> None:
         if present:
@@ -116,12 +117,11 @@ class Session:
     def place(self, securable: str, kind: str, restricts: bool = False) -> None:
         """Record that a securable exists, and where."""
         if container := names.parent_of(securable):
-            container = sys.intern(container)
             self.find(container, "SCHEMA" if KINDS[kind].level == "leaf" else "CATALOG", restricts)
             self.add("parent", securable, container)
         else:
             self.add("top_level", securable)
-        self.add("kind", securable, sys.intern(names.stored_kind(kind, securable)))
+        self.add("kind", securable, names.stored_kind(kind, securable))
         self.store.remove("dropped", (securable,))
 
     def clear_suspicion(self, securable: str | None) -> None:
@@ -145,7 +145,7 @@ class Session:
     # Principals and workspaces
 
     def stored_name(self, name: str) -> str:
-        return sys.intern(name if self.kind_of_principal(name) else names.guess_principal(name)[1])
+        return name if self.kind_of_principal(name) else names.guess_principal(name)[1]
 
     def find_principal(self, name: str, kind: str = "", restricts: bool = False) -> str:
         """The principal's stored name, assumed if need be. `kind` is what it must be."""

@@ -1,4 +1,7 @@
 import gc
+import random
+
+import pytest
 
 from policycore.datalog import tables
 from policycore.datalog.compiled import CompiledEvaluator
@@ -24,6 +27,12 @@ reaches(From, To) <= reaches(From, Via) & road(Via, To)
 #:   tabled: Town
 #:   alike by: road
 next_to_closed(Town) <= road(Town, Other) & closed(Other)
+#: fact region(Town, Region)
+#:   one per: Town
+#: rule region_cut_off(Town)
+#:   tabled: Town
+#:   alike by: road, region*
+region_cut_off(Town) <= region(Town, Region) & road(Region, Other) & closed(Other)
 #: rule trip(From, To)
 trip(From, To) <= reaches(From, To) & fuelled(From) & fuelled(To) & ~closed(To)
 """
@@ -63,6 +72,25 @@ def test_a_stand_in_is_replaced_when_its_own_facts_change():
     store.remove("road", ("a", "x"))
     assert evaluator.holds("next_to_closed", "b")
     assert not evaluator.holds("next_to_closed", "a")
+
+
+@pytest.mark.parametrize("room", [3, 4, 1000])
+def test_stand_ins_of_containers_follow_every_change(monkeypatch, room):
+    monkeypatch.setattr(tables, "MOST_ENTRIES", room)
+    rng, (store, evaluator) = random.Random(1), estate()
+    store.add("closed", ("x",), "origin")
+    for _ in range(400):
+        change = rng.choice(
+            [
+                ("region", (rng.choice("abcd"), rng.choice("NSE"))),
+                ("road", (rng.choice("NSE"), "x")),
+            ]
+        )
+        if not store.remove(*change):
+            store.add(*change, "origin")
+        for town in rng.sample("abcd", 2):
+            expected = store.has("road", store.value("region", town), "x")
+            assert evaluator.holds("region_cut_off", town) == expected
 
 
 def test_a_fork_keeps_a_large_bucket_that_the_original_changes():
