@@ -1,3 +1,3 @@
-from policycore.cli.main import main
+from policycore.cli.main import run
 
-raise SystemExit(main())
+raise SystemExit(run())

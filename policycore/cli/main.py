@@ -1,6 +1,7 @@
 """Finds the command, runs it, and turns errors into messages and exit statuses."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -27,6 +28,14 @@ COMMANDS = {
     "audit": "query an audit log",
 }
 _STATUSES = "exit status: 0 allowed or clean, 1 denied, failed or findings, 2 bad input"
+
+
+def run() -> int:
+    """The command, in a process of its own."""
+    gc.set_threshold(200_000)  # imports and loads make many objects and little garbage
+    status = main()
+    gc.freeze()  # spares the last collection, which would only delay the exit
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

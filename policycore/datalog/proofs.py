@@ -8,7 +8,7 @@ leads to no such wording only selects: when it fails, its rule does not apply.
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from policycore.datalog.evaluator import Evaluator
 from policycore.datalog.program import EQUAL, Literal, Program, Row, Rule, Term, Var
@@ -49,6 +49,7 @@ class Prover:
         self._predicates = program.predicates
         self._leads_to = _leads_to(program)
         self._evaluator = evaluator
+        self._ask = cache(evaluator.ask)
         self._cost = cost
         self._routes: dict[Fact, list[Route]] = {}
         self._failures: dict[tuple[Fact, bool], list[Failure]] = {}
@@ -136,7 +137,11 @@ class Prover:
     def _extensions(self, literal: Literal, bindings: Bindings) -> list[Bindings]:
         pattern = [t if isinstance(t, str) else bindings.get(t) for t in literal.terms]
         if None in pattern:
-            rows = self._evaluator.ask(literal.predicate, *pattern)
+            opened = [(n, t) for n, t in enumerate(literal.terms) if pattern[n] is None]
+            rows = self._ask(literal.predicate, *pattern)
+            if len(opened) == 1:  # the usual case, in which every row fits
+                ((position, variable),) = opened
+                return [bindings | {cast(Var, variable): row[position]} for row in rows]
             unified = (_unify(literal.terms, row, bindings) for row in rows)
             return [each for each in unified if each is not None]
         if literal.predicate == EQUAL:

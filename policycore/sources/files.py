@@ -1,6 +1,7 @@
 """Finds the files of a load, and reads them."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,9 +14,13 @@ _TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
 
 def walk(folder: Path) -> list[Path]:
     """The files below a folder in natural order of their paths, hidden ones left out."""
-    from natsort import natsorted, ns
+    return sorted(_walk(folder, set()), key=lambda path: list(map(_natural, path.parts)))
 
-    return natsorted(_walk(folder, set()), lambda path: path.parts, alg=ns.IGNORECASE)
+
+def _natural(name: str) -> list[str | int]:
+    """So that 2_grants comes before 10_cleanup."""
+    pieces = re.split(r"([0-9]+)", name.casefold())
+    return [int(piece) if position % 2 else piece for position, piece in enumerate(pieces)]
 
 
 def _walk(folder: Path, visited: set[str]) -> Iterator[Path]:
