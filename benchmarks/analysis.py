@@ -3,6 +3,7 @@
 import random
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -84,6 +85,25 @@ def commands():
         command = [sys.executable, "-m", "policycore", name, *arguments]
         elapsed = seconds(lambda c=command: subprocess.check_output(c, cwd=EXAMPLE), repeats=7)
         yield f"`policycore {name}` on the example", duration(elapsed), target
+    pytest = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "-c",
+        "pyproject.toml",
+    ]
+    for label, arguments in (
+        ("its tests", []),
+        ("pytest's own start-up", ["--collect-only", "--noconftest", "-p", "no:policycore"]),
+    ):
+        command = [*pytest, *arguments]
+        run = partial(
+            subprocess.run, command, cwd=EXAMPLE, capture_output=True, check=not arguments
+        )
+        yield f"`pytest` on the example: {label}", duration(seconds(run, repeats=5)), ""
 
 
 def rows():

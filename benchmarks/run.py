@@ -33,6 +33,7 @@ def output_of(name):
 
 def main():
     compileall.compile_dir(HERE.parent / "policycore", quiet=1)  # as installing a wheel does
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or pytest would rewrite our modules each time
     for name in sys.argv[1:] or _SECTION.findall(PAGE.read_text(encoding="utf-8")):
         table = f"<!-- {name} -->\n{output_of(name).strip()}\n<!-- end -->"
         page = PAGE.read_text(encoding="utf-8")
