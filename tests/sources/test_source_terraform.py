@@ -221,3 +221,28 @@ def test_catalogs_may_share_a_storage_root(folder, facts):
     catalogs = {f"databricks_catalog.{n}": {"name": n, "storage_root": "s3://b/"} for n in "xy"}
     engine = folder.load({"state.json": state(catalogs)})
     assert facts(engine, "managed_storage") == {("x", "s3://b"), ("y", "s3://b")}
+
+
+@pytest.mark.parametrize(
+    ("address", "values"),
+    [
+        ("databricks_column_mask.m", {"table": "a.b.c"}),
+        ("databricks_workspace_binding_v2.b", {"securable_name": "a"}),
+        ("databricks_newer.n", {"catalog": "a", "privileges": ["SELECT"]}),
+        ("databricks_newer.n", {"row_filter": {"function_name": "a.b.f"}}),
+    ],
+)
+def test_an_unread_resource_that_bears_on_access_is_a_problem(folder, address, values):
+    (problem,) = folder.problems({"state.json": state({address: values})})
+    assert (problem.kind, problem.origin.address) == ("unsupported", address)
+
+
+def test_any_other_unread_resource_is_listed_as_passed_over(folder):
+    resources = {
+        "databricks_cluster_policy.p": {"name": "small", "grants": []},
+        "databricks_permissions.p": {"access_control": [{"group_name": "x"}]},
+    }
+    notices = folder.load({"state.json": state(resources)}).notices
+    assert {(each.origin.address, each.verbose) for each in notices} == {
+        (address, True) for address in resources
+    }

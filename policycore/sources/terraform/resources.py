@@ -14,6 +14,12 @@ from policycore.sources.terraform.documents import Resource
 
 Reader = Callable[[Inventory, Record], object]
 
+# What marks a resource with no reader as one that bears on access.
+_GOVERNING_TYPE = re.compile(r"(?:^|_)(?:grants?|bindings?|masks?|row_filters?)(?:_|$)")
+_GOVERNING_KEYS = (
+    *("privileges", "privilege_assignments", "grant", "grants", "binding_type", "isolation_mode"),
+    *("row_filter", "column_mask", "to_principals"),
+)
 _OBJECTS = {
     "metastore": "METASTORE",
     "catalog": "CATALOG",
@@ -58,6 +64,17 @@ def read_resource(inventory: Inventory, resource: Resource) -> None:
             _look_up(inventory, resource)
         elif reader := READERS.get(resource.type):
             reader(inventory, attributes)
+        else:
+            _pass_over(inventory, resource)
+
+
+def _pass_over(inventory: Inventory, resource: Resource) -> None:
+    """The provider keeps adding resources, and one that restricts access must not be dropped."""
+    attributes, name = resource.attributes, f"databricks_{resource.type}"
+    if _GOVERNING_TYPE.search(resource.type) or any(map(attributes.fields.get, _GOVERNING_KEYS)):
+        advice = "Write what it does as SQL, and leave it out of this file."
+        raise Refusal(f"{name} may bear on access, and is not read", advice, "unsupported")
+    inventory.report(Notice(attributes.origin, f"passed over: {name} is not read", verbose=True))
 
 
 def _securable(attributes: Record) -> s.Ref:
