@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from policycore.analysis.lint import Finding
     from policycore.decision.decisions import Decision, Mask, RowFilter
     from policycore.decision.requests import Recipient
-    from policycore.diffing import diff
-    from policycore.enforce.results import QueryFailed, QueryRefused
-    from policycore.engine import Engine
+    from policycore.engine.connecting import connect
+    from policycore.engine.diffing import diff
+    from policycore.engine.engine import Engine
+    from policycore.engine.loading import load, loads
     from policycore.errors import LoadError, PermissionDenied, PolicyError, Problem, RequestError
     from policycore.explain.explanation import Explanation
-    from policycore.loading import load, loads
-    from policycore.storage.connecting import connect
-    from policycore.storage.errors import AuditError, StaleError, StorageError
+    from policycore.persistence.errors import AuditError, StaleError, StorageError
+    from policycore.rewriting.results import QueryFailed, QueryRefused
 
 __all__ = [
     "AuditError",
@@ -54,14 +54,14 @@ _MODULES = {
     "analysis.lint": ("Finding",),
     "decision.decisions": ("Decision", "Mask", "RowFilter"),
     "decision.requests": ("Recipient",),
-    "diffing": ("diff",),
-    "enforce.results": ("QueryFailed", "QueryRefused"),
-    "engine": ("Engine",),
+    "engine.diffing": ("diff",),
+    "rewriting.results": ("QueryFailed", "QueryRefused"),
+    "engine.engine": ("Engine",),
     "errors": ("LoadError", "PermissionDenied", "PolicyError", "Problem", "RequestError"),
     "explain.explanation": ("Explanation",),
-    "loading": ("load", "loads"),
-    "storage.connecting": ("connect",),
-    "storage.errors": ("AuditError", "StaleError", "StorageError"),
+    "engine.loading": ("load", "loads"),
+    "engine.connecting": ("connect",),
+    "persistence.errors": ("AuditError", "StaleError", "StorageError"),
 }
 
 if not TYPE_CHECKING:

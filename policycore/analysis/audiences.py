@@ -9,7 +9,6 @@ from policycore.analysis.census import Census
 from policycore.analysis.selection import Targets
 from policycore.datalog.evaluator import Query, Slot
 from policycore.decision import requests, sight
-from policycore.decision.estate import Estate
 from policycore.decision.requests import Context, Recipient, Request
 from policycore.decision.suppositions import SOMEONE, ever_wider, supposing
 from policycore.errors import RequestError
@@ -17,6 +16,7 @@ from policycore.lineage.carried import Carried
 from policycore.lineage.graph import Graph
 from policycore.lineage.sight import reading_action
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import gates
 
 

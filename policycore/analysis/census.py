@@ -10,9 +10,9 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from functools import cache
 from typing import Generic, TypeVar
 
-from policycore.decision.estate import Estate
 from policycore.decision.suppositions import has_unknown_members
 from policycore.metastore import names, values
+from policycore.metastore.estate import Estate
 from policycore.unknowns import known_pieces, split_dots
 
 Answer = TypeVar("Answer", bound=Hashable)

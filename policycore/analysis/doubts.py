@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from policycore.datalog.proofs import Fact
 from policycore.decision import sight
-from policycore.decision.estate import Estate
 from policycore.decision.reader import EstateReader
 from policycore.decision.requests import Request
 from policycore.explain.reasons import Narrator
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import gates
 
 _MOST_NAMED = 4

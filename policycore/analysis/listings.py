@@ -6,11 +6,11 @@ from policycore.analysis.audiences import Question
 from policycore.datalog.evaluator import Query, Slot
 from policycore.datalog.proofs import Fact
 from policycore.decision import requests
-from policycore.decision.estate import Estate
 from policycore.decision.requests import Context
 from policycore.errors import Origin
 from policycore.explain.reasons import Narrator
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 
 
 class Holding(NamedTuple):

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from policycore.decision import requests
-from policycore.decision.estate import Estate
 from policycore.decision.requests import Recipient, Request
 from policycore.decision.sight import resolve_column
 from policycore.errors import Problem, RequestError
@@ -16,6 +15,7 @@ from policycore.language.quoting import quote_name
 from policycore.language.statements import Ref
 from policycore.language.variables import Variables
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import gates, kinds_by_action, only_inherited
 from policycore.metastore.privileges import KINDS
 from policycore.suggestions import did_you_mean

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from policycore.decision.estate import Estate
 from policycore.errors import Problem, Refusal
 from policycore.language.statements import ListedGrant, Ref
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.privileges import KINDS, OLD_SPELLINGS, constants
 from policycore.sources import rest
 from policycore.sources.live.workspace import Missing, Workspace

@@ -6,10 +6,10 @@ from typing import Any
 
 from policycore.cli import options
 from policycore.decision.decider import Decider
-from policycore.decision.estate import Estate
 from policycore.decision.requests import Request
 from policycore.explain.explanation import Ground
 from policycore.explain.reasons import Narrator
+from policycore.metastore.estate import Estate
 
 Rows = list[dict[str, Any]]
 

@@ -9,11 +9,11 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from policycore.cli import digest
-from policycore.config import read_config
-from policycore.decision.estate import EVALUATORS
-from policycore.engine import Engine
+from policycore.engine.config import read_config
+from policycore.engine.engine import Engine
+from policycore.engine.loading import Options, configured_options, load
 from policycore.errors import LoadError, Notice, Problem, RequestError
-from policycore.loading import Options, configured_options, load
+from policycore.metastore.estate import EVALUATORS
 from policycore.sources.loader import Progress
 
 _QUIET_SECONDS = 1  # a load that ends sooner shows no progress bar
@@ -112,7 +112,7 @@ def load_quietly(arguments: Namespace, sources: Sequence[str] | None, keep_going
 
 def _latest_revision(arguments: Namespace) -> Engine:
     """A copy, so that one command answers from one revision, and can change nothing."""
-    from policycore.storage.shared.opening import copy_of_latest  # SQLAlchemy is slow to import
+    from policycore.engine.shared.opening import copy_of_latest  # SQLAlchemy is slow to import
 
     if arguments.file:
         raise RequestError("give -f or --metastore, and not both")

@@ -5,15 +5,15 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from policycore.bodies.model import UnreadableBody
 from policycore.datalog.evaluator import Query, Slot
 from policycore.decision.decisions import ALLOWED, DENIED, Decision, Mask, Masks
-from policycore.decision.estate import Estate
 from policycore.decision.protections import describe_all
 from policycore.decision.reader import EstateReader
 from policycore.decision.requests import Context, Request, resolve
 from policycore.language.quoting import quote
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import kinds_by_action
+from policycore.sql.model import UnreadableBody
 
 _MOST_PLANS = 4096  # an action has many spellings
 _MOST_DESCRIBED = 65_536
@@ -117,7 +117,7 @@ def describe_decision(estate: Estate, securable: str, found: set[tuple[str, str]
 
 
 def _by_view_column(estate: Estate, view: str, masks: list[Mask]) -> dict[str, Mask]:
-    from policycore.bodies.exposure import column_sources  # sqlglot is slow to import
+    from policycore.sql.exposure import column_sources  # sqlglot is slow to import
 
     reader, placed = EstateReader(estate, "", ""), {}
     by_source = {(mask.table, str(mask.column).lower()): mask for mask in masks}

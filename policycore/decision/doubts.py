@@ -2,15 +2,15 @@
 
 from collections.abc import Collection
 
-from policycore.bodies.model import Doubt, Reader
 from policycore.language.quoting import quote_string, trust_comment
+from policycore.sql.model import Doubt, Reader
 
 
 def doubts_by_column(reader: Reader, table: str, columns: Collection[str]) -> dict[str, str]:
     """For those of the columns whose hiding is not proved."""
     if not columns:
         return {}
-    from policycore.bodies.doubts import Doubts  # sqlglot is slow to import
+    from policycore.sql.doubts import Doubts  # sqlglot is slow to import
 
     doubts = Doubts(reader)
     found = {column: doubts.of_column(table, column) for column in columns}

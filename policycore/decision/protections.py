@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from policycore.decision.decisions import Mask, RowFilter
-from policycore.decision.estate import Estate
 from policycore.language.quoting import quote_string
 from policycore.metastore import values
+from policycore.metastore.estate import Estate
 
 _SET_DIRECTLY = None, None  # in place of a policy's scope and name
 _OPEN = None, None, None

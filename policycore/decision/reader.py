@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from policycore.bodies.model import WITHHELD, Attached, Body, Column
-from policycore.decision.estate import Estate
 from policycore.decision.protections import describe_all
 from policycore.metastore import values
+from policycore.metastore.estate import Estate
+from policycore.sql.model import WITHHELD, Attached, Body, Column
 
 
 class EstateReader:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from policycore.datalog.proofs import Fact
 from policycore.decision import vouching
-from policycore.decision.estate import Estate
 from policycore.errors import Refusal, RequestError
 from policycore.language.kinds import KINDS as SPELLINGS
 from policycore.language.quoting import split_name
 from policycore.language.statements import Ref
 from policycore.language.tokens import SURROGATE
 from policycore.metastore import names, paths, values
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import kinds_by_action, program
 from policycore.metastore.privileges import KINDS
 from policycore.metastore.session import tombstone

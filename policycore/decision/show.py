@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from policycore.decision.estate import Estate
 from policycore.decision.requests import parse_resource, resolve_resource
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.unknowns import split_dots
 
 

@@ -6,12 +6,12 @@ from typing import Literal
 
 from policycore.decision.decider import Decider
 from policycore.decision.doubts import doubts_by_column
-from policycore.decision.estate import Estate
 from policycore.decision.reader import EstateReader
 from policycore.decision.requests import Request, parse_resource, resolve_resource
 from policycore.decision.suppositions import has_unknown_members, supposing
 from policycore.errors import RequestError
 from policycore.language.statements import Ref
+from policycore.metastore.estate import Estate
 
 Sight = Literal["clear", "masked", "depends", "hidden", "unfiltered", "filtered"]
 Look = Callable[[EstateReader], Sight]
@@ -56,7 +56,7 @@ def doubt_about(estate: Estate, principal: str, workspace: str, table: str, colu
 
 def sight_of_reader(reader: EstateReader, table: str, column: str | None) -> Sight:
     """For someone who may read the table."""
-    from policycore.bodies import exposure  # sqlglot is slow to import
+    from policycore.sql import exposure  # sqlglot is slow to import
 
     if column is None:
         return "filtered" if exposure.rows_filtered(reader, table) else "unfiltered"

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from policycore.decision.estate import Estate
 from policycore.errors import Origin
+from policycore.metastore.estate import Estate
 
 Supposition = Literal[
     "nothing",

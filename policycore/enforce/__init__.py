@@ -1,1 +1,1 @@
-"""Authorizes and rewrites queries, runs them on DuckDB or Spark, and traces their lineage."""
+"""Runs the statements that `Engine.rewrite` has made safe, on DuckDB or Spark."""

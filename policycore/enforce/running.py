@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from policycore.decision.reader import backticked
 from policycore.enforce import failures, session_settings
 from policycore.enforce.duckdb_types import databricks_columns
-from policycore.enforce.results import Locator, Namespace, QueryFailed, Rewritten, located
-from policycore.engine import Engine
+from policycore.engine.engine import Engine
 from policycore.errors import RequestError
+from policycore.rewriting.results import Locator, Namespace, QueryFailed, Rewritten, located
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

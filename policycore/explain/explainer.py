@@ -2,7 +2,6 @@
 
 from policycore.decision.decisions import Decision
 from policycore.decision.doubts import doubts_by_column
-from policycore.decision.estate import Estate
 from policycore.decision.reader import EstateReader
 from policycore.decision.requests import Request
 from policycore.explain.edits import SQL, edits_for
@@ -11,6 +10,7 @@ from policycore.explain.fixes import members_of, smallest_fix, through_a_group
 from policycore.explain.offers import group_offers
 from policycore.explain.reasons import Narrator
 from policycore.metastore import names, values
+from policycore.metastore.estate import Estate
 
 
 def outline(estate: Estate, request: Request, decision: Decision) -> Explanation:

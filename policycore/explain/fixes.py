@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from policycore.datalog.proofs import Fact, Failure
-from policycore.decision.estate import Estate
 from policycore.decision.requests import Request
 from policycore.explain.explanation import Remedy
 from policycore.explain.reasons import Narrator
@@ -14,6 +13,7 @@ from policycore.language.quoting import quote
 from policycore.language.variables import Variables
 from policycore.metastore import names, values
 from policycore.metastore.apply import apply_all
+from policycore.metastore.estate import Estate
 from policycore.metastore.session import Session, Settings
 
 _MOST_ROUNDS = 4  # one fix can uncover the need for another

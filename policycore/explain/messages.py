@@ -1,12 +1,12 @@
 """The message of a denial, in Databricks' words, for the eyes of the person who was denied."""
 
 from policycore.datalog.proofs import Fact, Failure
-from policycore.decision.estate import Estate
 from policycore.decision.requests import Request
 from policycore.errors import Refusal
 from policycore.explain.reasons import Narrator
 from policycore.explain.wording import Wording
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.session import Settings
 from policycore.unknowns import split_dots
 

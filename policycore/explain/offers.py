@@ -5,12 +5,12 @@ from heapq import nsmallest
 from itertools import repeat
 
 from policycore.datalog.proofs import Failure
-from policycore.decision.estate import Estate
 from policycore.decision.requests import Request
 from policycore.explain.explanation import GroupOffer
 from policycore.explain.wording import Wording
 from policycore.language.quoting import quote
 from policycore.metastore import names, values
+from policycore.metastore.estate import Estate
 from policycore.unknowns import split_dots
 
 Gift = tuple[str, str]  # a securable, and a privilege on it or "ownership"

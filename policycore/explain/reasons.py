@@ -8,11 +8,11 @@ from typing import Any
 
 from policycore.datalog.program import Predicate
 from policycore.datalog.proofs import Fact, Failure, Prover, Route, Step
-from policycore.decision.estate import Estate
 from policycore.errors import Origin
 from policycore.explain.explanation import Ground, Missing, Reason
 from policycore.explain.wording import Wording
 from policycore.metastore import names, values
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import program
 from policycore.metastore.typos import peers
 from policycore.suggestions import nearest

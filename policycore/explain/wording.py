@@ -9,9 +9,9 @@ from string import Formatter
 from typing import Any
 
 from policycore.datalog.proofs import Fact
-from policycore.decision.estate import Estate
 from policycore.language.quoting import quote
 from policycore.metastore import names, values
+from policycore.metastore.estate import Estate
 
 _LOST = {"revoked": "revoked", "replaced": "lost when it was replaced"}
 _LOST |= {"dropped": "lost when it was dropped"}

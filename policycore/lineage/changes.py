@@ -4,14 +4,14 @@ from collections.abc import Collection, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from policycore.bodies.model import Reader, UnreadableBody
-from policycore.bodies.syntax import guarded
 from policycore.lineage.forms.building import Forms
 from policycore.lineage.forms.narrowing import Narrowing, Shown
 from policycore.lineage.forms.scopes import Columns
 from policycore.lineage.forms.terms import TRUE, Query, Term
 from policycore.lineage.graph import Graph
 from policycore.lineage.places import ANY, Place
+from policycore.sql.model import Reader, UnreadableBody
+from policycore.sql.syntax import guarded
 
 
 @dataclass

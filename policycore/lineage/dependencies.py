@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from policycore.bodies.mentions import mentions
-from policycore.bodies.model import Body
-from policycore.decision.estate import Estate
 from policycore.metastore import names, values
 from policycore.metastore.effects.copies import UNNAMED, tables_at
+from policycore.metastore.estate import Estate
+from policycore.sql.mentions import mentions
+from policycore.sql.model import Body
 
 
 def is_routine(securable: str) -> bool:

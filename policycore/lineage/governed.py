@@ -7,10 +7,10 @@ from weakref import WeakKeyDictionary
 
 from cachetools import FIFOCache
 
-from policycore.decision.estate import Estate
 from policycore.lineage.graph import Flow, Graph
 from policycore.lineage.steps import Step
 from policycore.metastore import values
+from policycore.metastore.estate import Estate
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -37,9 +37,9 @@ def step_of(graph: Graph, target: str, statement: "exp.Expr") -> tuple[set[str],
     """The tables that a write reads, and where each column that it stores comes from."""
     from sqlglot import exp
 
-    from policycore.bodies.names import table_parts
-    from policycore.bodies.qualifying import called_function
     from policycore.lineage.tracing import StepTracer
+    from policycore.sql.names import table_parts
+    from policycore.sql.qualifying import called_function
 
     tables = (each for each in statement.find_all(exp.Table) if each.catalog)
     sources = {".".join(table_parts(t)) for t in tables if isinstance(t.this, exp.Identifier)}

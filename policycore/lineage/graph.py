@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from policycore.bodies.model import Body, Reader
-from policycore.decision.estate import Estate
 from policycore.lineage.dependencies import Dependencies, is_routine
 from policycore.lineage.masking import Masking
 from policycore.lineage.places import ANY, Link, Place
 from policycore.lineage.steps import Step
 from policycore.metastore import values
+from policycore.metastore.estate import Estate
+from policycore.sql.model import Body, Reader
 
 __all__ = ["ANY", "Flow", "Graph", "Place"]
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from policycore.bodies.model import Attached, Reader
 from policycore.decision.protections import describe_all
 from policycore.decision.reader import backticked
 from policycore.lineage.dependencies import is_routine
 from policycore.lineage.places import Link, Place
 from policycore.lineage.steps import Step
+from policycore.sql.model import Attached, Reader
 
 if TYPE_CHECKING:
     from policycore.lineage.forms.building import Forms

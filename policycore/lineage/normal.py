@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable
 
-from policycore.bodies.model import Attached
-from policycore.decision.estate import Estate
 from policycore.decision.protections import describe_all
 from policycore.decision.reader import backticked
 from policycore.lineage.graph import Graph
+from policycore.metastore.estate import Estate
+from policycore.sql.model import Attached
 
 
 def protection_form(estate: Estate, table: str, protection: str) -> Hashable:

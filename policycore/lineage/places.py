@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from policycore.bodies.model import Exposure
+from policycore.sql.model import Exposure
 
 ANY = "*"  # in place of a column that cannot be told, and of a function's result
 

@@ -6,16 +6,16 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary, proxy
 
-from policycore.bodies.model import Exposure, Reader
-from policycore.decision.estate import Estate
 from policycore.lineage.dependencies import is_routine
 from policycore.lineage.graph import Graph
 from policycore.lineage.masking import Masking
 from policycore.lineage.places import ANY, Place
 from policycore.lineage.steps import Step
+from policycore.metastore.estate import Estate
+from policycore.sql.model import Exposure, Reader
 
 if TYPE_CHECKING:
-    from policycore.bodies.tracing import Tracer
+    from policycore.sql.tracing import Tracer
 
 RANK: dict[Exposure, int] = {"masked": 0, "depends": 1, "clear": 2}
 
@@ -127,7 +127,7 @@ class Sights:
 
     @cached_property
     def _tracer(self) -> "Tracer":
-        from policycore.bodies.tracing import Tracer  # sqlglot is slow to import
+        from policycore.sql.tracing import Tracer  # sqlglot is slow to import
 
         return Tracer(self._reader)
 

@@ -6,19 +6,19 @@ from typing import Protocol
 
 from sqlglot import exp
 
-from policycore.bodies.identity import resolve_identity
-from policycore.bodies.inlining import Inliner
-from policycore.bodies.model import Body, Exposure, Reader, UnreadableBody
-from policycore.bodies.parsing import steps
-from policycore.bodies.qualifying import qualified
-from policycore.bodies.queries import QueryTracer
-from policycore.bodies.relations import COMPUTED, OPAQUE, Relation, Traced, Value
-from policycore.bodies.scopes import Scope, Sources
-from policycore.bodies.syntax import guarded
-from policycore.bodies.writes import Stored, stored_by
 from policycore.lineage.dependencies import Dependencies, is_routine
 from policycore.lineage.places import ANY, Link, Place
 from policycore.lineage.steps import Step
+from policycore.sql.identity import resolve_identity
+from policycore.sql.inlining import Inliner
+from policycore.sql.model import Body, Exposure, Reader, UnreadableBody
+from policycore.sql.parsing import steps
+from policycore.sql.qualifying import qualified
+from policycore.sql.queries import QueryTracer
+from policycore.sql.relations import COMPUTED, OPAQUE, Relation, Traced, Value
+from policycore.sql.scopes import Scope, Sources
+from policycore.sql.syntax import guarded
+from policycore.sql.writes import Stored, stored_by
 from policycore.unknowns import split_dots
 
 _Sources = frozenset[tuple[str, str]]

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from policycore.bodies.model import Body
 from policycore.datalog.evaluator import Evaluator
 from policycore.datalog.program import Row
 from policycore.datalog.store import Store
@@ -14,6 +13,7 @@ from policycore.metastore import names
 from policycore.metastore.privileges import KINDS
 from policycore.metastore.twins import refuse_twin
 from policycore.metastore.typos import Name, Suspects, peers
+from policycore.sql.model import Body
 from policycore.suggestions import did_you_mean
 from policycore.unknowns import DEFAULT_CATALOG, how_to_give, unknowns_in
 

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import orjson
 
-from policycore.bodies.model import Body, Column
 from policycore.datalog.program import Row
 from policycore.language.conditions import Condition, TagTest
+from policycore.sql.model import Body, Column
 
 ANY_VALUE = "*"  # no governed tag may allow it
 _SEPARATOR = "\0"  # no principal's name may hold it

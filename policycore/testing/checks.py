@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from policycore.decision.decisions import Decision
-from policycore.decision.estate import Estate
 from policycore.decision.requests import Context, resolve
-from policycore.engine import Engine
+from policycore.engine.engine import Engine
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import only_inherited
 from policycore.testing.prohibitions import breach_of
 from policycore.testing.runner import Suite

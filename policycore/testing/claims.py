@@ -3,7 +3,6 @@
 from policycore.analysis.doubts import doubts_about, worded
 from policycore.decision import requests, sight
 from policycore.decision.decider import Decider
-from policycore.decision.estate import Estate
 from policycore.decision.requests import Context, Recipient, Request
 from policycore.decision.suppositions import has_unknown_members, supposing
 from policycore.explain.explainer import explain
@@ -11,6 +10,7 @@ from policycore.explain.reasons import Narrator
 from policycore.language.assertions import AssertAccess, AssertSees, Claim
 from policycore.language.statements import Ref
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import gates, only_inherited
 from policycore.metastore.session import tombstone
 from policycore.testing.prohibitions import breach_of

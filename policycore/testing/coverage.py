@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from policycore.analysis import selection
 from policycore.decision import requests
-from policycore.decision.estate import Estate
+from policycore.engine.execution import Run
 from policycore.errors import LoadError, Origin
-from policycore.execution import Run
 from policycore.language.assertions import AssertAccess, AssertFails, Assertion, AssertSees
 from policycore.language.statements import Ref, Statement
 from policycore.metastore import names
 from policycore.metastore.effects import protections
+from policycore.metastore.estate import Estate
 from policycore.metastore.session import Session, Settings
 from policycore.testing.escalation import Undecided
 from policycore.testing.invariants import Invariant

@@ -12,12 +12,12 @@ from policycore.analysis import selection
 from policycore.analysis.selection import UNTOLD
 from policycore.decision import sight
 from policycore.decision.decider import Decider
-from policycore.decision.estate import Estate
 from policycore.decision.reader import EstateReader
 from policycore.decision.requests import Request
 from policycore.errors import PolicyError
 from policycore.lineage.graph import Graph, Place
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.testing.moves import Move, Moves
 from policycore.testing.steps import Change, attempt, without_the_needless
 from policycore.testing.surroundings import surroundings

@@ -11,7 +11,6 @@ from policycore.analysis.doubts import doubts_about, worded
 from policycore.analysis.selection import UNTOLD, NothingSelected, Targets
 from policycore.decision import requests, sight
 from policycore.decision.decider import Decider
-from policycore.decision.estate import Estate
 from policycore.decision.reader import EstateReader
 from policycore.decision.requests import Context, Request
 from policycore.decision.suppositions import SOMEONE, ever_wider, has_unknown_members, supposing
@@ -23,6 +22,7 @@ from policycore.lineage.dependencies import is_routine
 from policycore.lineage.graph import Graph, Place
 from policycore.lineage.sight import reading_action
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.testing.escalation import Escalation, Prize, Search, Undecided
 from policycore.testing.prohibitions import UNPROVEN
 from policycore.testing.steps import attempt

@@ -3,11 +3,11 @@
 import copy
 
 from policycore.analysis.selection import NothingSelected
-from policycore.decision.estate import Estate
+from policycore.engine.execution import Run
 from policycore.errors import LoadError, Problem, RequestError
-from policycore.execution import Run
 from policycore.language.assertions import AssertAccess, AssertFails, AssertSees, Claim
 from policycore.language.statements import Statement
+from policycore.metastore.estate import Estate
 from policycore.testing.claims import judge_access, judge_sight
 from policycore.testing.escalation import Undecided
 from policycore.testing.invariants import Invariant

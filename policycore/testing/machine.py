@@ -11,12 +11,12 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from policycore.analysis import selection
 from policycore.analysis.selection import NothingSelected, Targets
-from policycore.decision.estate import Estate
-from policycore.engine import Engine
+from policycore.engine.engine import Engine
+from policycore.engine.execution import Run
 from policycore.errors import LoadError, Problem, RequestError, printable
-from policycore.execution import Run
 from policycore.language.assertions import AssertAccess, Assertion, AssertSees
 from policycore.language.statements import Use
+from policycore.metastore.estate import Estate
 from policycore.metastore.session import Settings
 from policycore.testing.checks import suite_of
 from policycore.testing.escalation import Undecided

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from policycore.decision.estate import Estate
 from policycore.explain.wording import Wording
 from policycore.language.quoting import quote, quote_name, quote_string
 from policycore.metastore import names, values
+from policycore.metastore.estate import Estate
 from policycore.metastore.privileges import ALL, GRANTABLE
 from policycore.unknowns import split_dots
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from policycore.engine import Engine
+    from policycore.engine.engine import Engine
 
 _SECTION = rb"(?m)^[^#\n]*\btool\.policycore\b"  # found without parsing another project's file
 

@@ -2,10 +2,10 @@
 
 from policycore.analysis import doubts, selection
 from policycore.decision.decider import Decider
-from policycore.decision.estate import Estate
 from policycore.decision.requests import Request
 from policycore.decision.suppositions import ever_wider
 from policycore.explain.explainer import explain
+from policycore.metastore.estate import Estate
 
 UNPROVEN = "the sources do not prove it"
 

@@ -3,10 +3,10 @@
 from os import PathLike
 from pathlib import Path
 
-from policycore.config import Config, read_config
-from policycore.engine import Engine
+from policycore.engine.config import Config, read_config
+from policycore.engine.engine import Engine
+from policycore.engine.loading import configured_options, load
 from policycore.errors import LoadError, RequestError
-from policycore.loading import configured_options, load
 
 _LOADED: dict[tuple[Path, str], Engine | LoadError] = {}
 

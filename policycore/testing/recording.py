@@ -11,7 +11,7 @@ import pytest
 
 from policycore.decision import sight
 from policycore.decision.decisions import Decision
-from policycore.engine import Engine
+from policycore.engine.engine import Engine
 from policycore.explain.explanation import Explanation
 from policycore.testing.project import configured_engine
 

@@ -7,12 +7,12 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from policycore.decision.estate import Estate
+from policycore.engine.execution import Run
 from policycore.errors import LoadError, Origin, Problem, Refusal, printable
-from policycore.execution import Run
 from policycore.language.assertions import Assertion, BeginTest
 from policycore.language.statements import Statement
 from policycore.language.variables import Variables
+from policycore.metastore.estate import Estate
 from policycore.metastore.session import Session
 from policycore.sources import files
 from policycore.sources.loader import Loader

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from policycore.decision.estate import Estate
 from policycore.errors import LoadError
 from policycore.language.quoting import quote
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.privileges import ALL
 from policycore.testing.runner import Suite
 

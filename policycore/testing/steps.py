@@ -5,12 +5,12 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple, TypeVar
 
-from policycore.decision.estate import Estate
-from policycore.engine import TRUSTED, Engine
+from policycore.engine.engine import TRUSTED, Engine
 from policycore.language.parser import Item, parse
 from policycore.language.quoting import quote
 from policycore.language.variables import Variables
 from policycore.metastore.apply import apply_all
+from policycore.metastore.estate import Estate
 from policycore.metastore.session import Settings
 
 T = TypeVar("T")

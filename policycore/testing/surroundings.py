@@ -1,7 +1,7 @@
 """The securables on which the answer to a question about one securable can depend."""
 
-from policycore.decision.estate import Estate
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 
 
 def surroundings(estate: Estate, start: str) -> list[str]:

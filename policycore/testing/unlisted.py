@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from policycore.analysis import selection
 from policycore.analysis.census import Census
-from policycore.decision.estate import Estate
 from policycore.language.assertions import Selector
+from policycore.metastore.estate import Estate
 
 
 def reached_containers(

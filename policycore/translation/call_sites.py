@@ -6,9 +6,9 @@ from functools import partial
 
 from sqlglot import exp
 
-from policycore.bodies import builtins
-from policycore.bodies.syntax import quote, to_sql
-from policycore.bodies.verbatim import builtin_call
+from policycore.sql import builtins
+from policycore.sql.syntax import quote, to_sql
+from policycore.sql.verbatim import builtin_call
 from policycore.translation import calls, headings, stars, types, values, windows
 from policycore.translation.calls import Call
 from policycore.translation.context import Evaluator

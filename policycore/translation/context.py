@@ -7,7 +7,7 @@ from typing import Protocol
 
 from sqlglot import exp
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.suggestions import nearest
 from policycore.translation import calls, types, values
 from policycore.translation.errors import Mistake, Untranslatable

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from policycore.bodies.model import Column
-from policycore.bodies.names import RESERVED
+from policycore.sql.model import Column
+from policycore.sql.names import RESERVED
 
 ROW = f"{RESERVED}row"  # the alias of a stored table, where its raw rows are in scope
 

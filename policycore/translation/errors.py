@@ -1,6 +1,6 @@
 """Why something is not translated. Each message is one line, for whoever wrote the SQL."""
 
-from policycore.bodies.model import UnreadableBody
+from policycore.sql.model import UnreadableBody
 
 
 class Untranslatable(UnreadableBody):

@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlglot import exp
 
-from policycore.bodies import names
-from policycore.bodies.model import UnreadableBody
-from policycore.bodies.syntax import quote, to_sql
-from policycore.bodies.verbatim import Verbatim, builtin_call
+from policycore.sql import names
+from policycore.sql.model import UnreadableBody
+from policycore.sql.syntax import quote, to_sql
+from policycore.sql.verbatim import Verbatim, builtin_call
 from policycore.translation import (
     arithmetic,
     call_sites,

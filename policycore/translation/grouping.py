@@ -5,7 +5,7 @@ from itertools import chain, combinations, product
 
 from sqlglot import exp
 
-from policycore.bodies.model import UnreadableBody
+from policycore.sql.model import UnreadableBody
 from policycore.translation import comparisons
 from policycore.translation.names import Namer
 from policycore.translation.rows import Rows

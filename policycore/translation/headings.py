@@ -2,9 +2,9 @@
 
 from sqlglot import exp
 
-from policycore.bodies import names
-from policycore.bodies.syntax import to_sql
-from policycore.bodies.verbatim import builtin_call, calls_one_of
+from policycore.sql import names
+from policycore.sql.syntax import to_sql
+from policycore.sql.verbatim import builtin_call, calls_one_of
 
 _SIGNS = {
     getattr(exp, pair.split()[0]): pair.split()[1]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.translation import choices, comparisons, names, types
 from policycore.translation.context import Context
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable

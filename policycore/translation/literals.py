@@ -3,7 +3,7 @@
 from decimal import Decimal
 from math import isinf
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.translation import types, values
 from policycore.translation.errors import Mistake
 from policycore.translation.values import Value

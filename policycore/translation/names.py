@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from itertools import count
 
-from policycore.bodies.names import RESERVED
+from policycore.sql.names import RESERVED
 from policycore.translation.values import Value
 
 ROW_ID = f"{RESERVED}rowid"  # of the table that a statement writes. No * shows it.

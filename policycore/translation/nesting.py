@@ -2,7 +2,7 @@
 
 import re
 
-from policycore.bodies.model import UnreadableBody
+from policycore.sql.model import UnreadableBody
 from policycore.translation.values import QUOTED
 
 MOST_LAMBDAS = 14

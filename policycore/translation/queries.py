@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from policycore.bodies.names import ARGUMENTS, FUNCTION_ROWS, RESERVED
-from policycore.bodies.syntax import quote, to_sql
+from policycore.sql.names import ARGUMENTS, FUNCTION_ROWS, RESERVED
+from policycore.sql.syntax import quote, to_sql
 from policycore.translation import (
     comparisons,
     pivots,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.translation import types, values
 from policycore.translation.errors import Mistake, NeedsTypes
 from policycore.translation.names import ROW_ID, Namer

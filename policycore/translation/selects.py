@@ -6,9 +6,9 @@ from functools import partial
 
 from sqlglot import exp
 
-from policycore.bodies import builtins
-from policycore.bodies.syntax import quote
-from policycore.bodies.verbatim import calls_one_of
+from policycore.sql import builtins
+from policycore.sql.syntax import quote
+from policycore.sql.verbatim import calls_one_of
 from policycore.translation import casts, headings, projections, sources, stars, types, values
 from policycore.translation.context import Aliases, Context
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable

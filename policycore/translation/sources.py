@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from policycore.bodies.verbatim import builtin_call
+from policycore.sql.verbatim import builtin_call
 from policycore.translation import call_sites, casts, seals, types, values
 from policycore.translation.context import Context, fields_of
 from policycore.translation.errors import Mistake, NeedsTypes

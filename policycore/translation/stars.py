@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from policycore.bodies.syntax import quote, to_sql
+from policycore.sql.syntax import quote, to_sql
 from policycore.translation import types
 from policycore.translation.context import Context, Evaluator, fields_of, struct_of
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable

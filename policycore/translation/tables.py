@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from policycore.bodies.model import Column
+from policycore.sql.model import Column
 from policycore.translation import casts, projections, types, untyped, values
 from policycore.translation.context import Context
 from policycore.translation.definitions import ROW, Table

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from sqlglot import exp
 
-from policycore.bodies.inlining import data_type
-from policycore.bodies.syntax import quote, to_sql
+from policycore.sql.inlining import data_type
+from policycore.sql.syntax import quote, to_sql
 from policycore.translation.errors import Untranslatable
 
 MOST_DIGITS = 38

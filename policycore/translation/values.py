@@ -7,7 +7,7 @@ from enum import Enum, IntEnum
 from typing import Any
 from zlib import crc32
 
-from policycore.bodies.model import UnreadableBody
+from policycore.sql.model import UnreadableBody
 from policycore.translation import types
 from policycore.translation.types import Type
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from policycore.bodies.syntax import quote, to_sql
+from policycore.sql.syntax import quote, to_sql
 from policycore.translation import comparisons, types, values
 from policycore.translation.context import Evaluator
 from policycore.translation.errors import Mistake, Untranslatable

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import duckdb
 
-from policycore.bodies.model import UnreadableBody
-from policycore.bodies.syntax import guarded
-from policycore.bodies.verbatim import Verbatim
-from policycore.enforce import allowed
+from policycore.rewriting import allowed
+from policycore.sql.model import UnreadableBody
+from policycore.sql.syntax import guarded
+from policycore.sql.verbatim import Verbatim
 from policycore.translation.queries import Queries
 from policycore.translation.types import VOID
 

@@ -2,7 +2,7 @@
 
 import random
 
-from policycore.bodies import builtins
+from policycore.sql import builtins
 from policycore.translation import registry
 
 _WRITTEN = {

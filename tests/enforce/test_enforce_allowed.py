@@ -8,8 +8,8 @@ import sqlglot
 from agreement import read_cases
 from sqlglot.tokenizer_core import TokenType
 
-from policycore.bodies import builtins
 from policycore.enforce.results import QueryRefused
+from policycore.sql import builtins
 from policycore.translation import registry
 
 _ODD = [

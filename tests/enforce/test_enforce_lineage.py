@@ -8,8 +8,8 @@ import pytest
 import policycore
 from policycore import PermissionDenied, RequestError
 from policycore.enforce.running import GovernedDuckDB
-from policycore.enforce.system_tables import VIEWS
 from policycore.lineage import governed
+from policycore.rewriting.system_tables import VIEWS
 
 ESTATE = """
 CREATE USER ana; CREATE USER bo; CREATE USER boss; CREATE USER manager;

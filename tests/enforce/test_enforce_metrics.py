@@ -11,10 +11,10 @@ from enforced_estate import bag, database
 from local_spark import copy_to_spark, locate
 
 import policycore
-from policycore.bodies.metric_yaml import MetricColumn, metric_details
 from policycore.cli.main import main
 from policycore.enforce.results import QueryRefused
 from policycore.enforce.running import GovernedDuckDB, GovernedSpark
+from policycore.sql.metric_yaml import MetricColumn, metric_details
 
 YAML = """
 version: 1.1

@@ -19,7 +19,7 @@ from policycore import RequestError
 from policycore.enforce import session_settings
 from policycore.enforce.results import QueryFailed, QueryRefused
 from policycore.enforce.running import GovernedSpark
-from policycore.enforce.spark import assembly
+from policycore.rewriting.spark import assembly
 
 pyspark = pytest.importorskip("pyspark", reason="pyspark is not installed")
 

@@ -8,8 +8,8 @@ import pytest
 from agreement import BOTH_FAIL, SAME, documented_examples, is_fault, on_spark, read_cases, verdict
 from sampled_calls import sampled_calls
 
-from policycore.bodies import builtins
 from policycore.enforce.results import QueryRefused
+from policycore.sql import builtins
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.sql"))
 # These have no one value: it is random, rests on the clock, or comes in no set order.

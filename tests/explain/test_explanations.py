@@ -4,8 +4,8 @@ import pytest
 import policycore
 from policycore.datalog.loader import load_program
 from policycore.datalog.store import Store
-from policycore.decision.estate import Estate
 from policycore.explain import tree
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import program
 from policycore.metastore.session import Settings
 

@@ -3,7 +3,7 @@
 import pytest
 
 import policycore
-from policycore.sources.tidy.script import sections
+from policycore.export.script import sections
 
 TABLE = "CREATE TABLE c.s.t (id INT COMMENT 'key', mail STRING) COMMENT 'People' ' we know';"
 

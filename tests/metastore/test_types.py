@@ -6,10 +6,10 @@ import pytest
 
 import policycore
 from policycore.enforce.results import QueryRefused
+from policycore.export.script import sections
 from policycore.language.printing import to_sql
 from policycore.language.statements import ColumnDefinition, Create, Ref
 from policycore.metastore import values
-from policycore.sources.tidy.script import sections
 
 LCASE = "STRING COLLATE UTF8_LCASE"
 DEFAULT = "DEFAULT COLLATION utf8_lcase"

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 import policycore
-from policycore.decision.estate import Estate
-from policycore.execution import Run
+from policycore.engine.execution import Run
+from policycore.export.script import sections
 from policycore.language.assertions import Assertion
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import empty_store
 from policycore.metastore.session import Settings
-from policycore.sources.tidy.script import sections
 from policycore.testing import runner
 
 ROOT = Path(__file__).parents[2]

@@ -6,9 +6,10 @@ import pytest
 
 import policycore
 from policycore import AuditError, LoadError, RequestError, StorageError, loads
-from policycore.storage import snapshots
-from policycore.storage.shared import engine as shared_engine
-from policycore.storage.shared import ledger, plans
+from policycore.engine.shared import backend as shared_engine
+from policycore.engine.shared import plans
+from policycore.persistence import snapshots
+from policycore.persistence.ledger import ledger
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ORDERS = "prod.sales.orders"

@@ -12,10 +12,10 @@ import policycore
 from policycore import AuditError, Engine, LoadError, PermissionDenied, RequestError, StorageError
 from policycore.analysis.lint import audit as audit_lint
 from policycore.cli.main import main
-from policycore.storage.audit import querying
-from policycore.storage.audit.reading import AuditLog
-from policycore.storage.redaction import redacted, storable
-from policycore.storage.shared.ledger import Ledger
+from policycore.persistence.audit import querying
+from policycore.persistence.audit.reading import AuditLog
+from policycore.persistence.ledger.ledger import Ledger
+from policycore.persistence.redaction import redacted, storable
 
 SQL = """
 CREATE USER ana; CREATE USER bo; CREATE USER cy; CREATE GROUP analysts WITH USER ana;

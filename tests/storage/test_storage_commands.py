@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from policycore.cli.main import main
-from policycore.storage.shared.opening import holds_metastore
+from policycore.engine.shared.opening import holds_metastore
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "acme"
 READ = ["ana@acme.com", "SELECT", "prod.sales.orders", "-w", "bi"]

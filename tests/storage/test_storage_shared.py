@@ -17,10 +17,10 @@ from hypothesis import strategies as st
 import policycore
 from policycore import Engine, LoadError, PermissionDenied, RequestError, StaleError, StorageError
 from policycore.datalog.store import Change
+from policycore.engine.shared import backend as shared
 from policycore.errors import Origin
-from policycore.storage.errors import Unreadable
-from policycore.storage.shared import engine as shared
-from policycore.storage.shared import ledger, restoring, revisions
+from policycore.persistence.errors import Unreadable
+from policycore.persistence.ledger import ledger, restoring, revisions
 
 ORDERS = "prod.sales.orders"
 QUESTION = "analysts", "SELECT", ORDERS
@@ -39,7 +39,7 @@ def first(url, connect):
 
 @pytest.fixture
 def unpolled(monkeypatch):
-    monkeypatch.setattr("policycore.storage.shared.polling.keep_current", lambda engine: None)
+    monkeypatch.setattr("policycore.engine.shared.polling.keep_current", lambda engine: None)
 
 
 @contextmanager

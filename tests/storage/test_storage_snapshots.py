@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import policycore
 from policycore import LoadError, StorageError
 from policycore.cli.main import main
-from policycore.storage import snapshots
-from policycore.storage.errors import Unreadable
+from policycore.persistence import snapshots
+from policycore.persistence.errors import Unreadable
 
 SOURCE = Path(__file__).parent / "version1" / "estate.sql"
 SMALL = "GRANT ALL PRIVILEGES ON CATALOG prod TO analysts; CREATE TABLE prod.s.t (x INT)"

@@ -9,8 +9,8 @@ import pytest
 import policycore
 from policycore import Recipient
 from policycore.metastore.model import program
-from policycore.storage.audit.reading import AuditLog
-from policycore.storage.shared import revisions
+from policycore.persistence.audit.reading import AuditLog
+from policycore.persistence.ledger import revisions
 
 FOLDER = Path(__file__).parent / "version1"
 ORDERS = "prod.sales.orders"

@@ -8,11 +8,11 @@ from policycore.analysis.census import Census, People
 from policycore.analysis.diff.delta import Delta, Difference
 from policycore.analysis.diff.report import Cause, Shift
 from policycore.datalog.proofs import Fact
-from policycore.decision.estate import Estate
 from policycore.explain.reasons import Narrator
 from policycore.explain.wording import Wording
 from policycore.lineage.dependencies import Dependencies
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import kinds_by_action
 
 _MOST_PROOFS = 10  # for one line

@@ -10,8 +10,8 @@ from policycore.analysis.diff.causes import Causes
 from policycore.analysis.diff.contents import Contents
 from policycore.analysis.diff.observer import Observer
 from policycore.analysis.diff.report import MOST_PEOPLE, AccessChange, Direction, Shift
-from policycore.decision.estate import Estate
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.unknowns import split_dots
 
 Lines = dict[Shift, dict[str, People]]  # who is affected on each securable

@@ -11,13 +11,13 @@ from cachetools import LRUCache
 
 from policycore.analysis.diff.observer import Observer
 from policycore.analysis.diff.report import Direction, sight_through
-from policycore.bodies.model import Exposure
 from policycore.decision.decisions import Decision, Protection
-from policycore.decision.estate import Estate
 from policycore.decision.reader import EstateReader
 from policycore.lineage.differences import Remade
 from policycore.lineage.graph import ANY, Graph, Place
 from policycore.lineage.sight import RANK, Sights, reading_action
+from policycore.metastore.estate import Estate
+from policycore.sql.model import Exposure
 
 if TYPE_CHECKING:
     from policycore.lineage.changes import Changes

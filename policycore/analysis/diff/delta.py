@@ -5,8 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from policycore.datalog.program import Program, Row
-from policycore.decision.estate import Estate
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 
 _ABOUT_PEOPLE = ("member", "principal", "local_group", "emptied", "deactivated")
 _ANSWERS = ("may", "may_reach", "receives", "protection")

@@ -9,9 +9,9 @@ from policycore.analysis.diff.causes import Causes
 from policycore.analysis.diff.delta import Delta, Difference
 from policycore.analysis.diff.report import AccessChange, Cause, Dormant
 from policycore.datalog.proofs import Fact
-from policycore.decision.estate import Estate
 from policycore.explain.wording import Wording
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 
 
 def dormant_changes(

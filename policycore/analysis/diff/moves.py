@@ -7,7 +7,7 @@ from policycore.analysis.census import Census
 from policycore.analysis.diff.comparison import Lines, as_shifts, gathered, workspaces_of
 from policycore.analysis.diff.observer import Observer
 from policycore.analysis.diff.report import Direction, Shift
-from policycore.decision.estate import Estate
+from policycore.metastore.estate import Estate
 from policycore.metastore.paths import prefixes
 
 

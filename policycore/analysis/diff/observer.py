@@ -5,7 +5,7 @@ from functools import cache
 
 from policycore.decision.decider import Decider
 from policycore.decision.decisions import Decision
-from policycore.decision.estate import Estate
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import kinds_by_action
 from policycore.metastore.privileges import GRANTABLE, PRIVILEGES
 

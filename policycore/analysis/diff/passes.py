@@ -12,7 +12,6 @@ from policycore.analysis.diff.dormant import dormant_changes
 from policycore.analysis.diff.moves import moved_shifts
 from policycore.analysis.diff.report import AccessChange, Diff, Direction, Shift
 from policycore.analysis.diff.unlisted import unlisted_shifts
-from policycore.decision.estate import Estate
 from policycore.decision.suppositions import (
     Supposition,
     has_unknown_members,
@@ -20,6 +19,7 @@ from policycore.decision.suppositions import (
     supposing,
 )
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import gates
 
 

@@ -9,7 +9,7 @@ from functools import cache
 from policycore.analysis.census import Census
 from policycore.analysis.diff.comparison import Lines, as_shifts, gathered, workspaces_of
 from policycore.analysis.diff.report import Direction, Shift
-from policycore.decision.estate import Estate
+from policycore.metastore.estate import Estate
 
 
 def unlisted_shifts(estates: Sequence[Estate], census: Census, containers: list[str]) -> Lines:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 
 from policycore.analysis.lint import grants, lineage, names, protections, views
 from policycore.analysis.lint.findings import TITLES, Finding
-from policycore.decision.estate import Estate
 from policycore.explain.edits import SQL, edits_for, is_sql
+from policycore.metastore.estate import Estate
 
 __all__ = ["TITLES", "Finding", "lint", "reported"]
 

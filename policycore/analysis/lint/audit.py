@@ -8,11 +8,11 @@ from policycore.analysis.lint.findings import Finding
 from policycore.analysis.lint.grants import live_grants, revoke_statement
 from policycore.datalog.program import Row
 from policycore.datalog.proofs import Fact
-from policycore.decision.estate import Estate
 from policycore.decision.requests import Request
 from policycore.errors import RequestError
 from policycore.explain.reasons import Narrator
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 
 _REMEMBERED = 100_000  # distinct requests; one that comes again later is only worked out again
 _PROOFS_KEPT = 5000  # requests

@@ -8,11 +8,11 @@ from policycore.analysis.lint.findings import NOT_IN_THESE_FILES, Finding
 from policycore.datalog.evaluator import Query, Slot
 from policycore.datalog.program import Row
 from policycore.datalog.proofs import Fact
-from policycore.decision.estate import Estate
 from policycore.errors import Origin
 from policycore.explain.reasons import Narrator
 from policycore.language.quoting import quote
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.privileges import ALL, KINDS, PRIVILEGES
 from policycore.unknowns import split_dots
 

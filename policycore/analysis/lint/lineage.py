@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from policycore.analysis.lint.findings import Finding
 from policycore.analysis.lint.protections import is_sensitive
-from policycore.decision.estate import Estate
 from policycore.language.quoting import quote, quote_string
 from policycore.lineage import governed
 from policycore.lineage.graph import ANY, Graph, Place
+from policycore.metastore.estate import Estate
 
 
 def tagged_into_untagged(estate: Estate) -> Iterator[Finding]:

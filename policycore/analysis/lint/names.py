@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from policycore.analysis.lint.findings import Finding
-from policycore.decision.estate import Estate
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.typos import peers
 from policycore.suggestions import Speller
 from policycore.unknowns import split_dots

@@ -6,17 +6,17 @@ from functools import cache
 
 from policycore.analysis.census import Census
 from policycore.analysis.lint.findings import Finding
-from policycore.bodies.model import Attached
 from policycore.datalog.proofs import Fact
 from policycore.decision.decisions import Mask
 from policycore.decision.doubts import advice as advice_on
 from policycore.decision.doubts import fault
-from policycore.decision.estate import Estate
 from policycore.decision.protections import describe_all
 from policycore.decision.reader import EstateReader, backticked
 from policycore.decision.suppositions import supposing
 from policycore.errors import Origin
 from policycore.explain.reasons import Narrator
+from policycore.metastore.estate import Estate
+from policycore.sql.model import Attached
 
 _SENSITIVE = re.compile(
     r"(?i)^class\.|(?<![a-z])(pii|phi|pci|ssn|gdpr|sensitive|confidential|restricted|secret)(?![a-z])"
@@ -63,7 +63,7 @@ def leaking(estate: Estate) -> Iterator[Finding]:
     calls = {_sort_of(mask): mask for mask in masks}
     if not calls:
         return
-    from policycore.bodies.doubts import Doubts  # sqlglot is slow to import
+    from policycore.sql.doubts import Doubts  # sqlglot is slow to import
 
     doubts, reported = Doubts(EstateReader(estate, "", ""), every_branch=True), set()
     for mask in calls.values():

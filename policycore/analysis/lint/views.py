@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from policycore.analysis.lint.findings import NOT_IN_THESE_FILES, Finding
 from policycore.datalog.proofs import Fact
-from policycore.decision.estate import Estate
 from policycore.explain.reasons import Narrator
 from policycore.language.quoting import quote
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 
 
 def broken(estate: Estate) -> Iterator[Finding]:

@@ -13,17 +13,17 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from policycore.cli import options, output, targets
-from policycore.config import read_config
-from policycore.engine import Engine
+from policycore.engine.config import read_config
+from policycore.engine.connecting import connect
+from policycore.engine.engine import Engine
+from policycore.engine.loading import loads
+from policycore.engine.shared.backend import SharedEngine
+from policycore.engine.shared.fitness import settled
+from policycore.engine.shared.opening import holds_metastore
+from policycore.engine.shared.plans import Plan
 from policycore.errors import RequestError
-from policycore.loading import loads
-from policycore.storage.audit.records import START
-from policycore.storage.connecting import connect
-from policycore.storage.passwords import holds_password
-from policycore.storage.shared.engine import SharedEngine
-from policycore.storage.shared.fitness import settled
-from policycore.storage.shared.opening import holds_metastore
-from policycore.storage.shared.plans import Plan
+from policycore.persistence.audit.records import START
+from policycore.persistence.passwords import holds_password
 
 _SQLITE = re.compile(b"SQLite format ")
 

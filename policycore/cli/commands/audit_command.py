@@ -11,8 +11,8 @@ import orjson
 
 from policycore.cli import options, output
 from policycore.errors import RequestError
-from policycore.storage.audit.querying import query
-from policycore.storage.audit.reading import AuditLog
+from policycore.persistence.audit.querying import query
+from policycore.persistence.audit.reading import AuditLog
 
 
 def configure(parser: ArgumentParser) -> None:

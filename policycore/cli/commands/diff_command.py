@@ -16,8 +16,8 @@ from typing import TypeVar
 from policycore.analysis.diff.report import Cause
 from policycore.cli import options, output
 from policycore.cli.revisions import checked_out
-from policycore.diffing import diff
-from policycore.engine import Engine
+from policycore.engine.diffing import diff
+from policycore.engine.engine import Engine
 from policycore.errors import LoadError, Notice, Origin, Problem, Refusal, RequestError
 from policycore.sources.folders import NO_SOURCE, open_source
 from policycore.sources.formats import identify

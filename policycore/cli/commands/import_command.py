@@ -11,12 +11,12 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from policycore.cli import options, output
-from policycore.engine import Engine
+from policycore.engine.engine import Engine
+from policycore.engine.execution import Run
 from policycore.errors import LoadError, printable
-from policycore.execution import Run
+from policycore.export.script import comment, sections
 from policycore.sources.live.crawl import read_workspace
 from policycore.sources.live.workspace import Workspace
-from policycore.sources.tidy.script import comment, sections
 
 
 def configure(parser: ArgumentParser) -> None:

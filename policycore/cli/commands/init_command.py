@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from policycore.cli import options, output
-from policycore.config import Config, append_settings, read_config
-from policycore.decision.estate import Estate
+from policycore.engine.config import Config, append_settings, read_config
 from policycore.errors import RequestError, printable
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.unknown_names import missing_values
 from policycore.sources import files
 from policycore.testing.starter import starter_test

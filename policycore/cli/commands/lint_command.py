@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 from policycore.analysis.lint import TITLES, Finding, reported
 from policycore.cli import options, output
-from policycore.engine import Engine
+from policycore.engine.engine import Engine
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> int:
 
 def _unused_grants(engine: Engine, paths: list[str]) -> list[Finding]:
     from policycore.analysis.lint.audit import unused_grants
-    from policycore.storage.audit.reading import AuditLog
+    from policycore.persistence.audit.reading import AuditLog
 
     log = AuditLog(*paths)
     with engine.estate() as estate:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from policycore.cli import options, output, targets
 from policycore.errors import RequestError, printable
-from policycore.storage.detection import is_snapshot
+from policycore.persistence.detection import is_snapshot
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -10,11 +10,11 @@ from pathlib import Path
 from textwrap import indent
 
 from policycore.cli import options, output, targets
-from policycore.config import read_config
-from policycore.decision.estate import Estate
+from policycore.engine.config import read_config
 from policycore.errors import LoadError, Problem, Refusal, RequestError, printable
 from policycore.language.assertions import Assertion
 from policycore.language.statements import Create
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import empty_store
 from policycore.metastore.session import Settings
 from policycore.sources import files

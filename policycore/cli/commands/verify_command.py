@@ -12,7 +12,7 @@ from argparse import ArgumentParser, Namespace
 from policycore.analysis.verification import Difference, verify
 from policycore.cli import options
 from policycore.cli.commands.import_command import add_workspace, open_workspace
-from policycore.config import read_config
+from policycore.engine.config import read_config
 from policycore.errors import LoadError
 
 

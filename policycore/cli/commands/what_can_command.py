@@ -9,8 +9,8 @@ from typing import Any
 
 from policycore.analysis import listings, selection
 from policycore.cli import listing, options
-from policycore.decision.estate import Estate
 from policycore.decision.requests import Context, resolve, resolve_principal
+from policycore.metastore.estate import Estate
 
 
 def configure(parser: ArgumentParser) -> None:

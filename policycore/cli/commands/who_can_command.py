@@ -15,7 +15,6 @@ from policycore.analysis.audiences import Apart, Question, Way
 from policycore.analysis.selection import parse_selector, selector_within
 from policycore.cli import listing, options, output
 from policycore.decision import requests
-from policycore.decision.estate import Estate
 from policycore.decision.requests import Context, Request
 from policycore.decision.sight import doubt_about
 from policycore.decision.suppositions import SOMEONE
@@ -24,6 +23,7 @@ from policycore.lineage.dependencies import is_routine
 from policycore.lineage.graph import ANY
 from policycore.lineage.sight import reading_action
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import only_inherited
 
 _MOST_NAMED = 3

@@ -9,12 +9,12 @@ from prompt_toolkit.document import Document
 
 from policycore.cli.sql.session import Session
 from policycore.decision import requests, show
-from policycore.decision.estate import Estate
 from policycore.decision.reader import EstateReader
-from policycore.enforce.namespaces import DEFAULT_SCHEMA
 from policycore.errors import PolicyError, Refusal
 from policycore.language.quoting import quote, split_name
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
+from policycore.rewriting.namespaces import DEFAULT_SCHEMA
 
 _KEYWORDS = """
     ALL AND AS ASC BETWEEN BY CASE CAST CATALOG CATALOGS COLUMNS CROSS DESC DESCRIBE DISTINCT ELSE

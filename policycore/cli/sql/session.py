@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from policycore.bodies.model import Column
 from policycore.cli import options, output
 from policycore.cli.sql.cancelling import cancellable
 from policycore.enforce import running
-from policycore.enforce.results import Namespace, QueryRefused, Rewritten
-from policycore.engine import Engine
+from policycore.engine.engine import Engine
 from policycore.errors import RequestError
+from policycore.rewriting.results import Namespace, QueryRefused, Rewritten
+from policycore.sql.model import Column
 
 if TYPE_CHECKING:
     from policycore.enforce.data.database import FileDatabase

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection
 from duckdb.sqltypes import DuckDBPyType
 
-from policycore.bodies.model import Column
 from policycore.enforce.data import inference
 from policycore.enforce.data.conversions import Conversion, conversion
 from policycore.enforce.data.model import FILE, ROW, Rows, name
 from policycore.enforce.data.types import nearest_type, stored_type
 from policycore.errors import RequestError
+from policycore.sql.model import Column
 
 _ADVICE = {
     "date": " Write it as 2026-01-31.",

@@ -6,7 +6,6 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from policycore.bodies.model import Column
 from policycore.decision.reader import EstateReader
 from policycore.enforce.data import csv_files, json_files, parquet_files
 from policycore.enforce.data.columns import typed
@@ -14,10 +13,11 @@ from policycore.enforce.data.delta import DeltaTable
 from policycore.enforce.data.finding import Finder, NoData
 from policycore.enforce.data.folders import DELTA_LOG, Folders, format_of
 from policycore.enforce.data.model import FILE, ROW, STAGE, Part, Rows, literal, name
-from policycore.enforce.results import Rewritten
 from policycore.enforce.running import connect_duckdb
-from policycore.engine import Engine
+from policycore.engine.engine import Engine
 from policycore.errors import RequestError
+from policycore.rewriting.results import Rewritten
+from policycore.sql.model import Column
 
 
 class FileDatabase:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from policycore.enforce.data.folders import Folders, local_path, real, tables_named_by
-from policycore.engine import Engine
+from policycore.engine.engine import Engine
 from policycore.errors import RequestError
 from policycore.metastore import names
 from policycore.unknowns import split_dots

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from policycore.enforce.results import quoted
+from policycore.rewriting.results import quoted
 
 # The columns that a reader adds to its rows. No query can name them.
 FILE = "__pc_file"  # the position of the row's file among the table's parts

@@ -7,9 +7,9 @@ import duckdb
 from duckdb.sqltypes import DuckDBPyType
 from sqlglot import exp
 
-from policycore.bodies.inlining import data_type
 from policycore.enforce.data.model import name
 from policycore.enforce.duckdb_types import databricks_type
+from policycore.sql.inlining import data_type
 
 JSON = duckdb.sqltype("JSON")
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from policycore.decision.estate import Estate
 from policycore.errors import Origin
 from policycore.explain.edits import bundles, dbt, terraform
 from policycore.explain.edits.change import Change
@@ -12,6 +11,7 @@ from policycore.language import statements as s
 from policycore.language.parser import parse
 from policycore.language.variables import Variables
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 
 SQL = "SQL"
 

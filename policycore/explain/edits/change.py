@@ -3,9 +3,9 @@
 import json
 from typing import NamedTuple
 
-from policycore.decision.estate import Estate
 from policycore.errors import Origin
 from policycore.language import statements as s
+from policycore.metastore.estate import Estate
 
 
 class Change(NamedTuple):

@@ -7,17 +7,6 @@ from functools import cache
 
 from sqlglot import exp
 
-from policycore.bodies.identity import resolve_identity
-from policycore.bodies.inlining import Inliner
-from policycore.bodies.model import Attached, Body, Reader, UnreadableBody
-from policycore.bodies.names import RESERVED
-from policycore.bodies.parsing import parse
-from policycore.bodies.protections import Protections
-from policycore.bodies.qualifying import call_of, qualified
-from policycore.bodies.simplifying import fold
-from policycore.bodies.syntax import Fragment, guarded
-from policycore.bodies.trees import rewrite
-from policycore.bodies.writes import Stored
 from policycore.decision.reader import EstateReader
 from policycore.lineage.dependencies import is_routine
 from policycore.lineage.forms.expressions import Expressions
@@ -39,6 +28,17 @@ from policycore.lineage.graph import Graph
 from policycore.lineage.places import ANY
 from policycore.lineage.tracing import placed, queries_of
 from policycore.metastore.effects.copies import UNNAMED
+from policycore.sql.identity import resolve_identity
+from policycore.sql.inlining import Inliner
+from policycore.sql.model import Attached, Body, Reader, UnreadableBody
+from policycore.sql.names import RESERVED
+from policycore.sql.parsing import parse
+from policycore.sql.protections import Protections
+from policycore.sql.qualifying import call_of, qualified
+from policycore.sql.simplifying import fold
+from policycore.sql.syntax import Fragment, guarded
+from policycore.sql.trees import rewrite
+from policycore.sql.writes import Stored
 from policycore.unknowns import split_dots
 
 _INPUT = f"{RESERVED}input"

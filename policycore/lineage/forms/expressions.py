@@ -5,12 +5,12 @@ from typing import Any, Protocol
 
 from sqlglot import exp
 
-from policycore.bodies import names
-from policycore.bodies.constants import UNKNOWN, constant
-from policycore.bodies.qualifying import called_function
-from policycore.bodies.syntax import to_sql
-from policycore.bodies.trees import branches, is_implicit_cast
 from policycore.lineage.forms.terms import FALSE, NULL, TRUE, Term, connected, unordered
+from policycore.sql import names
+from policycore.sql.constants import UNKNOWN, constant
+from policycore.sql.qualifying import called_function
+from policycore.sql.syntax import to_sql
+from policycore.sql.trees import branches, is_implicit_cast
 
 # Any other node may hold text whose case matters, such as a key in a JSON path.
 _CASELESS = (exp.Identifier, exp.Var, exp.Anonymous, exp.Window, exp.WindowSpec, exp.Trim)

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping
 
 from sqlglot import exp
 
-from policycore.bodies.model import UnreadableBody
-from policycore.bodies.names import Parts
 from policycore.lineage.forms.expressions import field
 from policycore.lineage.forms.terms import (
     TRUE,
@@ -19,6 +17,8 @@ from policycore.lineage.forms.terms import (
     one_of_others,
     unordered,
 )
+from policycore.sql.model import UnreadableBody
+from policycore.sql.names import Parts
 
 Outputs = list[tuple[str, Term]]
 

@@ -5,9 +5,6 @@ from typing import Protocol
 
 from sqlglot import exp
 
-from policycore.bodies import names
-from policycore.bodies.model import UnreadableBody
-from policycore.bodies.qualifying import called_function
 from policycore.lineage.forms.expressions import Expressions, Names
 from policycore.lineage.forms.scopes import Columns, Frame, Outputs
 from policycore.lineage.forms.terms import (
@@ -27,6 +24,9 @@ from policycore.lineage.forms.terms import (
     unordered,
     with_keys,
 )
+from policycore.sql import names
+from policycore.sql.model import UnreadableBody
+from policycore.sql.qualifying import called_function
 
 RENAMED = "renamed"  # in the meta of a table: the name that it has since been given
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from policycore.bodies.model import Column
 from policycore.language import statements as s
 from policycore.language import types
 from policycore.metastore import names
 from policycore.metastore.collations import default_of, inherited_by
 from policycore.metastore.effects.layouts import known_columns, set_columns
 from policycore.metastore.session import Session
+from policycore.sql.model import Column
 
 _WITH_A_DEFAULT = ("CATALOG", "SCHEMA", "TABLE", "FUNCTION")  # namespaces
 

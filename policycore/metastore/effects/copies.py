@@ -3,8 +3,6 @@
 from contextlib import suppress
 from zlib import crc32
 
-from policycore.bodies.mentions import mentions
-from policycore.bodies.model import Body, UnreadableBody
 from policycore.datalog.evaluator import Evaluator
 from policycore.errors import Refusal
 from policycore.language import statements as s
@@ -12,6 +10,8 @@ from policycore.language.quoting import quote_name
 from policycore.metastore import names, paths, values
 from policycore.metastore.effects import definitions
 from policycore.metastore.session import Session
+from policycore.sql.mentions import mentions
+from policycore.sql.model import Body, UnreadableBody
 from policycore.unknowns import DEFAULT_CATALOG, split_dots
 
 UNNAMED = ""  # in `copies`, in place of the name of a source that the body does not name itself
@@ -102,7 +102,7 @@ def _write_temporary(session: Session, name: str, write: Body) -> None:
 
 
 def _named(session: Session, body: Body) -> set[str]:
-    from policycore.bodies.references import references  # sqlglot is slow to import
+    from policycore.sql.references import references  # sqlglot is slow to import
 
     try:
         found = references(body)

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from policycore.bodies.model import Body, Column, References
 from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.metastore import names, values
@@ -23,6 +22,7 @@ from policycore.metastore.effects.assumptions import can_adopt, check_earlier
 from policycore.metastore.effects.layouts import known_columns, set_columns
 from policycore.metastore.privileges import KINDS
 from policycore.metastore.session import Session
+from policycore.sql.model import Body, Column, References
 
 _WITH_BODY = ("VIEW", "METRIC VIEW", "MATERIALIZED VIEW", "FUNCTION", "PROCEDURE")
 _ROUTINES = ("FUNCTION", "PROCEDURE")

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from policycore import limits
-from policycore.bodies.model import Body, Column, References, UnreadableBody
 from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.language.governance import mentions_governance
 from policycore.metastore import names, paths, values
 from policycore.metastore.effects.assumptions import can_adopt, check_earlier
 from policycore.metastore.session import Session, Temporary
+from policycore.sql.model import Body, Column, References, UnreadableBody
 from policycore.unknowns import DEFAULT_CATALOG, split_dots
 
 _DEPENDENCIES = ("uses", "maybe_calls", "reads_path", "tests_caller", "reads_system")
@@ -25,7 +25,7 @@ def body_of(session: Session, code: s.Code, parameters: tuple[s.ColumnDefinition
 
 
 def read(body: Body) -> References:
-    from policycore.bodies.references import references  # sqlglot is slow to import
+    from policycore.sql.references import references  # sqlglot is slow to import
 
     with _unsupported_if_unreadable():
         return references(body)
@@ -58,7 +58,7 @@ def with_temporaries(session: Session, body: Body) -> Body:
 
 def settle(session: Session, body: Body, in_pipeline: bool = False) -> tuple[Body, References]:
     """The body as it is kept, which needs no temporary view, and what it depends on."""
-    from policycore.bodies.temporaries import self_contained
+    from policycore.sql.temporaries import self_contained
 
     def view(name: str) -> Body | None:
         found = temporary(session, name, in_pipeline)

@@ -1,6 +1,5 @@
 """What Terraform, bundles and exports say, and SQL has no statement for."""
 
-from policycore.bodies.model import Column
 from policycore.datalog.store import Store
 from policycore.errors import Notice, Origin, Refusal
 from policycore.language import statements as s
@@ -20,6 +19,7 @@ from policycore.metastore.effects.assumptions import check_earlier
 from policycore.metastore.effects.layouts import set_columns
 from policycore.metastore.privileges import GRANTABLE, KINDS, OLD_SPELLINGS
 from policycore.metastore.session import Session
+from policycore.sql.model import Column
 
 _OPEN_KINDS = ("", "CREDENTIAL")  # the source does not say which kind of the namespace it is
 

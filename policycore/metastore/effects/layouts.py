@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Collection
 
-from policycore.bodies.model import Column
 from policycore.errors import Refusal
 from policycore.metastore import values
 from policycore.metastore.session import Session
 from policycore.metastore.twins import refuse_twin
+from policycore.sql.model import Column
 from policycore.suggestions import did_you_mean
 
 

@@ -7,7 +7,6 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import NamedTuple
 
-from policycore.bodies.model import Body, UnreadableBody
 from policycore.errors import Problem, Refusal
 from policycore.language.statements import Code
 from policycore.sources.dbt import limits, sql_text
@@ -20,6 +19,7 @@ from policycore.sources.dbt.python_models import read_python
 from policycore.sources.dbt.relations import Relation, cte_name
 from policycore.sources.dbt.runs import Run
 from policycore.sources.dbt.values import unrendered
+from policycore.sql.model import Body, UnreadableBody
 
 # YAML reserves the backtick, so dbt-databricks puts the source of a metric view in quotes.
 _METRIC_SOURCE = re.compile(r"(?m)^([ \t-]*source[ \t]*:[ \t]*)(`[^\n#\"]*`)")
@@ -97,7 +97,7 @@ class Queries:
         return None if language == "function" else Code(language, _stand_in(node, tables))
 
     def columns(self, code: Code) -> tuple[str, ...] | None:
-        from policycore.bodies.references import references  # sqlglot is slow to import
+        from policycore.sql.references import references  # sqlglot is slow to import
 
         target = self._renderer.target
         with suppress(UnreadableBody):
@@ -165,8 +165,8 @@ def _template(node: Node) -> str:
 
 
 def _is_readable(code: Code) -> bool:
-    from policycore.bodies.parsing import parse  # it keeps the tree for whoever asks next
-    from policycore.bodies.syntax import guarded
+    from policycore.sql.parsing import parse  # it keeps the tree for whoever asks next
+    from policycore.sql.syntax import guarded
 
     with suppress(UnreadableBody), guarded():
         return parse(code.language, code.text) is not None

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from policycore.analysis import selection
 from policycore.analysis.selection import NothingSelected
-from policycore.decision.estate import Estate
-from policycore.engine import Engine
+from policycore.engine.engine import Engine
 from policycore.explain.wording import Wording
 from policycore.language.quoting import quote, quote_name
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.privileges import GRANTABLE
 from policycore.testing.moves import Moves, tag_sql
 from policycore.testing.steps import Change, attempt

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 
 from policycore.analysis import selection
 from policycore.analysis.selection import NothingSelected
-from policycore.decision.estate import Estate
 from policycore.decision.requests import parse_resource, resolve_action
-from policycore.engine import Engine
+from policycore.engine.engine import Engine
 from policycore.errors import RequestError
 from policycore.language.assertions import Selector
 from policycore.language.kinds import KINDS, PLURALS
 from policycore.language.quoting import quote, quote_name
 from policycore.metastore import names
+from policycore.metastore.estate import Estate
 from policycore.metastore.model import kinds_by_action
 
 T = TypeVar("T")

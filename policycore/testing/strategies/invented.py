@@ -2,9 +2,9 @@
 
 from hypothesis import strategies as st
 
-from policycore.engine import Engine
+from policycore.engine.engine import Engine
+from policycore.engine.loading import loads
 from policycore.errors import RequestError
-from policycore.loading import loads
 
 _PRIVILEGES = ["SELECT", "MODIFY", "MANAGE", "APPLY TAG", "ALL PRIVILEGES"]
 _WORKSPACES = ("bi", "dev")

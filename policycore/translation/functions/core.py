@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from policycore.bodies.names import EVALUATED
+from policycore.sql.names import EVALUATED
 from policycore.translation import arithmetic, casts, choices, comparisons, types, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, NeedsTypes

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from policycore.bodies.inlining import data_type
-from policycore.bodies.syntax import quote
+from policycore.sql.inlining import data_type
+from policycore.sql.syntax import quote
 from policycore.translation import casts, types, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, Untranslatable

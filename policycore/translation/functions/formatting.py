@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import count
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.translation import casts, types, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable

@@ -6,7 +6,7 @@ from datetime import date
 from functools import reduce
 from typing import Any
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.translation import types, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, Untranslatable

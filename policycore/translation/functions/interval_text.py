@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.translation import types, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, Untranslatable

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.translation import casts, types, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, Untranslatable

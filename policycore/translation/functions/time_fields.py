@@ -1,6 +1,6 @@
 """extract and date_part, and the functions that give one field."""
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.translation import casts, types, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake

@@ -1,6 +1,6 @@
 """Writes a timestamp or a time by a pattern."""
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.translation import casts, types, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.translation.errors import Mistake, Untranslatable
 
 DEFAULT = "'yyyy-MM-dd HH:mm:ss'"

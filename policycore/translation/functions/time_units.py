@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.translation import casts, types, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, Untranslatable

@@ -6,7 +6,7 @@ DOUBLE. What we make has sorted keys and no spaces. What we read may be any JSON
 
 import re
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.translation import types
 from policycore.translation.calls import Call
 from policycore.translation.context import fields_of

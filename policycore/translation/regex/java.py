@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum
 
-from policycore.bodies.syntax import quote
+from policycore.sql.syntax import quote
 from policycore.translation.errors import Untranslatable
 from policycore.translation.regex import characters
 from policycore.translation.regex.characters import Characters, among

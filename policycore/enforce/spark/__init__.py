@@ -1,5 +1,0 @@
-"""Writes an expanded statement for Spark, which reads it as Databricks does."""
-
-from policycore.enforce.spark.assembly import rewritten
-
-__all__ = ["rewritten"]

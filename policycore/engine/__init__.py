@@ -1,0 +1,1 @@
+"""The `Engine`, and the ways to get one: `load`, `loads` and `connect`."""

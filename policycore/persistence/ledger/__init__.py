@@ -1,0 +1,1 @@
+"""The database of a shared metastore: its revisions and checkpoints."""

@@ -1,0 +1,198 @@
+"""SHOW, with Databricks' columns. decision/show.py asks the rules who sees which row."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from policycore.decision import show
+from policycore.decision.reader import EstateReader
+from policycore.language.kinds import KINDS
+from policycore.metastore import names
+from policycore.rewriting import system_tables
+from policycore.rewriting.browsing import columns, patterns
+from policycore.rewriting.browsing.command import Command, Rows
+from policycore.rewriting.browsing.words import Words
+from policycore.rewriting.results import QueryRefused
+from policycore.rewriting.system_tables import Visible
+from policycore.sql import builtins
+from policycore.sql.model import UnreadableBody
+from policycore.sql.syntax import quote
+from policycore.unknowns import split_dots
+
+_ALLOWED = (
+    "only CATALOGS, SCHEMAS, TABLES, VIEWS, COLUMNS, VOLUMES, FUNCTIONS, EXTERNAL LOCATIONS,"
+    " GRANTS, GROUPS and CURRENT SCHEMA may follow SHOW"
+)
+_BUILT_IN = sorted({*builtins.ALLOWED, *builtins.ANSWERED, *builtins.SYNONYMS})
+
+
+def read(words: Words) -> Command:
+    """What follows SHOW."""
+    if (subject := words.take(*_SUBJECTS)) is None:
+        raise UnreadableBody(_ALLOWED)
+    return _SUBJECTS[subject](words)
+
+
+def _listing(
+    words: Words,
+    namespace: str,
+    headings: str,
+    row: Callable[[list[str], str], tuple[object, ...] | None],
+    built_in: Iterable[str] = (),
+) -> Command:
+    """[FROM container] [[LIKE] pattern]. `row` is given the parts of each name, and its kind."""
+    container = None
+    if outer := {2: "CATALOG", 3: "SCHEMA"}.get(names.depth(namespace)):
+        container = words.securable(outer, words.name() if words.take("FROM", "IN") else ())
+    matches = _pattern(words)
+
+    def rows(visible: Visible, _reader: EstateReader) -> Rows:
+        named = ((split_dots(name), kind) for name, kind in _inside(visible, container, namespace))
+        yield from ((name,) for name in built_in if matches(name))
+        yield from filter(None, (row(parts, kind) for parts, kind in named if matches(parts[-1])))
+
+    return Command("DESCRIBE", container or names.METASTORE, headings, rows)
+
+
+def _pattern(words: Words) -> Callable[[str], object]:
+    """[[LIKE] pattern]"""
+    is_promised, pattern = words.take("LIKE"), words.string()
+    if is_promised and pattern is None:
+        raise UnreadableBody("LIKE takes a pattern in quotes")
+    return patterns.matcher("*" if pattern is None else pattern)
+
+
+def _inside(visible: Visible, container: str | None, namespace: str) -> Iterator[tuple[str, str]]:
+    """The full name and the kind of each thing that the asker sees there."""
+    if namespace == "TABLE" and names.describes(f"{container}.tables"):
+        yield from ((f"{container}.{name}", "VIEW") for name in sorted(system_tables.VIEWS))
+        return
+    estate, asker = visible.estate, visible.asker
+    for each in show.described(estate, container, namespace, asker.principal, asker.workspace):
+        yield names.plain(each), names.written_kind(estate.kind_of(each))
+
+
+def _catalogs(words: Words) -> Command:
+    return _listing(words, "CATALOG", "catalog", lambda name, _: (name[0],))
+
+
+def _schemas(words: Words) -> Command:
+    return _listing(words, "SCHEMA", "databaseName", lambda name, _: (name[1],))
+
+
+def _tables(words: Words) -> Command:
+    headings = " ".join(show.TableRow._fields)
+    return _listing(words, "TABLE", headings, lambda name, _: show.TableRow(name[1], name[2]))
+
+
+def _views(words: Words) -> Command:
+    def row(name: list[str], kind: str) -> tuple[object, ...] | None:
+        flags = False, kind == "MATERIALIZED VIEW", kind == "METRIC VIEW"
+        return (*name[1:], *flags) if kind.endswith("VIEW") else None
+
+    return _listing(words, "TABLE", "namespace viewName isTemporary isMaterialized isMetric", row)
+
+
+def _volumes(words: Words) -> Command:
+    def row(name: list[str], kind: str) -> tuple[object, ...] | None:
+        return tuple(name[1:]) if kind == "VOLUME" else None
+
+    return _listing(words, "VOLUME", "database volume_name", row)
+
+
+def _functions(words: Words, built_in: Iterable[str] = _BUILT_IN) -> Command:
+    def row(name: list[str], kind: str) -> tuple[object, ...] | None:
+        return (".".join(name),) if kind == "FUNCTION" else None
+
+    return _listing(words, "FUNCTION", "function", row, built_in)
+
+
+def _system_functions(words: Words) -> Command:
+    found = [(name,) for name in filter(_pattern(words), _BUILT_IN)]
+    return Command("DESCRIBE", names.METASTORE, "function", lambda *_: found)
+
+
+def _groups(words: Words) -> Command:
+    """[WITH {USER | GROUP} name] [[LIKE] pattern]"""
+    member = words.principal() if words.take("WITH USER", "WITH GROUP") else None
+    matches = _pattern(words)
+
+    def rows(visible: Visible, _reader: EstateReader) -> Rows:
+        estate, (asker, _, _, workspace, _) = visible.estate, visible.asker
+        seen = estate.evaluator.answers("sees_group", asker, None, workspace)
+        if not seen:
+            raise QueryRefused("SHOW GROUPS is for admins of the account or of the workspace.")
+        listed = sorted(filter(matches, seen))
+        if member is None:
+            return [(group, None) for group in listed]
+        if not estate.kind_of_principal(member):
+            raise QueryRefused(f"There is no principal {quote(member)}.")
+        above = set(estate.evaluator.answers("acts_as", member, None)) - {member}
+        direct = {names.EVERYONE, *estate.store.bucket("member", 0, member)}
+        return [(group, group in direct) for group in listed if group in above]
+
+    return Command("DESCRIBE", names.METASTORE, "name directGroup", rows)
+
+
+def _locations(_words: Words) -> Command:
+    def rows(visible: Visible, _reader: EstateReader) -> Rows:
+        listed = system_tables.VIEWS["external_locations"].rows(visible)
+        return ((each["external_location_name"], each["url"], each["comment"]) for each in listed)
+
+    return Command("DESCRIBE", names.METASTORE, "name url comment", rows)
+
+
+def _columns(words: Words) -> Command:
+    """{FROM | IN} table [{FROM | IN} schema]"""
+    if not words.take("FROM", "IN"):
+        raise UnreadableBody("SHOW COLUMNS takes IN and a table")
+    parts = words.name()
+    if words.take("FROM", "IN"):
+        schema = words.name()
+        is_repeated = parts[:-1][-len(schema) :] == schema
+        parts = parts if is_repeated else (*schema, *parts)
+    table = words.securable("TABLE", parts)
+
+    def rows(visible: Visible, reader: EstateReader) -> Rows:
+        return ((column.name,) for column in columns.required(visible.estate, reader, table))
+
+    return Command("DESCRIBE", table, "col_name", rows)
+
+
+def _grants(words: Words) -> Command:
+    """[principal] ON [kind] name"""
+    grantee = None if words.take("ON") else ".".join(words.name())
+    if grantee is not None and not words.take("ON"):
+        raise UnreadableBody("write SHOW GRANTS [principal] ON kind name")
+    if words.take("METASTORE"):
+        securable = names.METASTORE
+    else:
+        written = words.take_before_name(*sorted(KINDS, key=len, reverse=True))
+        kind = names.default_kind(KINDS[written] if written else "")
+        securable = words.securable(kind, words.name())
+
+    def rows(visible: Visible, _reader: EstateReader) -> Rows:
+        asker = visible.asker
+        found = show.grants_on(visible.estate, securable, asker.principal, asker.workspace)
+        return (row for row in found if grantee in (None, row.principal.lower()))
+
+    return Command("DESCRIBE", securable, " ".join(show.GrantRow._fields), rows)
+
+
+def _current_schema(words: Words) -> Command:
+    return Command("DESCRIBE", names.METASTORE, "catalog namespace", lambda *_: [words.namespace])
+
+
+_SUBJECTS: dict[str, Callable[[Words], Command]] = {
+    "CATALOGS": _catalogs,
+    **dict.fromkeys(("SCHEMAS", "DATABASES", "NAMESPACES"), _schemas),
+    "TABLES": _tables,
+    "VIEWS": _views,
+    "COLUMNS": _columns,
+    "VOLUMES": _volumes,
+    **dict.fromkeys(("FUNCTIONS", "ALL FUNCTIONS"), _functions),
+    "USER FUNCTIONS": lambda words: _functions(words, built_in=()),
+    "SYSTEM FUNCTIONS": _system_functions,
+    "GROUPS": _groups,
+    "EXTERNAL LOCATIONS": _locations,
+    **dict.fromkeys(("GRANTS", "GRANT"), _grants),
+    **dict.fromkeys(("CURRENT SCHEMA", "CURRENT DATABASE", "CURRENT NAMESPACE"), _current_schema),
+}

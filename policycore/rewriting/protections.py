@@ -1,0 +1,121 @@
+"""Masks and row filters as expressions over a table's raw row."""
+
+from collections.abc import Hashable
+
+from cachetools import LRUCache
+from sqlglot import exp
+
+from policycore.decision.reader import EstateReader
+from policycore.rewriting import allowed, doubtful_groups
+from policycore.rewriting.statements import is_replaced
+from policycore.sql.identity import answers_for, resolve_identity
+from policycore.sql.inlining import Inliner, data_type
+from policycore.sql.model import Attached, Column, Reader, UnreadableBody
+from policycore.sql.parsing import parse
+from policycore.sql.qualifying import call_of
+from policycore.sql.simplifying import is_always_true
+from policycore.sql.syntax import quote
+from policycore.sql.trees import branches, enclosed, implicit_cast, is_implicit_cast
+from policycore.translation import types
+from policycore.translation.definitions import ROW
+
+_CACHED_TREES = 4096
+
+
+class Protections:
+    """Keeps what it works out from one statement to the next, so it must not outlive a change."""
+
+    def __init__(self) -> None:
+        self._trees: LRUCache[Hashable, exp.Expr | None] = LRUCache(_CACHED_TREES)
+
+    def resolved(
+        self,
+        reader: EstateReader,
+        inliner: Inliner,
+        table: str,
+        attached: Attached,
+        masked: Column | None,
+    ) -> exp.Expr | None:
+        """A mask or filter for the reader, inlined and in parentheses. None if it hides nothing."""
+        key = table, attached, masked
+        if (inlined := self._trees.get(key)) is None:
+            inlined = self._trees[key] = _inlined(inliner, attached, masked)
+        # Readers of whom the function learns the same get the same expression.
+        if doubtful_groups.in_doubt(inlined, reader):
+            return _resolved(
+                doubtful_groups.settle(exp.Paren(this=inlined.copy()), reader).this.pop(),
+                reader,
+                table,
+                masked,
+            )
+        answers = tuple(answers_for(inlined, reader))
+        if (key, answers) not in self._trees:
+            self._trees[key, answers] = _resolved(inlined, reader, table, masked)
+        resolved = self._trees[key, answers]
+        return resolved and resolved.copy()
+
+
+def _resolved(
+    inlined: exp.Expr, reader: Reader, table: str, masked: Column | None
+) -> exp.Expr | None:
+    columns = reader.columns(table) or ()
+    simplest = _tidied(resolve_identity(inlined, reader), columns)
+    if simplest.this == exp.column(masked.name, ROW) if masked else is_always_true(simplest):
+        return None
+    # A branch that is not taken has a say in the type of the result, so it is kept if it can be.
+    whole = _tidied(resolve_identity(inlined, reader, keeps_branches=True), columns)
+    resolved = simplest if any(map(is_replaced, whole.walk())) else whole
+    allowed.check_inlined(resolved)
+    if not masked:
+        _refuse_lost_collation(resolved, columns)
+    return resolved
+
+
+def _refuse_lost_collation(row_filter: exp.Expr, columns: tuple[Column, ...]) -> None:
+    """As a plain STRING, 'SECRET' is not 'secret', and a filter would let it by."""
+    collated = {
+        each.name.lower() for each in columns if types.declared(each.type) == types.COLLATED
+    }
+    for column in row_filter.find_all(exp.Column):
+        is_raw = column.table == ROW and column.name.lower() in collated
+        if is_raw and column.parent and is_implicit_cast(column.parent):
+            raise UnreadableBody(f"{quote(column.name)} has a collation that its parameter lacks")
+
+
+def _inlined(inliner: Inliner, attached: Attached, masked: Column | None) -> exp.Expr:
+    """A mask or filter as an expression over `ROW`, for any reader."""
+    first = [exp.column(masked.name, ROW)] if masked else []
+    arguments = [parse("function", text, verbatim=True).copy() for text in attached.arguments]
+    for argument in arguments:
+        allowed.check(argument)
+        for column in argument.find_all(exp.Column):
+            column.set("table", exp.to_identifier(ROW))
+    value = inliner.inline(call_of(attached.function, [*first, *arguments]))
+    to = data_type(masked.type) if masked else None
+    return implicit_cast(value, to.copy()) if to else value
+
+
+def _tidied(tree: exp.Expr, columns: tuple[Column, ...]) -> exp.Expr:
+    """In parentheses, and without the casts that plainly change nothing."""
+    protection = exp.Paren(this=tree)
+    declared = {column.name.lower(): column.type for column in columns}
+    for cast in reversed(list(protection.find_all(exp.Cast))):
+        value = cast.this
+        while isinstance(value, exp.Paren):
+            value = value.this
+        is_raw = isinstance(value, exp.Column) and value.table == ROW
+        had = data_type(declared.get(value.name.lower(), "")) if is_raw else value.args.get("to")
+        if is_implicit_cast(cast) and had == cast.to:
+            cast.replace(value)
+        elif is_implicit_cast(cast) and cast.to.is_type("boolean") and _is_condition(value):
+            cast.replace(enclosed(value.copy()))  # so that the engine can join and prune by it
+    return protection
+
+
+def _is_condition(value: exp.Expr) -> bool:
+    """Whether the type of an expression is plainly BOOLEAN."""
+    while isinstance(value, exp.Paren):
+        value = value.this
+    if choices := branches(value):
+        return all(isinstance(each, exp.Null) or _is_condition(each) for _, each in choices)
+    return isinstance(value, exp.Predicate | exp.Connector | exp.Not | exp.Boolean)

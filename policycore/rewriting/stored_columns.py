@@ -1,0 +1,63 @@
+"""The estate as a statement runs on it. The engine gives the columns that the sources do not."""
+
+from policycore.decision.reader import EstateReader
+from policycore.decision.requests import Request
+from policycore.language import types
+from policycore.metastore import collations, names
+from policycore.metastore.estate import Estate
+from policycore.rewriting.results import ColumnsOf, QueryRefused
+from policycore.sql.model import Body, Column
+
+Answers = dict[str, tuple[Column, ...] | None]  # what the engine said, by table
+
+_COLLATED = "This rests on a view or function whose default collation is not UTF8_BINARY."
+
+
+class StoredColumnsReader(EstateReader):
+    """Serves one statement. What was rewritten with it holds while `answers` still do."""
+
+    def __init__(self, estate: Estate, asker: Request, columns_of: ColumnsOf | None) -> None:
+        super().__init__(estate, asker.principal, asker.workspace)
+        self._columns_of = columns_of
+        self.answers: Answers = {}
+
+    def columns(self, name: str) -> tuple[Column, ...] | None:
+        declared = super().columns(name)
+        is_complete = declared and all(column.type for column in declared)
+        if is_complete or self._columns_of is None or not self.is_stored(name):
+            return declared
+        if name not in self.answers:
+            self.answers[name] = _ask(self._columns_of, name)
+        collation = collations.of_untyped_columns(self._estate.store, name)
+        said = self.answers[name] or ()
+        stored = tuple(Column(each.name, types.collated(each.type, collation)) for each in said)
+        if not declared or not stored:
+            return declared or stored or None
+        # A column that is stored and not declared stays out of reach.
+        found = {column.name.lower(): column.type for column in stored}
+        return tuple(
+            Column(column.name, column.type or found.get(column.name.lower(), ""))
+            for column in declared
+        )
+
+    def view(self, name: str) -> Body | None:
+        return self._runnable(name, super().view(name))
+
+    def function(self, name: str) -> Body | None:
+        return self._runnable(f"FUNCTION {name}", super().function(name))
+
+    def _runnable(self, securable: str, body: Body | None) -> Body | None:
+        """Once a body is part of the statement, its literals would compare byte by byte."""
+        collation = collations.default_of(self._estate.store, securable)
+        if body and not types.is_binary(collation):
+            raise QueryRefused(_COLLATED, f"That of {names.plain(securable)} is {collation}.")
+        return body
+
+
+def still_hold(answers: Answers, columns_of: ColumnsOf | None) -> bool:
+    """Whether the engine says of each table what it said before."""
+    return all(columns_of and _ask(columns_of, name) == said for name, said in answers.items())
+
+
+def _ask(columns_of: ColumnsOf, table: str) -> tuple[Column, ...] | None:
+    return tuple(Column(*each) for each in columns_of(table) or ()) or None

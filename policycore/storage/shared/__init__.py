@@ -1,1 +1,0 @@
-"""One metastore for many processes, in SQLite or PostgreSQL."""
