@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from policycore.decision.protections import describe_all
 from policycore.metastore import values
 from policycore.metastore.estate import Estate
-from policycore.sql.model import WITHHELD, Attached, Body, Column
+from policycore.sql.model import WITHHELD, Attached, Body, TypedName
 
 
 class EstateReader:
@@ -70,7 +70,7 @@ class EstateReader:
         holds = self._estate.evaluator.holds
         return holds("is_a", name, "stored") or holds("is_a", name, "LEGACY TABLE")
 
-    def columns(self, name: str) -> tuple[Column, ...] | None:
+    def columns(self, name: str) -> tuple[TypedName, ...] | None:
         layout = self._estate.store.value("columns", name)
         return None if layout is None else tuple(values.decode_columns(layout).values())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from policycore.datalog.compiled import CompiledEvaluator
@@ -9,6 +10,7 @@ from policycore.datalog.evaluator import Evaluator
 from policycore.datalog.store import Store
 from policycore.errors import Notice, Problem, RequestError
 from policycore.metastore import names
+from policycore.metastore.facts import Facts
 from policycore.metastore.session import Session, Settings
 
 EVALUATORS = ("compiled", "pydatalog")
@@ -27,6 +29,10 @@ class Estate:
         self.supposed: dict[tuple[Any, ...], Estate] = {}  # kept by `suppositions.supposing`
         self.kind_of = store.getter("kind")
         self.kind_of_principal = store.getter("principal")
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts(self.store)
 
     def fork(self) -> "Estate":
         fork = Estate(self.store.fork(), self.settings, self.evaluator_name)

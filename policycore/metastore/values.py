@@ -9,7 +9,7 @@ import orjson
 
 from policycore.datalog.program import Row
 from policycore.language.conditions import Condition, TagTest
-from policycore.sql.model import Body, Column
+from policycore.sql.model import Body, TypedName
 
 ANY_VALUE = "*"  # no governed tag may allow it
 _SEPARATOR = "\0"  # no principal's name may hold it
@@ -19,14 +19,14 @@ def _encode(value: object) -> str:
     return orjson.dumps(value, default=list).decode()
 
 
-def encode_columns(columns: Iterable[Column]) -> str:
+def encode_columns(columns: Iterable[TypedName]) -> str:
     return sys.intern(_encode(list(columns)))
 
 
 @lru_cache(maxsize=256)
-def decode_columns(layout: str) -> dict[str, Column]:
+def decode_columns(layout: str) -> dict[str, TypedName]:
     """By lower-case name, in order. Do not change the result."""
-    return {name.lower(): Column(name, type_) for name, type_ in orjson.loads(layout)}
+    return {name.lower(): TypedName(name, type_) for name, type_ in orjson.loads(layout)}
 
 
 def listed_rows(layout: str, column: str | None) -> list[Row]:
@@ -41,7 +41,7 @@ def encode_body(body: Body) -> str:
 @lru_cache(maxsize=4096)
 def decode_body(text: str) -> Body:
     language, code, catalog, schema, parameters, defaults, returns = orjson.loads(text)
-    columns = tuple(Column(*each) for each in parameters)
+    columns = tuple(TypedName(*each) for each in parameters)
     return Body(language, code, catalog, schema, columns, tuple(defaults), returns)
 
 

@@ -5,14 +5,16 @@ from itertools import islice
 
 from policycore.rewriting.dialects import Dialect
 from policycore.rewriting.results import QueryRefused, quoted
-from policycore.sql.model import Column
+from policycore.sql.model import TypedName
 
 MOST_ROWS = 100_000
 
 Row = Mapping[str, object]  # by column. One that is left out is NULL.
 
 
-def select(subject: str, columns: Sequence[Column], rows: Iterable[Row], dialect: Dialect) -> str:
+def select(
+    subject: str, columns: Sequence[TypedName], rows: Iterable[Row], dialect: Dialect
+) -> str:
     """The SQL that yields the rows. `subject` names them, should there be too many."""
     rows = list(islice(rows, MOST_ROWS + 1))
     if len(rows) > MOST_ROWS:

@@ -30,7 +30,7 @@ from policycore.rewriting.system_tables import SystemTables, columns_of
 from policycore.sql import names
 from policycore.sql.identity import resolve_identity
 from policycore.sql.inlining import Inliner, returns_rows
-from policycore.sql.model import WITHHELD, Attached, Body, Column, UnreadableBody
+from policycore.sql.model import WITHHELD, Attached, Body, TypedName, UnreadableBody
 from policycore.sql.qualifying import called_function, qualified
 from policycore.sql.syntax import quote
 from policycore.translation.definitions import Definition, Given, Table, View
@@ -92,7 +92,7 @@ class Expander:
         declared = (
             each for each in self.reader.columns(table) or () if each.name.lower() == column
         )
-        masked, attached = next(declared, Column(column, "")), self.reader.masks(table)[column]
+        masked, attached = next(declared, TypedName(column, "")), self.reader.masks(table)[column]
         try:
             inliner = self._protection_inliner
             return bool(self._protections.resolved(self.reader, inliner, table, attached, masked))
@@ -251,7 +251,7 @@ class Expander:
         declared, masks = self.reader.columns(self.stored(table)), self.reader.masks(table)
         shown = tuple(each for each in declared or () if used is None or each.name.lower() in used)
         masked = {}
-        for column in shown if declared or not is_read else [Column(each, "") for each in masks]:
+        for column in shown if declared or not is_read else [TypedName(each, "") for each in masks]:
             if attached := masks.get(column.name.lower()):
                 with inside(f"A mask of {table}"):
                     masked[column.name.lower()] = self._protection(table, attached, column)
@@ -262,7 +262,9 @@ class Expander:
         masks_in_force = {name: each for name, each in masked.items() if each is not None}
         return Table(table, declared, shown, masks_in_force, row_filter)
 
-    def _protection(self, table: str, attached: Attached, column: Column | None) -> exp.Expr | None:
+    def _protection(
+        self, table: str, attached: Attached, column: TypedName | None
+    ) -> exp.Expr | None:
         """None if it hides nothing from the reader."""
         inliner = self._protection_inliner
         holder = self._protections.resolved(self.reader, inliner, table, attached, column)

@@ -10,7 +10,7 @@ from policycore.rewriting import allowed, doubtful_groups
 from policycore.rewriting.statements import is_replaced
 from policycore.sql.identity import answers_for, resolve_identity
 from policycore.sql.inlining import Inliner, data_type
-from policycore.sql.model import Attached, Column, Reader, UnreadableBody
+from policycore.sql.model import Attached, Reader, TypedName, UnreadableBody
 from policycore.sql.parsing import parse
 from policycore.sql.qualifying import call_of
 from policycore.sql.simplifying import is_always_true
@@ -34,7 +34,7 @@ class Protections:
         inliner: Inliner,
         table: str,
         attached: Attached,
-        masked: Column | None,
+        masked: TypedName | None,
     ) -> exp.Expr | None:
         """A mask or filter for the reader, inlined and in parentheses. None if it hides nothing."""
         key = table, attached, masked
@@ -56,7 +56,7 @@ class Protections:
 
 
 def _resolved(
-    inlined: exp.Expr, reader: Reader, table: str, masked: Column | None
+    inlined: exp.Expr, reader: Reader, table: str, masked: TypedName | None
 ) -> exp.Expr | None:
     columns = reader.columns(table) or ()
     simplest = _tidied(resolve_identity(inlined, reader), columns)
@@ -71,7 +71,7 @@ def _resolved(
     return resolved
 
 
-def _refuse_lost_collation(row_filter: exp.Expr, columns: tuple[Column, ...]) -> None:
+def _refuse_lost_collation(row_filter: exp.Expr, columns: tuple[TypedName, ...]) -> None:
     """As a plain STRING, 'SECRET' is not 'secret', and a filter would let it by."""
     collated = {
         each.name.lower() for each in columns if types.declared(each.type) == types.COLLATED
@@ -82,7 +82,7 @@ def _refuse_lost_collation(row_filter: exp.Expr, columns: tuple[Column, ...]) ->
             raise UnreadableBody(f"{quote(column.name)} has a collation that its parameter lacks")
 
 
-def _inlined(inliner: Inliner, attached: Attached, masked: Column | None) -> exp.Expr:
+def _inlined(inliner: Inliner, attached: Attached, masked: TypedName | None) -> exp.Expr:
     """A mask or filter as an expression over `ROW`, for any reader."""
     first = [exp.column(masked.name, ROW)] if masked else []
     arguments = [parse("function", text, verbatim=True).copy() for text in attached.arguments]
@@ -95,7 +95,7 @@ def _inlined(inliner: Inliner, attached: Attached, masked: Column | None) -> exp
     return implicit_cast(value, to.copy()) if to else value
 
 
-def _tidied(tree: exp.Expr, columns: tuple[Column, ...]) -> exp.Expr:
+def _tidied(tree: exp.Expr, columns: tuple[TypedName, ...]) -> exp.Expr:
     """In parentheses, and without the casts that plainly change nothing."""
     protection = exp.Paren(this=tree)
     declared = {column.name.lower(): column.type for column in columns}

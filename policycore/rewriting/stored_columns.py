@@ -6,9 +6,9 @@ from policycore.language import types
 from policycore.metastore import collations, names
 from policycore.metastore.estate import Estate
 from policycore.rewriting.results import ColumnsOf, QueryRefused
-from policycore.sql.model import Body, Column
+from policycore.sql.model import Body, TypedName
 
-Answers = dict[str, tuple[Column, ...] | None]  # what the engine said, by table
+Answers = dict[str, tuple[TypedName, ...] | None]  # what the engine said, by table
 
 _COLLATED = "This rests on a view or function whose default collation is not UTF8_BINARY."
 
@@ -21,7 +21,7 @@ class StoredColumnsReader(EstateReader):
         self._columns_of = columns_of
         self.answers: Answers = {}
 
-    def columns(self, name: str) -> tuple[Column, ...] | None:
+    def columns(self, name: str) -> tuple[TypedName, ...] | None:
         declared = super().columns(name)
         is_complete = declared and all(column.type for column in declared)
         if is_complete or self._columns_of is None or not self.is_stored(name):
@@ -30,13 +30,13 @@ class StoredColumnsReader(EstateReader):
             self.answers[name] = _ask(self._columns_of, name)
         collation = collations.of_untyped_columns(self._estate.store, name)
         said = self.answers[name] or ()
-        stored = tuple(Column(each.name, types.collated(each.type, collation)) for each in said)
+        stored = tuple(TypedName(each.name, types.collated(each.type, collation)) for each in said)
         if not declared or not stored:
             return declared or stored or None
         # A column that is stored and not declared stays out of reach.
         found = {column.name.lower(): column.type for column in stored}
         return tuple(
-            Column(column.name, column.type or found.get(column.name.lower(), ""))
+            TypedName(column.name, column.type or found.get(column.name.lower(), ""))
             for column in declared
         )
 
@@ -59,5 +59,5 @@ def still_hold(answers: Answers, columns_of: ColumnsOf | None) -> bool:
     return all(columns_of and _ask(columns_of, name) == said for name, said in answers.items())
 
 
-def _ask(columns_of: ColumnsOf, table: str) -> tuple[Column, ...] | None:
-    return tuple(Column(*each) for each in columns_of(table) or ()) or None
+def _ask(columns_of: ColumnsOf, table: str) -> tuple[TypedName, ...] | None:
+    return tuple(TypedName(*each) for each in columns_of(table) or ()) or None

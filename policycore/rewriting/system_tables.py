@@ -16,7 +16,7 @@ from policycore.rewriting import constant_rows
 from policycore.rewriting.constant_rows import Row
 from policycore.rewriting.dialects import Dialect
 from policycore.sql.metric_yaml import MetricColumn, MetricDetails, metric_details
-from policycore.sql.model import Body, Column, UnreadableBody
+from policycore.sql.model import Body, TypedName, UnreadableBody
 from policycore.sql.syntax import quote
 from policycore.unknowns import split_dots
 
@@ -345,10 +345,12 @@ class SystemTables:
         return constant_rows.select(table, columns_of(table), rows, self._dialect)
 
 
-def columns_of(table: str) -> tuple[Column, ...]:
+def columns_of(table: str) -> tuple[TypedName, ...]:
     """The names and types of a system table's columns. Empty for any other table."""
     view = _view_called(table)
-    return tuple(Column(name, _TYPES.get(name, "STRING")) for name in view.columns) if view else ()
+    return (
+        tuple(TypedName(name, _TYPES.get(name, "STRING")) for name in view.columns) if view else ()
+    )
 
 
 def _view_called(table: str) -> _View | None:

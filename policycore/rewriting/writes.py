@@ -10,7 +10,7 @@ from policycore.rewriting.dialects import SPARK
 from policycore.rewriting.expansion import Expander
 from policycore.rewriting.spark import target_columns
 from policycore.rewriting.statements import full_name
-from policycore.sql.model import Column, UnreadableBody
+from policycore.sql.model import TypedName, UnreadableBody
 from policycore.sql.syntax import quote, to_sql
 from policycore.translation.errors import Mistake
 
@@ -38,7 +38,7 @@ def prepare(estate: Estate, tree: exp.Expr, target: exp.Table, expander: Expande
 
 
 def _spelled_out(
-    tree: exp.Expr, action: exp.Expr, target: exp.Table, columns: Mapping[str, Column]
+    tree: exp.Expr, action: exp.Expr, target: exp.Table, columns: Mapping[str, TypedName]
 ) -> Iterator[exp.Expr]:
     """The columns that an action sets, once * is replaced by names and each is left bare."""
     if isinstance(action, exp.Insert):
@@ -63,7 +63,9 @@ def _spelled_out(
         yield column
 
 
-def _from_source(tree: exp.Expr, columns: Mapping[str, Column]) -> list[tuple[exp.Expr, exp.Expr]]:
+def _from_source(
+    tree: exp.Expr, columns: Mapping[str, TypedName]
+) -> list[tuple[exp.Expr, exp.Expr]]:
     """SET * and INSERT * go by name in Databricks."""
     source = tree.args.get("using")
     excepts = any(each.args.get("except_") for each in tree.find_all(exp.Star))

@@ -9,7 +9,7 @@ from sqlglot import exp
 from policycore.unknowns import split_dots
 
 from . import builtins, names, verbatim
-from .model import Body, Column, UnreadableBody
+from .model import Body, TypedName, UnreadableBody
 from .qualifying import called_function, qualified
 from .syntax import Fragment, quote, to_sql
 from .trees import enclosed, implicit_cast, rewrite, vouched_for
@@ -42,7 +42,7 @@ class Inliner:
     def __init__(
         self,
         function: Callable[[str], Body | None],
-        columns: Callable[[str], tuple[Column, ...] | None] = lambda _table: None,
+        columns: Callable[[str], tuple[TypedName, ...] | None] = lambda _table: None,
         is_verbatim: bool = False,
         arguments_first: bool = False,
     ) -> None:
@@ -281,14 +281,14 @@ def returns_rows(body: Body) -> bool:
     return body.returns.upper().partition("(")[0].strip() == "TABLE"
 
 
-def result_columns(body: Body) -> list[Column]:
+def result_columns(body: Body) -> list[TypedName]:
     """Those of a table function, if it declares them."""
     listed = body.returns.partition("(")[2].rpartition(")")[0]
     fields = data_type(f"STRUCT<{listed}>") if listed else None
     if listed and not (fields and all(each.args.get("kind") for each in fields.expressions)):
         raise UnreadableBody(f"cannot read the columns in {quote(body.returns)}")
     return (
-        [Column(each.name, to_sql(each.args["kind"])) for each in fields.expressions]
+        [TypedName(each.name, to_sql(each.args["kind"])) for each in fields.expressions]
         if fields
         else []
     )

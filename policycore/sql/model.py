@@ -10,7 +10,7 @@ class UnreadableBody(Exception):
     """A body cannot be analysed. The message is one line, for the person who wrote the body."""
 
 
-class Column(NamedTuple):
+class TypedName(NamedTuple):
     """A column or a parameter. `type` is SQL text, or "" if it is not known."""
 
     name: str
@@ -29,7 +29,7 @@ class Body(NamedTuple):
     text: str
     catalog: str | None
     schema: str | None
-    parameters: tuple[Column, ...] = ()
+    parameters: tuple[TypedName, ...] = ()
     defaults: tuple[str | None, ...] = ()
     returns: str = ""  # a function's declared type, or TABLE
     is_trusted: bool = False  # its author vouches that it hides what it is given
@@ -102,7 +102,7 @@ class Reader(Protocol):
     def view(self, name: str) -> Body | None:
         """The body of a plain or metric view, or None for a table."""
 
-    def columns(self, name: str) -> tuple[Column, ...] | None:
+    def columns(self, name: str) -> tuple[TypedName, ...] | None:
         """A table's columns, or the list that renames a view's outputs. None if not known."""
 
     def masks(self, table: str) -> Mapping[str, Attached]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from policycore.sql.model import Column
+from policycore.sql.model import TypedName
 from policycore.sql.names import RESERVED
 
 ROW = f"{RESERVED}row"  # the alias of a stored table, where its raw rows are in scope
@@ -18,8 +18,8 @@ class Table(NamedTuple):
     """
 
     name: str
-    declared: tuple[Column, ...] | None
-    shown: tuple[Column, ...]
+    declared: tuple[TypedName, ...] | None
+    shown: tuple[TypedName, ...]
     masks: Mapping[str, exp.Expr]
     row_filter: exp.Expr | None
     is_private: bool = False  # a view or function reads it, and their reader may have no right to
@@ -38,7 +38,7 @@ class Given(NamedTuple):
     """Rows that are written out as SQL."""
 
     sql: str
-    columns: tuple[Column, ...]
+    columns: tuple[TypedName, ...]
 
 
 Definition = Table | View | Given

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from policycore.sql.model import Column
+from policycore.sql.model import TypedName
 from policycore.translation import casts, projections, types, untyped, values
 from policycore.translation.context import Context
 from policycore.translation.definitions import ROW, Table
@@ -100,7 +100,7 @@ def _stored(table: Table, hides: bool = False) -> Relation:
     )
 
 
-def _read(column: Column, hides: bool, is_written: bool) -> str:
+def _read(column: TypedName, hides: bool, is_written: bool) -> str:
     """DuckDB drops the cast if the column has the declared type, as it should.
 
     If it does not, a hidden value must not make the cast fail. But a write must not take a value

@@ -7,7 +7,7 @@ from decimal import Decimal
 from policycore.sql.doubts import Doubts
 from policycore.sql.exposure import column_exposure
 from policycore.sql.lossy import LONGEST_EXCERPT
-from policycore.sql.model import Attached, Body, Column
+from policycore.sql.model import Attached, Body, TypedName
 
 WORDS = ["'***'", "'***'", "'XX-'", "'***@'", "'@'", "'-'", "''", "'00'", "'a'", "NULL"]
 DELIMITERS = ["'@'", "'@'", "'-'", "'a'"]
@@ -104,7 +104,7 @@ class OneMask:
     name = None
 
     def __init__(self, kind, body):
-        self.body = Body("function", body, "c", "s", (Column("v", kind),), (), kind)
+        self.body = Body("function", body, "c", "s", (TypedName("v", kind),), (), kind)
 
     def function(self, name):
         return self.body if name == "c.s.m" else None

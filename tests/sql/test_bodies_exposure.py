@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from policycore.sql.exposure import column_exposure, column_sources, rows_filtered
 from policycore.sql.identity import resolve_identity
 from policycore.sql.inlining import Inliner
-from policycore.sql.model import Attached, Body, Column, UnreadableBody
+from policycore.sql.model import Attached, Body, TypedName, UnreadableBody
 from policycore.sql.qualifying import qualified
 from policycore.sql.simplifying import truths
 
@@ -17,7 +17,7 @@ OPS = "is_account_group_member('ops')"  # and not in ops
 
 
 def columns(names):
-    return tuple(Column(name, "STRING") for name in names.split())
+    return tuple(TypedName(name, "STRING") for name in names.split())
 
 
 def function(text, parameters="v", defaults=(), returns=""):
@@ -503,7 +503,7 @@ def database():
     ],
 )
 def test_inlining_keeps_the_meaning_of_names(database, text, expected):
-    body = Body("function", text, "c", "s", (Column("v", "INT"),))
+    body = Body("function", text, "c", "s", (TypedName("v", "INT"),))
     query = qualified(Body("query", "SELECT f(n + 1) FROM (SELECT 3 AS n)", "c", "s"))
     inlined = Inliner({"c.s.f": body}.get).inline(query)
     assert database.execute(inlined.sql("duckdb")).fetchall() == [(expected,)]
@@ -534,7 +534,7 @@ CONDITIONS = st.recursive(
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
 @given(text=CONDITIONS)
 def test_simplifying_keeps_the_meaning(database, text):
-    negated = Body("function", "NOT v", "c", "s", (Column("v", ""),))
+    negated = Body("function", "NOT v", "c", "s", (TypedName("v", ""),))
     inlined = Inliner({"c.s.negated": negated}.get).inline(qualified(function(text)))
     simplified = resolve_identity(inlined, Estate())
     query = f"SELECT {text}, {simplified.sql('duckdb')} FROM b one(p), b two(q)"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from policycore.sql.model import Body, Column, References, UnreadableBody
+from policycore.sql.model import Body, References, TypedName, UnreadableBody
 from policycore.sql.references import references
 from policycore.sql.temporaries import self_contained
 
@@ -72,7 +72,7 @@ def test_a_one_part_call_needs_no_defaults():
 
 
 def test_defaults_of_parameters_count():
-    body = Body("function", "p", "c", "s", (Column("p", "STRING"),), ("s.f(current_user())",))
+    body = Body("function", "p", "c", "s", (TypedName("p", "STRING"),), ("s.f(current_user())",))
     assert references(body) == References((), (), ("c.s.f",), (), (), True, None)
 
 

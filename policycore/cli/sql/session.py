@@ -12,7 +12,7 @@ from policycore.enforce import running
 from policycore.engine.engine import Engine
 from policycore.errors import RequestError
 from policycore.rewriting.results import Namespace, QueryRefused, Rewritten
-from policycore.sql.model import Column
+from policycore.sql.model import TypedName
 
 if TYPE_CHECKING:
     from policycore.enforce.data.database import FileDatabase
@@ -74,7 +74,7 @@ class Session:
         except QueryRefused as refusal:  # whoever runs the command holds the sources
             raise RequestError(f"{refusal} {refusal.detail}".strip()) from None
 
-    def columns_of(self, table: str) -> list[Column] | None:
+    def columns_of(self, table: str) -> list[TypedName] | None:
         return self._database.columns_of(table)
 
     @cached_property

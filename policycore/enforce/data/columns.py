@@ -12,7 +12,7 @@ from policycore.enforce.data.conversions import Conversion, conversion
 from policycore.enforce.data.model import FILE, ROW, Rows, name
 from policycore.enforce.data.types import nearest_type, stored_type
 from policycore.errors import RequestError
-from policycore.sql.model import Column
+from policycore.sql.model import TypedName
 
 _ADVICE = {
     "date": " Write it as 2026-01-31.",
@@ -33,8 +33,11 @@ class _Found(NamedTuple):
 
 
 def typed(
-    connection: DuckDBPyConnection, data: Path, declared: Sequence[Column], sources: Sequence[Rows]
-) -> tuple[list[Column], str]:
+    connection: DuckDBPyConnection,
+    data: Path,
+    declared: Sequence[TypedName],
+    sources: Sequence[Rows],
+) -> tuple[list[TypedName], str]:
     """The columns and their query. A second source has a row for each file, and overrules."""
     found = {}
     for number, rows in enumerate(sources):
@@ -47,11 +50,11 @@ def typed(
     if not found:
         raise RequestError(f"{data} names no columns: declare those of the table")
 
-    wanted = declared or [Column(each.name, "") for each in found.values()]
+    wanted = declared or [TypedName(each.name, "") for each in found.values()]
     untyped = [found[each.name.lower()] for each in wanted if stored_type(each.type) is None]
     guessed = _guessed_types(connection, sources, untyped)
-    columns = [Column(each.name, guessed.get(each.name.lower(), each.type)) for each in wanted]
-    conversions: list[dict[Column, Conversion]] = [{} for _ in sources]
+    columns = [TypedName(each.name, guessed.get(each.name.lower(), each.type)) for each in wanted]
+    conversions: list[dict[TypedName, Conversion]] = [{} for _ in sources]
     for each in columns:
         held, to = found[each.name.lower()], stored_type(each.type)
         assert to is not None
@@ -79,7 +82,7 @@ def _guessed_types(
 
 
 def _refuse_misfits(
-    connection: DuckDBPyConnection, rows: Rows, conversions: dict[Column, Conversion]
+    connection: DuckDBPyConnection, rows: Rows, conversions: dict[TypedName, Conversion]
 ) -> None:
     """The value is not shown, since its row may be hidden from the asker."""
     doubted = [column for column, each in conversions.items() if each.misfit != "false"]

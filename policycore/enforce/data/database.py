@@ -17,7 +17,7 @@ from policycore.enforce.running import connect_duckdb
 from policycore.engine.engine import Engine
 from policycore.errors import RequestError
 from policycore.rewriting.results import Rewritten
-from policycore.sql.model import Column
+from policycore.sql.model import TypedName
 
 
 class FileDatabase:
@@ -25,7 +25,7 @@ class FileDatabase:
 
     def __init__(self, engine: Engine, folders: Folders) -> None:
         self._engine, self._folders, self._finder = engine, folders, Finder(engine, folders)
-        self._loaded: dict[str, list[Column]] = {}
+        self._loaded: dict[str, list[TypedName]] = {}
         self._scratch = TemporaryDirectory(prefix="policycore-")
         scratch = Path(self._scratch.name).resolve()
         self.connection = connect_duckdb()
@@ -49,14 +49,14 @@ class FileDatabase:
         # One name for all three parts, because DuckDB reserves `main` and other catalogs' names.
         return rewritten.located(lambda table: ["memory", "main", table])
 
-    def columns_of(self, table: str) -> list[Column] | None:
+    def columns_of(self, table: str) -> list[TypedName] | None:
         """For `Engine.rewrite`."""
         try:
             return self._columns(table)
         except NoData:
             return None
 
-    def _columns(self, table: str) -> list[Column]:
+    def _columns(self, table: str) -> list[TypedName]:
         if table not in self._loaded:
             data = self._finder.find(table)
             try:
@@ -70,7 +70,7 @@ class FileDatabase:
                 self.connection.execute(f"DROP TABLE IF EXISTS {STAGE}")
         return self._loaded[table]
 
-    def _load(self, table: str, data: Path, scratch: Path) -> list[Column]:
+    def _load(self, table: str, data: Path, scratch: Path) -> list[TypedName]:
         with self._engine.estate() as estate:
             declared = EstateReader(estate, "", "").columns(table) or ()
         helper = name(f"__pc_parts {table}")
@@ -92,7 +92,7 @@ class FileDatabase:
             sources.append(self._partitions(parts, helper))
         return self._define(table, data, declared, sources)
 
-    def _read(self, parts: list[Part], columns: Sequence[Column], scratch: Path) -> Rows:
+    def _read(self, parts: list[Part], columns: Sequence[TypedName], scratch: Path) -> Rows:
         paths, wanted = [part.path for part in parts], [each.name for each in columns]
         match format_of(parts) if parts else "CSV":  # a table may have no rows yet
             case "Parquet":
@@ -114,8 +114,8 @@ class FileDatabase:
         return Rows(f"FROM {helper}", lambda file, _: str(parts[file].path.parent), is_text=True)
 
     def _define(
-        self, table: str, data: Path, declared: Sequence[Column], sources: list[Rows]
-    ) -> list[Column]:
+        self, table: str, data: Path, declared: Sequence[TypedName], sources: list[Rows]
+    ) -> list[TypedName]:
         columns, query = typed(self.connection, data, declared, sources)
         kind = "TABLE" if sources[0].is_text else "VIEW"
         self.connection.execute(f"CREATE OR REPLACE {kind} {name(table)} AS {query}")

@@ -8,7 +8,7 @@ from policycore.metastore import names
 from policycore.metastore.collations import default_of, inherited_by
 from policycore.metastore.effects.layouts import known_columns, set_columns
 from policycore.metastore.session import Session
-from policycore.sql.model import Column
+from policycore.sql.model import TypedName
 
 _WITH_A_DEFAULT = ("CATALOG", "SCHEMA", "TABLE", "FUNCTION")  # namespaces
 
@@ -38,8 +38,8 @@ def begin(session: Session, securable: str, stated: str) -> None:
 
 
 def new_columns(
-    session: Session, table: str, listed: Iterable[s.ColumnDefinition | Column]
-) -> list[Column]:
+    session: Session, table: str, listed: Iterable[s.ColumnDefinition | TypedName]
+) -> list[TypedName]:
     """The columns as they are stored: each string with its collation, unless that is binary."""
     collation = default_of(session.store, table)
-    return [Column(each.name, types.collated(each.type, collation)) for each in listed]
+    return [TypedName(each.name, types.collated(each.type, collation)) for each in listed]

@@ -22,7 +22,7 @@ from policycore.metastore.effects.assumptions import can_adopt, check_earlier
 from policycore.metastore.effects.layouts import known_columns, set_columns
 from policycore.metastore.privileges import KINDS
 from policycore.metastore.session import Session
-from policycore.sql.model import Body, Column, References
+from policycore.sql.model import Body, References, TypedName
 
 _WITH_BODY = ("VIEW", "METRIC VIEW", "MATERIALIZED VIEW", "FUNCTION", "PROCEDURE")
 _ROUTINES = ("FUNCTION", "PROCEDURE")
@@ -185,7 +185,7 @@ def _set_body(
         if session.principal is not None:
             definitions.require_sources(session, found)
     if found.columns and not statement.columns and kind not in _ROUTINES:
-        set_columns(session, securable, [Column(name, "") for name in found.columns])
+        set_columns(session, securable, [TypedName(name, "") for name in found.columns])
 
 
 def _settle_if_readable(session: Session, body: Body) -> tuple[Body, References]:
@@ -217,6 +217,6 @@ def _set_source(
         raise Refusal(f"a {kind.lower()} is not made from a {source.kind.lower()}", kind="syntax")
 
 
-def _types(parameters: tuple[Column, ...] | tuple[s.ColumnDefinition, ...]) -> list[str]:
+def _types(parameters: tuple[TypedName, ...] | tuple[s.ColumnDefinition, ...]) -> list[str]:
     written = (each.type.upper().replace(" ", "") for each in parameters)
     return [_SAME_TYPE.get(each, each) for each in written]

@@ -11,7 +11,7 @@ from policycore.language.governance import mentions_governance
 from policycore.metastore import names, paths, values
 from policycore.metastore.effects.assumptions import can_adopt, check_earlier
 from policycore.metastore.session import Session, Temporary
-from policycore.sql.model import Body, Column, References, UnreadableBody
+from policycore.sql.model import Body, References, TypedName, UnreadableBody
 from policycore.unknowns import DEFAULT_CATALOG, split_dots
 
 _DEPENDENCIES = ("uses", "maybe_calls", "reads_path", "tests_caller", "reads_system")
@@ -19,7 +19,7 @@ _DEPENDENCIES = ("uses", "maybe_calls", "reads_path", "tests_caller", "reads_sys
 
 def body_of(session: Session, code: s.Code, parameters: tuple[s.ColumnDefinition, ...]) -> Body:
     schema = session.schema or ("default" if session.catalog else None)
-    columns = tuple(Column(each.name, each.type) for each in parameters)
+    columns = tuple(TypedName(each.name, each.type) for each in parameters)
     defaults = tuple(each.default for each in parameters)
     return Body(code.language, code.text, session.catalog, schema, columns, defaults, code.returns)
 

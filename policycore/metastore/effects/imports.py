@@ -19,7 +19,7 @@ from policycore.metastore.effects.assumptions import check_earlier
 from policycore.metastore.effects.layouts import set_columns
 from policycore.metastore.privileges import GRANTABLE, KINDS, OLD_SPELLINGS
 from policycore.metastore.session import Session
-from policycore.sql.model import Column
+from policycore.sql.model import TypedName
 
 _OPEN_KINDS = ("", "CREDENTIAL")  # the source does not say which kind of the namespace it is
 
@@ -42,7 +42,7 @@ def declare(session: Session, statement: s.Declare) -> None:
         session.add("default_collation", securable, statement.collation)
     is_routine = KINDS[kind].namespace == "FUNCTION"
     if statement.columns and not is_routine:
-        columns = [Column(each.name, each.type) for each in statement.columns]
+        columns = [TypedName(each.name, each.type) for each in statement.columns]
         if not statement.has_final_types:
             columns = collations.new_columns(session, securable, columns)
         set_columns(session, securable, columns)
@@ -90,7 +90,7 @@ def _define(
         return
     found = definitions.define(session, securable, body)
     if found.columns and not (is_routine or statement.columns):
-        set_columns(session, securable, [Column(name, "") for name in found.columns])
+        set_columns(session, securable, [TypedName(name, "") for name in found.columns])
 
 
 def listed_grant(session: Session, statement: s.ListedGrant) -> None:

@@ -7,16 +7,16 @@ from policycore.errors import Refusal
 from policycore.metastore import values
 from policycore.metastore.session import Session
 from policycore.metastore.twins import refuse_twin
-from policycore.sql.model import Column
+from policycore.sql.model import TypedName
 from policycore.suggestions import did_you_mean
 
 
-def known_columns(session: Session, table: str) -> dict[str, Column] | None:
+def known_columns(session: Session, table: str) -> dict[str, TypedName] | None:
     layout = session.store.value("columns", table)
     return None if layout is None else values.decode_columns(layout)
 
 
-def set_columns(session: Session, table: str, columns: Collection[Column]) -> None:
+def set_columns(session: Session, table: str, columns: Collection[TypedName]) -> None:
     lowered = [column.name.lower() for column in columns]
     if len(set(lowered)) < len(lowered):
         raise Refusal(f"the column {Counter(lowered).most_common(1)[0][0]} is listed twice")

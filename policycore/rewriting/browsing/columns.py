@@ -6,12 +6,12 @@ from policycore.decision.reader import EstateReader
 from policycore.metastore.estate import Estate
 from policycore.rewriting import system_tables
 from policycore.rewriting.results import QueryRefused
-from policycore.sql.model import Attached, Body, Column
+from policycore.sql.model import Attached, Body, TypedName
 from policycore.sql.relations import Value
 from policycore.sql.tracing import Tracer
 
 
-def known(estate: Estate, reader: EstateReader, table: str) -> tuple[Column, ...]:
+def known(estate: Estate, reader: EstateReader, table: str) -> tuple[TypedName, ...]:
     """Empty if they cannot be told. A view's column has a type if it is a table's, unchanged."""
     declared = system_tables.columns_of(table) or reader.columns(table) or ()
     shapes = Shapes(estate, reader)
@@ -20,10 +20,10 @@ def known(estate: Estate, reader: EstateReader, table: str) -> tuple[Column, ...
     relation, _ = Tracer(shapes, every_branch=True).relation(table)
     if relation.unlisted:
         return declared
-    return tuple(Column(name, _type(shapes, value)) for name, value in relation.columns)
+    return tuple(TypedName(name, _type(shapes, value)) for name, value in relation.columns)
 
 
-def required(estate: Estate, reader: EstateReader, table: str) -> tuple[Column, ...]:
+def required(estate: Estate, reader: EstateReader, table: str) -> tuple[TypedName, ...]:
     """As `known`, for an answer that would mislead if it had no rows."""
     if columns := known(estate, reader, table):
         return columns
@@ -47,7 +47,7 @@ class Shapes(EstateReader):
         super().__init__(estate, "", "")
         self._reader = reader
 
-    def columns(self, name: str) -> tuple[Column, ...] | None:
+    def columns(self, name: str) -> tuple[TypedName, ...] | None:
         return self._reader.columns(name)
 
     def function(self, name: str) -> Body | None:

@@ -11,7 +11,7 @@ from policycore.rewriting import constant_rows
 from policycore.rewriting.dialects import Dialect
 from policycore.rewriting.results import Namespace
 from policycore.rewriting.system_tables import INFORMATION_SCHEMA, Visible
-from policycore.sql.model import Column
+from policycore.sql.model import TypedName
 from policycore.unknowns import split_dots
 
 Rows = Iterable[tuple[object, ...]]
@@ -41,7 +41,9 @@ class Command:
         """The pieces of a `Rewritten` that yields the answer."""
         visible = Visible(estate, asker)
         headings = (self.headings(visible) if callable(self.headings) else self.headings).split()
-        columns = [Column(each, "BOOLEAN" if each in _BOOLEANS else "STRING") for each in headings]
+        columns = [
+            TypedName(each, "BOOLEAN" if each in _BOOLEANS else "STRING") for each in headings
+        ]
         found = self.rows(visible, reader)
         rows = (dict(zip(headings, row, strict=True)) for row in found)
         return dialect.finish(constant_rows.select("The answer", columns, rows, dialect), 0)

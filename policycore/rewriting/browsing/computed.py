@@ -10,7 +10,7 @@ from policycore.rewriting.expansion import Expander
 from policycore.rewriting.protections import Protections
 from policycore.rewriting.results import Namespace, QueryRefused
 from policycore.rewriting.system_tables import SystemTables, Visible
-from policycore.sql.model import Body, Column, UnreadableBody
+from policycore.sql.model import Body, TypedName, UnreadableBody
 from policycore.sql.syntax import guarded
 from policycore.translation.queries import Queries
 from policycore.translation.types import Type
@@ -18,8 +18,8 @@ from policycore.unknowns import split_dots
 
 
 def with_types(
-    visible: Visible, reader: EstateReader, table: str, columns: tuple[Column, ...]
-) -> tuple[Column, ...]:
+    visible: Visible, reader: EstateReader, table: str, columns: tuple[TypedName, ...]
+) -> tuple[TypedName, ...]:
     """The same columns. If the view cannot be translated, those with no type stay so."""
     untyped = [each.name for each in columns if not each.type]
     if not untyped or reader.is_stored(table):
@@ -34,7 +34,7 @@ def with_types(
         for name, type_ in zip(untyped, found, strict=False)
         if not type_.holds("unknown", "collated")
     }
-    return tuple(Column(name, type_ or written.get(name, "")) for name, type_ in columns)
+    return tuple(TypedName(name, type_ or written.get(name, "")) for name, type_ in columns)
 
 
 def _query(visible: Visible, view: str, names: list[str]) -> str:

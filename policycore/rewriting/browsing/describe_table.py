@@ -11,7 +11,7 @@ from policycore.rewriting.browsing.words import Words
 from policycore.rewriting.constant_rows import Row
 from policycore.rewriting.results import QueryRefused
 from policycore.rewriting.system_tables import Visible, record, records
-from policycore.sql.model import Column, UnreadableBody
+from policycore.sql.model import TypedName, UnreadableBody
 from policycore.sql.syntax import quote
 from policycore.unknowns import split_dots
 
@@ -53,7 +53,7 @@ def _of_column(table: str, name: str) -> Command:
     return Command("DESCRIBE", table, "info_name info_value", rows)
 
 
-def _row(visible: Visible, table: str, column: Column) -> tuple[object, ...]:
+def _row(visible: Visible, table: str, column: TypedName) -> tuple[object, ...]:
     """Its name, type, comment and metadata. Only a metric view has the last."""
     data_type, metadata = column.type.lower(), {}
     if metric := visible.metric_column(table, column.name):

@@ -1,0 +1,113 @@
+"""Securables: what exists, where it lies, and how it is described."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from policycore.errors import Origin
+from policycore.metastore import values
+from policycore.metastore.facts.lookups import Topic, flag, listing, related, value
+from policycore.metastore.objects import Column, Securable, Tag
+from policycore.sql.model import Body, TypedName
+
+
+class SecurableFacts(Topic):
+    kind = value("kind")
+    container = value("parent")
+    is_assumed = flag("assumed")
+    assumed_securables = listing("assumed")
+    default_collation = value("default_collation")
+    generation_inputs = related("feeds_generated")  # the columns that generated ones read
+    allowed_values = related("allowed_value")  # of a governed tag
+    shared_in = related("shared")  # what a share holds
+    shares_of = related("shared", 1)
+    mounted_from = value("mounted")  # the provider's share or the connection behind a catalog
+    mounted_catalogs = listing("mounted")
+    kind_before_drop = value("former_kind")
+
+    location = value("located")
+    located_securables = listing("located")
+    location_before_drop = value("former_path")
+    managed_storage = value("managed_storage")
+    managed_at = related("managed_storage", 1)  # those whose managed storage is this path
+    credential = value("credential")  # of an external location
+    is_read_only_storage = flag("read_only_storage")
+    allows_external_access = flag("external_access")
+
+    def securable(self, name: str) -> Securable | None:
+        if (kind := self.kind(name)) is None:
+            return None
+        store = self._store
+        return Securable(
+            name,
+            kind,
+            self.container(name),
+            store.value("owner", name),
+            self.comment(name),
+            self.tags(name),
+            self.columns(name),
+            self.body(name),
+            self.location(name),
+            self.is_assumed(name),
+            store.origin("kind", name, kind),
+        )
+
+    def securable_names(self, kinds: Collection[str] | None = None) -> list[str]:
+        """All of them, or those of some kinds. Tables that UNDROP can bring back count too."""
+        found = self._store.keyed_by_first("kind").snapshot()
+        return list(found) if kinds is None else [n for n, kind in found.items() if kind in kinds]
+
+    def children(self, container: str | None) -> Collection[str]:
+        """What lies directly in a container, or with None in no container at all."""
+        if container is None:
+            return [name for (name,) in self._store.origins("top_level")]
+        return self._store.bucket("parent", 1, container)
+
+    def created_at(self, securable: str) -> Origin:
+        """The statement that created an existing securable, or that first named an assumed one."""
+        origin: Origin = self._store.origin("kind", securable, self.kind(securable) or "")
+        return origin
+
+    def body(self, securable: str) -> Body | None:
+        """The text of a view, a routine or a CREATE TABLE AS."""
+        text = self._store.value("definition", securable)
+        return None if text is None else values.decode_body(text)
+
+    def comment(self, securable: str, column: str = "") -> str | None:
+        text: str | None = self._store.value("comment", (securable, column.lower()))
+        return text
+
+    def comments(self, securable: str) -> dict[str, str]:
+        """By lower-case column, and under "" the securable's own."""
+        return dict(sorted(self._store.bucket("comment", 0, securable)))
+
+    def layout(self, table: str) -> Mapping[str, TypedName] | None:
+        """Its columns in order, by lower-case name. None if no source lists them."""
+        text = self._store.value("columns", table)
+        return None if text is None else values.decode_columns(text)
+
+    def columns(self, table: str) -> tuple[Column, ...] | None:
+        """As `layout`, with their comments and tags."""
+        if (layout := self.layout(table)) is None:
+            return None
+        comments, tags = self.comments(table), self.column_tags(table)
+        return tuple(Column(*c, comments.get(key), tags.get(key, {})) for key, c in layout.items())
+
+    def tags(self, securable: str) -> dict[str, str]:
+        return dict(sorted(self._store.bucket("tag", 0, securable)))
+
+    def column_tags(self, table: str) -> dict[str, dict[str, str]]:
+        """By lower-case column. A column may have tags though no source lists it."""
+        found: dict[str, dict[str, str]] = {}
+        for column, key, text in sorted(self._store.bucket("column_tag", 0, table)):
+            found.setdefault(column, {})[key] = text
+        return found
+
+    def all_tags(self) -> Iterator[Tag]:
+        rows = self._store.origins("tag").items()
+        return (Tag(securable, "", key, text, origin) for (securable, key, text), origin in rows)
+
+    def all_column_tags(self) -> Iterator[Tag]:
+        return (Tag._make((*row, at)) for row, at in self._store.origins("column_tag").items())
+
+    def stored_below(self, folder: str) -> list[str]:
+        """The securables whose location or managed storage lies deeper in this folder."""
+        return [securable for securable, _ in self._store.bucket("encloses", 0, folder)]
