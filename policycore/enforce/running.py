@@ -94,12 +94,13 @@ class GovernedSpark(_Governed):
                 "spark.sql.parser.escapedStringLiterals must be false, or strings are misread"
             )
         bound = list(parameters) if isinstance(parameters, Sequence) else parameters
+        text = rewritten.located(self._locate)
         try:
             with session_settings.holding(self._session, self._settings(rewritten)):
-                rows = self._session.sql(rewritten.located(self._locate), args=bound)
+                rows = self._session.sql(text, args=bound)
                 # Spark plans a query when it is first used. This makes it plan now.
                 return rows.localCheckpoint(eager=False) if rewritten.settings else rows
-        except import_module("pyspark.errors").PySparkException as error:
+        except Exception as error:  # PySpark passes on, raw, the Java errors that it does not know
             raise QueryFailed(failures.in_spark(error)) from error
 
     def _settings(self, rewritten: Rewritten) -> Mapping[str, str]:
@@ -110,9 +111,10 @@ class GovernedSpark(_Governed):
         return rewritten.settings
 
     def _columns_of(self, table: str) -> list[tuple[str, str]] | None:
+        name = located(table, self._locate, self._dialect)
         try:
-            fields = self._session.table(located(table, self._locate, self._dialect)).schema
-        except import_module("pyspark.errors").PySparkException:
+            fields = self._session.table(name).schema
+        except Exception:  # its text may name a table that a view hides
             return None
         return [(field.name, _spark_type(field.dataType)) for field in fields]
 
