@@ -1,6 +1,6 @@
 """Typed statements: what every source yields, and what the metastore applies."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Literal, NamedTuple, TypeVar, dataclass_transform
 
 from policycore.errors import Origin
@@ -52,7 +52,7 @@ class ColumnDefinition(NamedTuple):
 
 
 class Code(NamedTuple):
-    """A body. `language` is as in `bodies.model.Body`."""
+    """A body. `language` is as in `sql.model.Body`."""
 
     language: str
     text: str
@@ -60,6 +60,7 @@ class Code(NamedTuple):
 
 
 _Class = TypeVar("_Class")
+_Statement = TypeVar("_Statement", bound="Statement")
 
 
 @dataclass_transform(field_specifiers=(field,))
@@ -246,6 +247,7 @@ class OtherChange(Targeted):
 class SetComment(Targeted):
     text: str  # "" removes it
     column: str | None = None
+    if_exists: bool = False  # if set, it assumes no object and is never refused
 
 
 @statement
@@ -502,6 +504,14 @@ class TrustFunction(Statement):
 @statement
 class EndOfFile(Statement):
     """USE and the session principal last until here."""
+
+
+def without_comments(each: _Statement) -> _Statement:
+    """For comparing two definitions, since comments make no difference to access."""
+    if not isinstance(each, Create):
+        return each
+    columns = each.columns and tuple(column._replace(comment="") for column in each.columns)
+    return replace(each, comment="", columns=columns)
 
 
 def bears_on_access(each: Statement) -> bool:

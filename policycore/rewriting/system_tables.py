@@ -55,7 +55,7 @@ class Visible:
         level = (
             [name for (name,) in self.store.origins("top_level")] if everywhere else [self._catalog]
         )
-        for _ in range(names.depth(namespace) - 1):
+        for _ in range(names.depth(names.default_kind(namespace)) - 1):
             level = [child for each in level for child in self.store.bucket("parent", 1, each)]
         for securable in sorted(level):
             if names.split(securable)[0] == namespace and self.holds("sees_record", securable):
@@ -141,6 +141,9 @@ def _columns(visible: Visible, table: str) -> Iterator[Row]:
             "data_type": declared.replace("<", "(").partition("(")[0].strip().upper() or None,
             "comment": visible.comment(table, name),
         }
+    # Where no source lists a table's columns, those that have a comment are still known.
+    described = () if columns else visible.store.with_value("comment", 0, table)
+    yield from ({"column_name": row[1], "comment": row[2]} for row in sorted(described) if row[1])
 
 
 def _volume(visible: Visible, volume: str) -> Iterator[Row]:
@@ -288,6 +291,10 @@ VIEWS = {
         f"url storage_credential_name external_location_owner read_only comment {_AUDIT}",
         _location,
     ),
+    **{
+        f"{noun}s": _objects(noun.upper(), f"{noun}_name", f"{noun}_owner comment {_AUDIT}", _one)
+        for noun in ("credential", "connection", "share", "recipient", "provider")
+    },
     "catalog_privileges": _privileges("CATALOG", "catalog_name"),
     "schema_privileges": _privileges("SCHEMA", "catalog_name schema_name"),
     "table_privileges": _privileges("TABLE", _TABLE),

@@ -218,6 +218,7 @@ def _object(inventory: Inventory, target: s.Ref, row: Record) -> None:
         kind = kind_of(f"{row.text('credentialpurpose')} CREDENTIAL")
     target, owner = target._replace(kind=kind), row.optional(*_OWNER)
     inventory.declare(target, row.origin, owner, location=location or None, source=source)
+    inventory.describe(target, row)
     rest.read_limit(inventory, target, row, "readonly")
     if kind == "SCHEMA":
         gaps.note_schema(inventory, target, row.origin)
@@ -250,6 +251,8 @@ def _routine(inventory: Inventory, target: s.Ref, row: Record) -> None:
         as_invoker=row.word("securitytype", "DEFINER") == "INVOKER",
     )
 
+    inventory.describe(target, row)
+
     def require_parameters() -> None:
         if text and not inventory.has_parameters:
             advice = "Export information_schema.parameters into the same folder."
@@ -270,6 +273,8 @@ def _columns(inventory: Inventory, table: Table) -> None:
         name = row.text("parametername" if are_parameters else "columnname")
         type_, default = row.optional("fulldatatype", "datatype"), row.optional("parameterdefault")
         column = s.ColumnDefinition(name, sys.intern(type_), default=default or None)
+        if "specificname" not in row.fields:  # a routine's parameters and results keep no comment
+            inventory.describe(target, row, name)
         folded = s.Ref(target.kind, tuple(map(str.lower, target.parts)))
         found.setdefault(folded, (row.origin, []))[1].append((round(float(position)), column))
 

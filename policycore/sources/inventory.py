@@ -12,6 +12,7 @@ from policycore.language.parser import Item
 from policycore.metastore import names
 from policycore.metastore.privileges import KINDS
 from policycore.sources.completeness import Completeness
+from policycore.sources.records import Record
 from policycore.unknowns import is_unknown
 
 # Each sort of item stands after those that it may rest on.
@@ -19,7 +20,7 @@ _ORDER: tuple[type, ...] = (
     *(Problem, Notice, s.CreateWorkspace, s.CreatePrincipal, s.AlterGroup, s.AlterAccount),
     *(s.SetActive, s.AlterWorkspace, s.Declare, s.SetOwner, s.SetLocation, s.SetExternalAccess),
     *(s.SetTags, s.SetMask, s.SetRowFilter, s.CreatePolicy, s.Bind, s.SetIsolation, s.SetReadOnly),
-    *(s.AlterShare, s.ReplaceGrants, s.ListedGrant),
+    *(s.AlterShare, s.ReplaceGrants, s.ListedGrant, s.SetComment),
 )
 _MADE_FROM_OTHERS = ("EXTERNAL LOCATION", "CATALOG")
 
@@ -95,6 +96,11 @@ class Inventory:
         if owner:
             self.add(s.SetOwner(target, owner), origin)
         return known
+
+    def describe(self, target: s.Ref, info: Record, column: str | None = None) -> None:
+        """Keep the record's comment, if it has one."""
+        if text := info.comment():
+            self.add(s.SetComment(target, text, column, if_exists=True), info.origin)
 
     def declare_principal(
         self, member: s.Member, id_: str, origin: Origin, display_name: str = ""

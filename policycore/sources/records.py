@@ -54,6 +54,11 @@ class Record:
         lack = "empty" if self.fields.get(keys[0]) == "" else "missing"
         raise Refusal(f"{keys[0]} is {lack}", kind="syntax")
 
+    def comment(self) -> str:
+        """Its comment or description. One that is secret, unknown or no text is left out."""
+        value = self.fields.get("comment") or self.fields.get("description")
+        return str(value).strip() if type(value) in (str, int, float) else ""
+
     def word(self, key: str, default: str = "") -> str:
         """An enumerated value as SQL spells it: in upper case, with spaces."""
         return spelled((self.optional(key) or default) if default else self.text(key))

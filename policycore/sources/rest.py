@@ -62,7 +62,7 @@ def reference(kind: str, info: Record) -> s.Ref:
 
 
 def read_object(kind: str, inventory: Inventory, info: Record) -> s.Ref:
-    """Any securable but a function or a tag: its name, kind, owner, storage and isolation."""
+    """Any securable but a function or a tag: name, owner, comment, storage and isolation."""
     location, source = "", None
     if kind == "TABLE":
         kind = table_kind(info.word("table_type", "MANAGED"))
@@ -83,6 +83,7 @@ def read_object(kind: str, inventory: Inventory, info: Record) -> s.Ref:
     declared = inventory.declare(
         target, info.origin, owner, location=location or None, source=source
     )
+    inventory.describe(target, info)
     declared.collation = _default_collation(info) or declared.collation
     if mode := info.optional("isolation_mode"):
         mode = spelled(mode).removeprefix("ISOLATION MODE ")
@@ -126,6 +127,7 @@ def _read_table(inventory: Inventory, table: s.Declare, info: Record) -> None:
         context = [*map(properties.get, _VIEW_CONTEXT)] if isinstance(properties, dict) else []
         table.context = tuple(map(str, context)) if all(isinstance(c, str) for c in context) else ()
     for column in columns:
+        inventory.describe(table.target, column, column.text("name"))
         if (mask := column.record("mask")).fields:
             use = _attached(mask, "using_arguments", "using_column_names")
             inventory.add(s.SetMask(table.target, use, column.text("name")), info.origin)
@@ -210,12 +212,15 @@ def read_function(inventory: Inventory, info: Record) -> s.Ref:
         collation=_default_collation(info) or None,
         as_invoker=info.word("security_type", "DEFINER") == "INVOKER",
     )
+    inventory.describe(target, info)
     return target
 
 
 def read_tag_policy(inventory: Inventory, info: Record) -> None:
     key, values = info.text("tag_key"), tuple(each.text("name") for each in info.records("values"))
-    inventory.declare(s.Ref("GOVERNED TAG", (key,)), info.origin, values=values)
+    tag = s.Ref("GOVERNED TAG", (key,))
+    inventory.declare(tag, info.origin, values=values)
+    inventory.describe(tag, info)
     inventory.aliases["tag", info.optional("id")] = key
 
 

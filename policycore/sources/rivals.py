@@ -90,7 +90,8 @@ def _claims(statement: s.Targeted) -> Iterator[tuple[Hashable, object]]:
         if isinstance(statement, s.Create) and statement.on_existing == "fail":
             yield (key, "made"), object()  # it equals no other
         if not (isinstance(statement, s.Create) and statement.on_existing == "keep"):
-            details = ((name, getattr(statement, name)) for name in _DETAILS)
+            plain = s.without_comments(statement)
+            details = ((name, getattr(plain, name)) for name in _DETAILS)
             yield from (((key, name), value) for name, value in details if value is not None)
     elif (subject := subject_of(statement)) is not None:
         yield subject, replace(statement, target=s.Ref(""))

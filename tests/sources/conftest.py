@@ -58,3 +58,36 @@ def command(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+# Each view of information_schema that has comments, and how to get a row's name from it.
+COMMENTED = {
+    "catalogs": "catalog_name",
+    "schemata": "schema_name",
+    "tables": "table_name",
+    "columns": "table_name || '.' || column_name",
+    "volumes": "volume_name",
+    "routines": "routine_name",
+    "external_locations": "external_location_name",
+    **{
+        f"{n}s": f"{n}_name" for n in ("credential", "connection", "share", "recipient", "provider")
+    },
+}
+
+
+@pytest.fixture
+def comments():
+    """Every comment that the metastore admin finds in information_schema, by its object's name."""
+    running = pytest.importorskip("policycore.enforce.running")
+    duckdb = pytest.importorskip("duckdb")
+    query = " UNION ALL ".join(
+        f"SELECT {name}, comment FROM system.information_schema.{view} WHERE comment IS NOT NULL"
+        for view, name in COMMENTED.items()
+    )
+
+    def read(engine):
+        engine = engine.fork()
+        engine.execute("CREATE USER root; ALTER METASTORE OWNER TO root")
+        return dict(running.GovernedDuckDB(engine, duckdb.connect()).sql("root", query)[1])
+
+    return read

@@ -115,6 +115,14 @@ def test_import_follows_pages_retries_and_gives_the_example_estate(server, comma
     assert "CREATE POLICY hide_pii" in sql and "'pii' = 'email'" in sql
 
 
+def test_comments_are_imported(server, command, comments):
+    table = server.replies[f"{UC}/tables"]["tables"][0]
+    table["comment"], table["columns"][0]["comment"] = "Sold", "The key"
+    server.replies[f"{UC}/functions/prod.sales.redact"]["comment"] = "Hides"
+    engine = policycore.loads(command("import", "--profile", "fake")[1])
+    assert comments(engine) == {"orders": "Sold", "orders.id": "The key", "redact": "Hides"}
+
+
 def test_an_isolated_catalog_has_its_bindings_read(server, command):
     server.replies[f"{UC}/catalogs"]["catalogs"][0]["isolation_mode"] = "ISOLATED"
     binding = {"workspace_id": 42, "binding_type": "BINDING_TYPE_READ_ONLY"}

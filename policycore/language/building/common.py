@@ -77,7 +77,7 @@ class Common:
     def items(self, items: list[Any]) -> list[Any]:
         return items
 
-    clauses = clause = fields = body = subject = qualifier = items
+    clauses = clause = fields = body = subject = qualifier = described = items
 
     def names(self, tokens: list[Token]) -> tuple[str, ...]:
         return tuple(map(single, tokens))

@@ -1,6 +1,7 @@
 """CREATE, ALTER and DROP of securables."""
 
 import re
+from functools import partial
 from typing import Any
 
 from policycore.errors import Refusal
@@ -28,6 +29,11 @@ _CLAUSE_WORDS = re.compile(
 )
 _NOT_NAMES = {"USING", "AS", "WITH", "ON", "TO", "FROM"}
 _PATH_OPTION = re.compile(r"""(?i)[(,]\s*['"`]?path['"`]?\s*=?\s*('[^']*'|"[^"]*")""")
+_STRING = r"""'(?:[^'\\]|\\.|'')*+'|"(?:[^"\\]|\\.)*+\""""
+# The other strings are matched too, so that the word is not found inside one of them.
+_COMMENT_PROPERTY = re.compile(
+    rf"""(?s)[(,]\s*(['"`]?)comment\1(?![\w.])\s*=?\s*({_STRING})?|{_STRING}"""
+)
 _SOURCES = {"CONNECTION": "CONNECTION", "CLONE": "TABLE", "LIKE": "TABLE"}
 
 
@@ -52,7 +58,8 @@ class Objects:
         language = _read_clauses(create, clauses) if clauses else "SQL"
         is_refreshed = kind.text in ("STREAMING TABLE", "MATERIALIZED VIEW")
         create.in_pipeline = temporary == "private" or (create.temporary and is_refreshed)
-        create.comment = comment_among(clauses)
+        properties = _after(clauses, "TBLPROPERTIES") if clauses else []
+        create.comment = comment_among(clauses) or _comment_property(properties) or ""
         if collation := clauses and _after(clauses, "DEFAULT", "COLLATION"):
             create.collation = types.collation_name(collation[0])
         if not body and language != "SQL" and create.target.kind == "FUNCTION":
@@ -94,6 +101,11 @@ class Objects:
         target, column = column_ref(*items[:2])
         return s.SetComment(target, prose(items[2:]), column)
 
+    def comment_columns(self, items: list[Any]) -> s.Several:
+        kind, name, *columns = items
+        table = ref(kind, name)
+        return s.Several(tuple(s.SetComment(table, prose(c[1:]), single(c[0])) for c in columns))
+
     def alter(self, items: list[Any]) -> s.Statement:
         kind, name, alteration = items
         if name is None and kind.text not in ("METASTORE", "CATALOG"):
@@ -107,8 +119,12 @@ class Objects:
     def alter_query(self, items: list[Token]) -> Alteration:
         return lambda target: s.AlterQuery(target, body_text(items[0]), items[0].text[:2] == "$$")
 
-    def set_properties(self, _: list[Any]) -> Alteration:
-        return lambda target: s.OtherChange(target, "SET PROPERTIES")
+    def set_properties(self, items: list[Token]) -> Alteration:
+        """Also SET COMMENT and SET DESCRIPTION, which are followed by a string."""
+        return partial(_change_properties, prose(items) or _comment_property(items))
+
+    def unset_properties(self, items: list[Token]) -> Alteration:
+        return partial(_change_properties, _comment_property(items[-1:]))
 
     def other_change(self, _: list[Any]) -> Alteration:
         return lambda target: s.OtherChange(target, "ALTER")
@@ -139,6 +155,22 @@ class Objects:
 
     def unshare(self, items: list[Token]) -> Alteration:
         return lambda target: s.AlterShare(target, False, ref(*items))
+
+
+def _change_properties(comment: str | None, target: s.Ref) -> s.Statement:
+    change = s.OtherChange(target, "SET PROPERTIES")
+    if comment is None or target.path:
+        return change
+    return s.Several((change, s.SetComment(target, comment)))
+
+
+def _comment_property(tokens: list[Token]) -> str | None:
+    """The property `comment`, if the first token is a list with it. "" if it has no value."""
+    is_list = tokens and tokens[0].form == "group"
+    for found in _COMMENT_PROPERTY.finditer(tokens[0].text) if is_list else ():
+        if found[0][0] in "(,":
+            return unquote_string(found[2]) if found[2] else ""
+    return None
 
 
 def _read_clauses(create: s.Create, clauses: list[Any]) -> str:

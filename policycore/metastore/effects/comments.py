@@ -1,11 +1,18 @@
 """The descriptions of securables and their columns. They decide no access."""
 
+from contextlib import suppress
+
+from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.metastore.effects.layouts import find_column, known_columns
 from policycore.metastore.session import Session
 
 
 def set_comment(session: Session, statement: s.SetComment) -> None:
+    if statement.if_exists and session.principal is None:
+        with suppress(Refusal):
+            _describe_if_there(session, statement)
+        return
     if session.is_beside_the_point(statement.target):
         return
     securable = session.target(statement.target, "COMMENT")
@@ -17,6 +24,14 @@ def set_comment(session: Session, statement: s.SetComment) -> None:
     if not session.may_assume or columns is None or statement.column.lower() in columns:
         column = find_column(session, securable, statement.column)
         describe(session, securable, column, statement.text)
+
+
+def _describe_if_there(session: Session, statement: s.SetComment) -> None:
+    securable = session.identify(statement.target)
+    if session.kind_of(securable) and not session.is_temporary(statement.target):
+        column = (statement.column or "").lower()
+        if not column or column in (known_columns(session, securable) or [column]):
+            describe(session, securable, column, statement.text)
 
 
 def describe_columns(session: Session, table: str, columns: tuple[s.ColumnDefinition, ...]) -> None:

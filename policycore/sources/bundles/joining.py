@@ -14,7 +14,7 @@ from policycore.errors import Notice, Origin, Problem
 from policycore.language import statements as s
 from policycore.language.parser import Item
 from policycore.metastore import names
-from policycore.sources.bundles.subjects import Said, claims, inner, with_containers
+from policycore.sources.bundles.subjects import Said, claims, inner, only_describes, with_containers
 from policycore.sources.bundles.targets import Target
 
 TARGET = "bundle.target"  # the variable that chooses some
@@ -49,6 +49,7 @@ class Joiner:
 
     def __init__(self) -> None:
         self._holders: dict[str, _Holder] = {}
+        self._describers: dict[str, Target] = {}  # the first to comment on each securable
         self._defined: set[str] = set()
         self._first_inside: dict[str, Target] = {}  # to speak of anything in each container
         self._reports: set[Item] = set()
@@ -63,6 +64,10 @@ class Joiner:
             # Each target's app has a principal of its own.
             if not subject or item.origin.address.startswith("resources.apps."):
                 yield item
+                continue
+            if only_describes(item):
+                if self._describers.setdefault(subject, target) is target:
+                    yield item
                 continue
             first = self._first_inside.get(subject, target)
             holder = self._holders.setdefault(subject, _Holder(target, set()))

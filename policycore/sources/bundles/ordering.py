@@ -5,9 +5,16 @@ from collections.abc import Iterator
 
 from policycore.errors import Notice, Problem
 from policycore.language import statements as s
-from policycore.sources.bundles.subjects import Said, inner, privileges_of, with_containers
+from policycore.sources.bundles.subjects import (
+    Said,
+    inner,
+    only_describes,
+    privileges_of,
+    with_containers,
+)
 
 _RESOURCES = "resources"
+_DEPLOYED = (s.Declare, s.ListedGrant, s.SetComment)
 
 
 def in_order(resources: list[Said], jobs: dict[str, list[Said]]) -> Iterator[Said]:
@@ -20,7 +27,7 @@ def in_order(resources: list[Said], jobs: dict[str, list[Said]]) -> Iterator[Sai
     yield from kept
     if any(_RESOURCES in parts.users[each[1]] for each in kept if _is_drop(each)):
         # The next deployment restores these.
-        yield from (each for each in resources if isinstance(each[0], s.Declare | s.ListedGrant))
+        yield from (each for each in resources if isinstance(each[0], _DEPLOYED))
     for job, said in jobs.items():
         if job not in rebuilding:
             yield from parts.without_undoing(job, said)
@@ -34,7 +41,9 @@ class _Parts:
         for part, said in parts.items():
             for item, subject in said:
                 statement = inner(item)
-                if isinstance(statement, s.Targeted) and not isinstance(statement, s.Drop):
+                if isinstance(statement, s.Targeted) and not (
+                    isinstance(statement, s.Drop) or only_describes(item)
+                ):
                     for each in with_containers(subject):
                         self.users[each].add(part)
                 if isinstance(statement, s.Grant | s.ListedGrant):

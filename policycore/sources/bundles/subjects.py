@@ -51,6 +51,11 @@ def inner(item: Item) -> Item:
     return item.statement if isinstance(item, s.Perhaps) else item
 
 
+def only_describes(item: Item) -> bool:
+    """Whether it is a comment that neither makes nor uses its object."""
+    return isinstance(statement := inner(item), s.SetComment) and statement.if_exists
+
+
 def is_temporary(item: Item) -> bool:
     return isinstance(item, s.Create | s.Drop) and item.temporary
 
@@ -66,8 +71,7 @@ def claims(item: Item) -> list[object]:
         return [(each, statement.grantee) for each in privileges_of(statement)]
     if isinstance(statement, _MEAN_NO_ACCESS) or not isinstance(statement, s.Targeted):
         return []
-    plain = replace(statement, comment="") if isinstance(statement, s.Create) else statement
-    return [repr(replace(plain, target=s.Ref("")))]
+    return [repr(replace(s.without_comments(statement), target=s.Ref("")))]
 
 
 def _identify(ref: s.Ref, catalog: str, schema: str | None) -> str:

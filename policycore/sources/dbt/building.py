@@ -150,10 +150,8 @@ def _signature(node: Node) -> tuple[tuple[s.ColumnDefinition, ...], str]:
 
 
 def _comments(node: Node) -> Iterator[s.SetComment]:
-    if text := node.properties.get("description"):
-        yield s.SetComment(node.target, str(text).strip(), origin=node.origin())
-    for column in node.columns:
-        if (text := column.properties.get("description")) and column.name:
-            yield s.SetComment(
-                node.target, str(text).strip(), column.name, origin=node.origin(column.place)
-            )
+    """dbt writes them only with `persist_docs`, but they describe the object either way."""
+    columns = [(each.properties, each.name, each.place) for each in node.columns if each.name]
+    for properties, column, place in ((node.properties, None, node.place), *columns):
+        if text := str(properties.get("description") or "").strip():
+            yield s.SetComment(node.target, text, column, if_exists=True, origin=node.origin(place))

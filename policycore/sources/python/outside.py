@@ -76,6 +76,7 @@ class Outside(Process):
         if _ONLY_SHOWS.search(path):
             return opaque("shown", path=f"{path}()")
         self.risks += 1
+        sdk.keep_comment(self, path, arguments)
         if sdk.changes_access(path, arguments):
             sdk.follow(self, path, arguments)
         elif hints.names_a_change(path):
@@ -129,6 +130,7 @@ class Outside(Process):
 
     def unfollowed(self) -> Iterator[Item]:
         """What is judged when the run ends. SQL that was run may also go to a log."""
+        yield from self.api_comments
         yield from self.unread_sql()
         run = {each.strip() for each in self.said} if self.handed_over else set()
         for (text, origin), is_foreign in self.handed_over.items():

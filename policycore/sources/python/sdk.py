@@ -1,7 +1,8 @@
-"""Calls of Databricks' SDK and REST API that change access."""
+"""Calls of Databricks' SDK and REST API that change access or set a comment."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from policycore.errors import Refusal
@@ -9,7 +10,7 @@ from policycore.language import statements as s
 from policycore.sources.python import hints, inputs
 from policycore.sources.python.containers import is_definite
 from policycore.sources.python.sql import SqlRunner
-from policycore.sources.python.values import Arguments, Text, Unknown, is_open, sketch
+from policycore.sources.python.values import Arguments, Text, Unknown, is_open, is_text, sketch
 from policycore.sources.records import kind_of, named, spelled
 
 _CHANGES_ACCESS = re.compile(
@@ -20,7 +21,15 @@ _SETS_OBJECT = re.compile(
     r"\.(catalogs|schemas|tables|volumes|functions|registered_models|external_locations"
     r"|(storage_)?credentials|connections|metastores)\.(create|update)\w*$"
 )
+_SETS_COMMENT = re.compile(
+    r"\.(catalog|schema|volume|registered_model|external_location|(?:storage_)?credential"
+    r"|connection|share|recipient|provider)s\.(?:create|update)\w*$"
+)
 _ACCESS_KEYWORDS = {"owner", "isolation_mode", "read_only"}
+# The first parameters of `create`, in the SDK's order.
+_NAMED_BY = dict.fromkeys(("VOLUME", "MODEL"), ("catalog_name", "schema_name", "name")) | {
+    "SCHEMA": ("name", "catalog_name")
+}
 _ACCESS_PATH = re.compile(
     r"unity-catalog/(permissions|(workspace-)?bindings|policies)\b|/scim/v2/Groups\b"
 )
@@ -63,6 +72,23 @@ def follow(runner: SqlRunner, path: str, arguments: Arguments) -> None:
         runner.note_progress(repr(statements))
         names = sketch(arguments.get(1, "full_name")) + repr(statements)
         runner.emit(statements, runner.origin_of(names))
+
+
+def keep_comment(runner: SqlRunner, path: str, arguments: Arguments) -> None:
+    """From a call such as `schemas.create(name, catalog_name, comment=...)`."""
+    text, found = arguments.keywords.get("comment"), _SETS_COMMENT.search(path)
+    if not (found and is_text(text)) or runner.is_probing:
+        return
+    with suppress(_NotKnown, Refusal):
+        kind = kind_of(found[1])
+        keys = _NAMED_BY.get(kind, ("name",)) if ".create" in found[0] else ("full_name",)
+        given = {key: arguments.get(position, key) for position, key in enumerate(keys)}
+        parts = [given[key] for key in ("catalog_name", "schema_name") if key in given]
+        parts.append(given.get("name") or given.get("full_name") or arguments.keywords.get("name"))
+        target = named(kind, ".".join(_name(runner, each) for each in parts))
+        origin = runner.frames[-1].origin
+        comment = s.SetComment(target, _name(runner, text).strip(), if_exists=True, origin=origin)
+        runner.api_comments.append(comment)
 
 
 def _grants(runner: SqlRunner, arguments: Arguments) -> Iterator[s.Statement]:

@@ -46,6 +46,7 @@ class SqlRunner(Evaluator):
         self.items: list[Item] = []
         self.short_names = ShortNames()
         self.unread: list[Unread] = []
+        self.api_comments: list[Item] = []  # applied last, once the run has named their objects
         self.said: set[str] = set()  # the text of each statement
         self.is_probing = False  # it follows a function that nothing calls, to see what it holds
 

@@ -1,6 +1,7 @@
 """The tables that pipelines define, and that DataFrames are saved as."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from policycore.sources.python.values import (
     Text,
     Unknown,
     is_open,
+    is_text,
     joined,
     needs_of,
     sketch,
@@ -96,7 +98,7 @@ def _streams(frame: Any) -> bool:
 
 
 def define(runner: SqlRunner, name: Any, frame: Any, options: Arguments, kind: str) -> None:
-    """A pipeline's table, with its `row_filter` and the masks in its `schema`."""
+    """A pipeline's table, with its `row_filter` and `comment`, and what its `schema` says."""
     keywords = options.keywords
     if keywords.get("private") is True or keywords.get("temporary") is True:
         declare_temporary(runner, name, frame, in_pipeline=True)  # no one else can read it
@@ -113,6 +115,29 @@ def define(runner: SqlRunner, name: Any, frame: Any, options: Arguments, kind: s
         runner.report(message, advice_for(needs_of(row_filter)))
     if isinstance(schema, str | Text) and _MASK.search(sketch(schema)):
         _set_masks(runner, joined(["CREATE TABLE ", name, " (", schema, ")"]))
+    target = s.Ref(kind, split_name(inputs.as_variable(runner.variables, name)) or ())
+    for column, text in ((None, keywords.get("comment")), *_column_comments(runner, schema)):
+        if is_text(text) and text and target.parts and not runner.is_probing:
+            written = inputs.as_variable(runner.variables, text).strip()
+            comment = s.SetComment(target, written, column, if_exists=True)
+            runner.emit([comment], runner.frames[-1].origin)
+
+
+def _column_comments(runner: SqlRunner, schema: Any) -> Iterator[tuple[str, Any]]:
+    """From a schema that is written as SQL, or as a `StructType`."""
+    if is_text(schema):
+        for item in parsed(joined(["CREATE TABLE t (", schema, "\n)"]), runner.variables):
+            yield from ((each.name, each.comment) for each in getattr(item, "columns", None) or ())
+        return
+    fields = _arguments(schema).get(0, "fields")
+    for field in map(_arguments, fields if isinstance(fields, list) else ()):
+        name, metadata = field.get(0, "name"), field.get(3, "metadata")
+        if isinstance(name, str) and isinstance(metadata, dict):
+            yield str(name), metadata.get("comment")
+
+
+def _arguments(call: Any) -> Arguments:
+    return (type(call) is Unknown and call.arguments) or Arguments([], {})
 
 
 def _set_masks(runner: SqlRunner, create: Any) -> None:

@@ -73,7 +73,7 @@ def _apply(plan: Plan, before: Inventory, after: Inventory) -> Iterator[Item]:
             yield from () if item in reported else (item,)
         elif item.origin not in untouched:
             yield item
-        elif not removals.keys().isdisjoint(_rests_on(item)):
+        elif type(item) is not s.SetComment and not removals.keys().isdisjoint(_rests_on(item)):
             message = "is lost: the plan destroys what it names, and does not apply it again"
             yield Notice(item.origin, message)
     yield from (drop for key, drop in removals.items() if key not in kept)
@@ -140,6 +140,8 @@ def _undoing(item: Item) -> s.Statement | None:
             return s.DropPolicy(item.target, item.name, if_exists=True)
         case s.SetReadOnly():
             return replace(item, read_only=False)
+        case s.SetComment():
+            return replace(item, text="")
         case s.Bind():
             return s.ForgetBinding(item.target, item.workspace)
     return None

@@ -153,7 +153,9 @@ def _object(kind: str, inventory: Inventory, attributes: Record) -> None:
 
 
 def _registered(kind: str, key: str, inventory: Inventory, attributes: Record) -> None:
-    inventory.declare(named(kind, attributes.text(key)), attributes.origin)
+    target = named(kind, attributes.text(key))
+    inventory.declare(target, attributes.origin)
+    inventory.describe(target, attributes)
 
 
 def _app(inventory: Inventory, attributes: Record) -> None:
@@ -172,8 +174,9 @@ def _legacy_access(inventory: Inventory, attributes: Record) -> None:
 def _service(kind: str, inventory: Inventory, attributes: Record) -> None:
     schema = named("SCHEMA", attributes.text("parent").removeprefix("schemas/"))
     name = attributes.text(f"{identities.attribute_name(kind)}_id")
-    owner = attributes.optional("owner", "effective_owner")
-    inventory.declare(s.Ref(kind, (*schema.parts, name)), attributes.origin, owner)
+    target = s.Ref(kind, (*schema.parts, name))
+    inventory.declare(target, attributes.origin, attributes.optional("owner", "effective_owner"))
+    inventory.describe(target, attributes)
 
 
 def _system_schema(inventory: Inventory, attributes: Record) -> None:

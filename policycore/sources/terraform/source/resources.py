@@ -20,7 +20,7 @@ from policycore.sources.terraform.source.scopes import Instance, Scope, failed, 
 # Where an unknown value can stand under its own name. Anywhere else it is a problem, if it is read.
 _NAME = re.compile(
     r"(?:.*_)?(?:name|fullname|username|id|owner|principal|url|root|location|parent|comment)"
-    rf"|database|{'|'.join(SECURABLES)}"
+    rf"|description|database|{'|'.join(SECURABLES)}"
 )
 _NAMES = re.compile(r"(?:.*_)?principals")
 # What the provider fills in, and the readers ask for.
