@@ -17,7 +17,6 @@ from policycore.metastore import names, paths, values
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import kinds_by_action, program
 from policycore.metastore.privileges import KINDS
-from policycore.metastore.session import tombstone
 from policycore.suggestions import did_you_mean
 
 FILE_ACTIONS = ("READ FILES", "WRITE FILES")
@@ -119,14 +118,14 @@ def resolve_principal(estate: Estate, name: str, groups: Iterable[str] | None = 
         if name.startswith(names.RECIPIENT) and groups is None:
             return str(Recipient(name))
         name = name if estate.kind_of_principal(name) else names.guess_principal(name)[1]
-    if groups is None or estate.store.has("dropped", tombstone("principal", name)):
+    if groups is None or estate.store.has("dropped", names.tombstone("principal", name)):
         return name
     if isinstance(groups, str) or not isinstance(groups, Iterable):
         raise RequestError(f"groups is a list of names, not {groups!r}")
     listed = [_label(_text(group, "group")) for group in groups]
-    vouching.check_login(estate.store, name)
+    vouching.check_login(estate.facts, name)
     for group in listed:
-        vouching.check_group(estate.store, group)
+        vouching.check_group(estate.facts, group)
     return values.vouch(name, listed)
 
 

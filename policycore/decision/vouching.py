@@ -7,13 +7,13 @@ written another way is not: it would slip out from under the policies that bind 
 import unicodedata
 from collections.abc import Iterator
 
-from policycore.datalog.store import Store
 from policycore.errors import RequestError
 from policycore.metastore import names
+from policycore.metastore.facts import Facts
 
 
-def check_login(store: Store, login: str) -> None:
-    kind = store.value("principal", login)
+def check_login(facts: Facts, login: str) -> None:
+    kind = facts.principal_kind(login)
     if kind == "GROUP" or login.startswith(names.RECIPIENT):
         raise RequestError(f"groups= is for a user or service principal, and {login} is neither")
     if kind == "PRINCIPAL":  # whoever logged in under this name would get the group's grants
@@ -22,20 +22,20 @@ def check_login(store: Store, login: str) -> None:
             " If it is a user, declare it with CREATE USER."
         )
     if kind is None:
-        _check_unknown(store, login, "principal")
-        for application_id, _ in store.match("display_name", None, login):
+        _check_unknown(facts, login, "principal")
+        for application_id in facts.displayed_as(login):
             raise RequestError(f"{login} is a display name. Use its ID, {application_id}.")
 
 
-def check_group(store: Store, group: str) -> None:
-    if store.value("principal", group) is None:
-        _check_unknown(store, group, "group")
+def check_group(facts: Facts, group: str) -> None:
+    if facts.principal_kind(group) is None:
+        _check_unknown(facts, group, "group")
 
 
-def _check_unknown(store: Store, name: str, noun: str) -> None:
+def _check_unknown(facts: Facts, name: str, noun: str) -> None:
     for spelling in _spellings(name):
-        twins = [spelling] if store.value("principal", spelling) else []
-        for twin in twins or store.bucket("folded", 0, spelling):
+        twins = [spelling] if facts.principal_kind(spelling) else []
+        for twin in twins or facts.spelled_like(spelling):
             raise RequestError(
                 f"the {noun} {name!a} is not known, and differs little from {twin!a}"
             )

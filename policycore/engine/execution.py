@@ -37,7 +37,7 @@ class Outcome(NamedTuple):
 
 class _WitnessedSession(Session):
     def __init__(self, estate: Estate, settings: Settings) -> None:
-        super().__init__(estate.store, estate.evaluator, settings)
+        super().__init__(estate, settings)
         self.suspects.is_final = True
         self.authorized: list[Request] = []
 

@@ -100,10 +100,10 @@ def _build(
         exclusions = Exclusions(_texts(options, "exclude"))
         loader = Loader(variables, options.get("progress"), exclusions, short_names)
         run = Run(estate, settings)
-        items = chain(read(loader), loader.finish(estate.store))
+        items = chain(read(loader), loader.finish(estate.facts))
         problems = run.apply(items, undoable=False)
         if keeps_unknowns and loader.formats:  # what a snapshot holds was judged when it was made
-            problems += run.apply(unknown_names.findings(estate.store))
+            problems += run.apply(unknown_names.findings(estate.facts))
         problems = loader.with_ids(problems) if problems else []
         accepted = _texts(options, "accept")
         if not options.get("keep_going") and (

@@ -23,7 +23,7 @@ class _Rehearsal(Session):
     """A trusted session that notes the authority that a checked one would need."""
 
     def __init__(self, estate: Estate, workspace: str) -> None:
-        super().__init__(estate.store, estate.evaluator, Settings({}))
+        super().__init__(estate, Settings({}))
         self.workspace = workspace
         self.demands: list[Fact] = []
 

@@ -14,7 +14,6 @@ from policycore.explain.wording import Wording
 from policycore.metastore import names, values
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import program
-from policycore.metastore.typos import peers
 from policycore.suggestions import nearest
 from policycore.unknowns import split_dots
 
@@ -140,7 +139,7 @@ class Narrator:
 def suggest(estate: Estate, sort: str, name: str) -> str:
     """The nearest known name, or "". The slip may be in the name of a container."""
     if sort == "principal" and "@" not in name:  # `ana` for `ana@co.com`
-        emails = (each for each in peers(estate.store, sort, name) if "@" in each)
+        emails = (each for each in estate.facts.peers(sort, name) if "@" in each)
         if same := [each for each in emails if each.partition("@")[0] == name.lower()]:
             return min(same)
     if sort != "securable":
@@ -171,7 +170,7 @@ def _by_slip(estate: Estate, sort: str, name: str) -> str:
         name = name.replace(f"{container}.", f"{better}.", 1)
         if estate.kind_of(name):
             return name
-    return nearest(name, peers(estate.store, sort, name)) or ""
+    return nearest(name, estate.facts.peers(sort, name)) or ""
 
 
 @cache

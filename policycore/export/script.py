@@ -1,41 +1,41 @@
 """The whole estate, section by section, in an order in which it can be applied."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
-from policycore.datalog.store import Store
 from policycore.errors import PolicyError, Refusal, printable
-from policycore.export import objects
-from policycore.export.objects import BURIED, Facts
+from policycore.export import securables
+from policycore.export.securables import ref, target
 from policycore.language import statements as s
 from policycore.language import writes
 from policycore.language.printing import to_sql
 from policycore.language.quoting import trust_comment
-from policycore.metastore import names, values
+from policycore.metastore import names
 from policycore.metastore.effects.grants import DEFAULT_GRANT
 from policycore.metastore.effects.tags import SYSTEM_PREFIXES
+from policycore.metastore.facts import Facts
 from policycore.metastore.privileges import WORKSPACE_CATALOG
+from policycore.sql.model import Body
 from policycore.unknowns import split_dots
 
 Section = tuple[str, list[str]]  # a heading, and statements or comments
+_Statements = Iterator[s.Statement]
 
 _FORMER_OWNER = "dropped owner"
-_NAMING = {"uses": 2, "calls": 1, "policy_tag": 1, "credential": 1, "mounted": 1}  # which column
 
 
-def sections(store: Store) -> list[Section]:
-    script = _Script(Facts(store))
+def sections(facts: Facts) -> list[Section]:
     try:
-        found = [(heading, [*map(to_sql, statements)]) for heading, statements in script.parts()]
+        found = [(heading, [*map(to_sql, part)]) for heading, part in _Script(facts).parts()]
     except Refusal as refusal:
         raise PolicyError(refusal.message) from None
     unknown = [
         comment(f"{privilege} on {names.describe(securable, None)} to {grantee}")
-        for securable, privilege, grantee in sorted(store.origins("unknown_grant"))
+        for securable, privilege, grantee, _ in facts.unknown_grants()
     ]
-    trusted = [trust_comment(names.plain(each)) for (each,) in sorted(store.origins("trusted"))]
+    trusted = [trust_comment(names.plain(each)) for each in sorted(facts.trusted_functions())]
     found.append(("Functions that their authors vouch for", trusted))
     found.append(("Privileges that are not known, and give nothing", unknown))
     return [(heading, lines) for heading, lines in found if lines]
@@ -48,249 +48,227 @@ def comment(text: str) -> str:
 
 class _Script:
     def __init__(self, facts: Facts) -> None:
-        self.facts, self.store = facts, facts.store
-        everything = sorted(facts.grouped("kind"), key=lambda each: names.split(each)[::-1])
-        self.buried = [each for each in everything if each.startswith(BURIED)]
-        self.live = [each for each in everything if not each.startswith(BURIED)]
+        self.facts = facts
+        everything = sorted(facts.securable_names(), key=lambda each: names.split(each)[::-1])
+        self.dropped = [each for each in everything if each.startswith(names.DROPPED)]
+        self.live = [each for each in everything if not each.startswith(names.DROPPED)]
         self.own_catalogs = {
             workspace: re.sub(r"\W", "_", workspace).lower()
-            for workspace in facts.grouped("role_group")
+            for workspace in sorted(facts.workspaces_with_catalogs())
         }
-        self.context: tuple[str | None, str | None] = (None, None)
-        named = {row[at] for name, at in _NAMING.items() for row in self.store.origins(name)}
-        self.gone = {each for each in named if not self.store.value("kind", each)}
-        self.stale_values = _stale_values(self.store)
+        self.context: tuple[str | None, str | None] = (None, None)  # as the last USE set it
+        self.gone = facts.dangling_names()
+        self.stale_values = _stale_values(facts)
 
     def parts(self) -> Iterator[tuple[str, Iterable[s.Statement]]]:
-        leaves = [
-            each
-            for each in self.live
-            if len(split_dots(names.plain(each))) == 3 and not _is_tag(each)
-        ]
+        leaves = [e for e in self.live if len(split_dots(names.plain(e))) == 3 and not _is_tag(e)]
         outer = sorted(set(self.live) - set(leaves), key=_outer_order)
         yield "Workspaces and principals", self._principals()
         yield "Memberships", self._memberships()
         yield "Catalogs, schemas and what lies outside them", self._created(outer)
-        yield "Dropped tables that UNDROP can bring back", self._buried()
+        yield "Dropped tables that UNDROP can bring back", self._dropped()
         yield "Tables, views, volumes and functions", self._created(self._sources_first(leaves))
         yield "Flows", self._flows()
         yield "Named by the sources, and created by none", self._assumed()
         yield "Owners, bindings, tags, protections and grants", self._settings()
         yield "What was changed or dropped after something came to name it", self._aftermath()
-        yield (
-            "Default collations",
-            (each for name in self.live for each in objects.default_collation(self.facts, name)),
-        )
-        yield (
-            "Comments",
-            (each for name in self.live for each in objects.comments(self.facts, name)),
-        )
+        yield "Default collations", self._of_each(securables.default_collation)
+        yield "Comments", self._of_each(securables.comments)
 
-    def _principals(self) -> Iterator[s.Statement]:
-        facts, value = self.facts, self.store.value
-        for workspace in facts.grouped("workspace"):
+    def _of_each(self, write: Callable[[Facts, str], _Statements]) -> _Statements:
+        return (statement for each in self.live for statement in write(self.facts, each))
+
+    def _principals(self) -> _Statements:
+        facts = self.facts
+        for workspace in sorted(facts.workspaces()):
             yield s.CreateWorkspace(workspace, with_catalog=workspace in self.own_catalogs)
-        built_in = {names.EVERYONE, *(row[2] for row in self.store.origins("role_group"))}
-        granted = {row[2] for row in self.store.origins("granted")}
-        granted |= {row[1] for row in self.store.origins("owner")}
-        for kind, name in sorted(map(self._member, facts.grouped("principal").keys() - built_in)):
-            # One whose kind no source gave is left to be assumed again, where that will happen.
-            if value("principal", name) != "PRINCIPAL" or name not in granted:
-                yield s.CreatePrincipal(
-                    kind, name, False, value("display_name", name), value("local_group", name)
-                )
-        for name in facts.grouped("deactivated"):
-            yield s.SetActive(*self._member(name), active=False)
+        principals = [*filter(None, map(facts.principal, sorted(facts.principal_names())))]
+        for each in sorted(principals, key=lambda each: self._member(each.name)):
+            kind, name = self._member(each.name)
+            is_built_in = name == names.EVERYONE or facts.is_role_group(name)
+            # CREATE would settle a kind that no source gave. A GRANT or OWNER TO assumes it again.
+            holds_something = facts.privileges_granted_to(name) or facts.owned_by(name)
+            if not (is_built_in or (each.kind == "PRINCIPAL" and holds_something)):
+                yield s.CreatePrincipal(kind, name, False, each.display_name, each.local_workspace)
+        for each in principals:
+            if not each.is_active:
+                yield s.SetActive(*self._member(each.name), active=False)
 
     def _member(self, name: str) -> s.Member:
-        kind = self.store.value("principal", name)
-        return s.Member("GROUP" if kind == "PRINCIPAL" else kind, name)
+        kind = self.facts.principal_kind(name)
+        return s.Member(kind if kind and kind != "PRINCIPAL" else "GROUP", name)
 
-    def _memberships(self) -> Iterator[s.Statement]:
-        store = self.store
-        for group, member in sorted(row[::-1] for row in store.origins("member")):
-            yield s.AlterGroup(group, True, (self._member(member),))
-        for group in self.facts.grouped("emptied"):
+    def _memberships(self) -> _Statements:
+        facts = self.facts
+        for group in sorted(facts.principal_names()):
+            for member in sorted(facts.members_of(group)):
+                yield s.AlterGroup(group, True, (self._member(member),))
+        for group in sorted(facts.emptied_groups()):
             yield s.CreatePrincipal("GROUP", group, if_not_exists=True, is_empty=True)
-        for admin in self.facts.grouped("account_admin"):
+        for admin in sorted(facts.account_admins()):
             yield s.AlterAccount(True, (self._member(admin),))
-        for workspace, role, member in sorted(row[::-1] for row in store.origins("assigned")):
+        assignments = sorted(facts.assignments(), key=lambda each: each[::-1])
+        for member, role, workspace in assignments:
             yield s.AlterWorkspace(workspace, True, (self._member(member),), role == "admin")
-        for workspace in self.facts.grouped("restricted"):
-            if not store.has("workspace", workspace):  # it was dropped, and stays closed
+        with_users = {each.workspace for each in assignments if each.role == "user"}
+        for workspace in sorted(facts.restricted_workspaces()):
+            if not facts.is_workspace(workspace):  # it was dropped, and stays closed
                 yield from (s.CreateWorkspace(workspace), s.DropWorkspace(workspace))
-            elif not store.match("assigned", None, "user", workspace):  # it is closed to all
+            elif workspace not in with_users:  # it is closed to all
                 everyone = (self._member(names.EVERYONE),)
                 yield from (s.AlterWorkspace(workspace, add, everyone) for add in (True, False))
 
     def _is_created(self, securable: str) -> bool:
         """Whether CREATE can, and must, be written for it."""
-        value = self.store.value
-        if securable.startswith("EXTERNAL LOCATION ") and not (
-            value("located", securable) and value("credential", securable)
+        facts = self.facts
+        if _is_location(securable) and not (
+            facts.location(securable) and facts.credential(securable)
         ):
             return False
         catalog, schema = [*split_dots(securable), ""][:2]
         comes_with_workspace = catalog in self.own_catalogs.values() and schema in ("", "default")
         is_system_tag = _is_tag(securable) and names.plain(securable).startswith(SYSTEM_PREFIXES)
-        return not (
-            securable == names.METASTORE
-            or comes_with_workspace
-            or is_system_tag
-            or self.store.has("assumed", securable)
-        )
+        is_built_in = securable == names.METASTORE or comes_with_workspace or is_system_tag
+        return not (is_built_in or facts.is_assumed(securable))
 
-    def _created(self, securables: Iterable[str]) -> Iterator[s.Statement]:
-        for securable in securables:
-            create = objects.creation(self.facts, securable)
-            if vanished := objects.vanished_columns(self.facts, securable):
+    def _created(self, listed: Iterable[str]) -> _Statements:
+        facts = self.facts
+        for securable in listed:
+            create = securables.creation(facts, securable)
+            if vanished := securables.vanished_columns(facts, securable):
                 create.columns = (*(create.columns or ()), *vanished)
             create.values += tuple(sorted(self.stale_values.get(securable, ())))
-            yield from self._use(self.store.value("definition", securable))
-            location, shares_root = create.location, objects.shares_root(self.facts, securable)
-            if self._is_created(securable) or (
-                create.body and self.store.has("assumed", securable)
-            ):
+            yield from self._use(facts.body(securable))
+            location, shares_root = create.location, securables.shares_root(facts, securable)
+            if self._is_created(securable) or (create.body and facts.is_assumed(securable)):
                 create.location, location = (None, location) if shares_root else (location, None)
                 yield create
-            elif create.source and create.target.kind == "EXTERNAL LOCATION":
+            elif create.source and _is_location(securable):
                 yield s.SetCredential(create.target, create.source)
             if location:
                 yield s.SetLocation(create.target, location, shares_root)
 
-    def _flows(self) -> Iterator[s.Statement]:
-        for table in self.live:
-            for name, definition in self.facts.rows("flow", table):
-                yield from self._use(definition)
-                yield s.AddFlow(self.facts.ref(table), name, values.decode_body(definition).text)
-        for table, written in sorted(self.store.origins("written")):
-            if " " not in table:
-                yield from self._use(written)
-                yield writes.into(tuple(split_dots(table)), values.decode_body(written).text)
+    def _flows(self) -> _Statements:
+        facts = self.facts
+        filled = sorted(each for each in facts.filled_tables() if " " not in each)
+        for table in filled:
+            for name, body in facts.flows(table).items():
+                yield from self._use(body)
+                yield s.AddFlow(ref(facts, table), name, body.text)
+        for table in filled:
+            for body in facts.writes(table):
+                yield from self._use(body)
+                yield writes.into(tuple(split_dots(table)), body.text)
 
-    def _use(self, definition: str | None) -> Iterator[s.Use]:
-        """The catalog and schema in which a body's short names were written."""
-        if definition:
-            body = values.decode_body(definition)
-            if body.catalog and body.schema and (body.catalog, body.schema) != self.context:
-                self.context = body.catalog, body.schema
-                yield s.Use(s.Ref("CATALOG", (body.catalog,)))
-                if body.schema != "default":
-                    yield s.Use(s.Ref("SCHEMA", (body.schema,)))
+    def _use(self, body: Body | None) -> Iterator[s.Use]:
+        """Go to the catalog and schema in which a body's short names were written."""
+        if body and body.catalog and body.schema and (body.catalog, body.schema) != self.context:
+            self.context = body.catalog, body.schema
+            yield s.Use(s.Ref("CATALOG", (body.catalog,)))
+            if body.schema != "default":
+                yield s.Use(s.Ref("SCHEMA", (body.schema,)))
 
     def _sources_first(self, leaves: list[str]) -> Iterator[str]:
-        bodies = self.facts.grouped("definition")
-        yield from (each for each in leaves if each not in bodies)
+        facts = self.facts
         graph = {
-            each: [row[1] for row in self.facts.rows("uses", each) if row[0] != "MODIFY"]
-            + [*self.facts.each("maybe_calls", each)]
-            for each in leaves
-            if each in bodies
+            each: [*sorted(facts.read_by(each)), *sorted(facts.maybe_calls(each))]
+            for each in filter(facts.has_body, leaves)
         }
+        yield from (each for each in leaves if each not in graph)
         yield from (each for each in TopologicalSorter(graph).static_order() if each in graph)
 
-    def _buried(self) -> Iterator[s.Statement]:
-        for table in self.buried:
-            create = objects.creation(self.facts, table)
+    def _dropped(self) -> _Statements:
+        facts = self.facts
+        for table in self.dropped:
             # What it read has no bearing on UNDROP, and may be gone.
-            yield replace(create, body=None)
-            yield from objects.settings(self.facts, table)
-            yield from objects.default_collation(self.facts, table)
-            yield from objects.comments(self.facts, table)
-            if table.removeprefix(BURIED) not in self.gone:  # or a view must name it first
-                yield s.Drop(self.facts.named(table))
+            yield replace(securables.creation(facts, table), body=None)
+            yield from securables.settings(facts, table)
+            yield from securables.default_collation(facts, table)
+            yield from securables.comments(facts, table)
+            # One that a view still names is dropped later, once the view has been created.
+            if table.removeprefix(names.DROPPED) not in self.gone:
+                yield s.Drop(target(facts, table))
 
-    def _assumed(self) -> Iterator[s.Statement]:
-        """A statement that changes nothing keeps an assumed name known, and no longer suspect."""
-        parents = {row[1] for row in self.store.origins("parent")}
-        for securable in self.live:
-            is_named = (
-                securable in parents
-                or self.facts.rows("granted", securable)
-                or self.facts.rows("owner", securable)
+    def _assumed(self) -> _Statements:
+        """A harmless statement names each, so that it exists and is not taken for a typo."""
+        facts = self.facts
+        for each in self.live:
+            is_assumed = facts.is_assumed(each) or (
+                _is_location(each) and not self._is_created(each)
             )
-            if not is_named and (
-                self.store.has("assumed", securable)
-                or (securable.startswith("EXTERNAL LOCATION ") and not self._is_created(securable))
+            if is_assumed and not (
+                facts.children(each) or facts.grants_on(each) or facts.owner(each)
             ):
-                yield s.OtherChange(self.facts.ref(securable), "SET PROPERTIES")
+                yield s.OtherChange(ref(facts, each), "SET PROPERTIES")
 
-    def _settings(self) -> Iterator[s.Statement]:
+    def _settings(self) -> _Statements:
         catalog, privilege, everyone = DEFAULT_GRANT
-        if self.store.has("default_revoked", catalog):  # any grant that was made again follows
-            yield s.Revoke(self.facts.ref(catalog), (privilege,), everyone)
-        for securable in self.live:
-            yield from objects.settings(self.facts, securable)
+        if self.facts.lacks_default_grant(catalog):  # if it was granted again, that follows
+            yield s.Revoke(ref(self.facts, catalog), (privilege,), everyone)
+        yield from self._of_each(securables.settings)
 
-    def _aftermath(self) -> Iterator[s.Statement]:
-        store, facts = self.store, self.facts
+    def _aftermath(self) -> _Statements:
+        facts = self.facts
         for tag in filter(_is_tag, self.live):
-            allowed = facts.each("allowed_value", tag)
+            allowed = sorted(facts.allowed_values(tag))
             if allowed and (tag in self.stale_values or not self._is_created(tag)):
-                yield s.SetTagValues(facts.ref(tag), tuple(filter(None, allowed)))
+                yield s.SetTagValues(ref(facts, tag), tuple(filter(None, allowed)))
         for workspace, catalog in self.own_catalogs.items():
             yield from self._lost_defaults(workspace, catalog)
-        for table in facts.grouped("attached"):
-            if table not in self.buried and objects.vanished_columns(facts, table):
-                yield from self._use(store.value("definition", table))
-                yield replace(objects.creation(facts, table), on_existing="replace")
-        for securable in sorted({_outermost_missing(store, each) for each in self.gone}):
-            ref = facts.ref(securable)
-            if ref.kind == "TABLE" and not store.value("kind", BURIED + securable):
-                ref = ref._replace(kind="VIEW")  # unlike a table, it leaves nothing to UNDROP
-                yield s.Create(ref)
-            yield s.Drop(ref, cascade=True)
-        if orphans := [each for each in facts.grouped("orphaned") if each not in self.buried]:
+        for table in self.live:
+            if securables.vanished_columns(facts, table):
+                yield from self._use(facts.body(table))
+                yield replace(securables.creation(facts, table), on_existing="replace")
+        for securable in sorted({_outermost_missing(facts, each) for each in self.gone}):
+            missing = ref(facts, securable)
+            if missing.kind == "TABLE" and not facts.kind(names.DROPPED + securable):
+                missing = missing._replace(
+                    kind="VIEW"
+                )  # unlike a table, it leaves nothing to UNDROP
+                yield s.Create(missing)
+            yield s.Drop(missing, cascade=True)
+        if orphans := sorted(facts.orphans().keys() - self.dropped):
             yield s.CreatePrincipal("GROUP", _FORMER_OWNER)
-            yield from (s.SetOwner(facts.named(each), _FORMER_OWNER) for each in orphans)
+            yield from (s.SetOwner(target(facts, each), _FORMER_OWNER) for each in orphans)
             yield s.DropPrincipal("GROUP", _FORMER_OWNER)
 
-    def _lost_defaults(self, workspace: str, catalog: str) -> Iterator[s.Statement]:
+    def _lost_defaults(self, workspace: str, catalog: str) -> _Statements:
         """What CREATE WORKSPACE ... WITH CATALOG gives, and has since been taken away."""
-        store, schema = self.store, f"{catalog}.default"
-        groups = {row[0]: row[1] for row in self.facts.rows("role_group", workspace)}
+        facts, groups = self.facts, self.facts.role_groups(workspace)
         for securable, role, key in (
             (names.METASTORE, "admin", "admins_on_metastore"),
             (catalog, "user", "users_on_catalog"),
-            (schema, "user", "users_on_default_schema"),
+            (f"{catalog}.default", "user", "users_on_default_schema"),
         ):
-            target = self.facts.ref(securable)
-            if not store.value("kind", securable):
-                yield s.Drop(target, cascade=True)
+            on, group = ref(facts, securable), groups[role]
+            if not facts.kind(securable):
+                yield s.Drop(on, cascade=True)
                 return
-            lost = [
-                p
-                for p in WORKSPACE_CATALOG[key]
-                if not store.has("granted", securable, p, groups[role])
-            ]
-            if lost:
-                yield s.Revoke(target, tuple(lost), groups[role])
-            if securable == catalog and not store.has("bound", catalog, workspace):
-                yield from (s.SetIsolation(target, True), s.Unbind(target, workspace))
-                yield s.SetIsolation(target, store.has("isolated", catalog))
+            if lost := [p for p in WORKSPACE_CATALOG[key] if not facts.grant(securable, p, group)]:
+                yield s.Revoke(on, tuple(lost), group)
+            if securable == catalog and workspace not in facts.bound_workspaces(catalog):
+                yield from (s.SetIsolation(on, True), s.Unbind(on, workspace))
+                yield s.SetIsolation(on, facts.is_isolated(catalog))
 
 
-def _stale_values(store: Store) -> dict[str, set[str]]:
-    """The values in use that a governed tag no longer allows. It must, while they are set."""
-    used = [row[-2:] for relation in ("tag", "column_tag") for row in store.origins(relation)]
-    conditions = [
-        row[-1] for each in ("policy_when", "policy_match") for row in store.origins(each)
-    ]
-    tests = (t for each in conditions for term in values.decode_condition(each) for t in term)
+def _stale_values(facts: Facts) -> dict[str, set[str]]:
+    """The values in use that a governed tag no longer allows. Setting them needs them allowed."""
+    used = {(tag.key, tag.value) for tag in (*facts.all_tags(), *facts.all_column_tags())}
+    used |= {(test.key, test.value or "") for each in facts.policies() for test in each.tag_tests}
     found: dict[str, set[str]] = {}
-    for key, value in {*used, *((test.key, test.value or "") for test in tests)}:
-        tag = f"GOVERNED TAG {key}"
-        if (
-            value
-            and store.match("allowed_value", tag, None)
-            and not store.has("allowed_value", tag, value)
-        ):
+    for key, value in used:
+        allowed = facts.allowed_values(tag := f"GOVERNED TAG {key}")
+        if value and allowed and value not in allowed:
             found.setdefault(tag, set()).add(value)
     return found
 
 
 def _is_tag(securable: str) -> bool:
     return securable.startswith("GOVERNED TAG ")
+
+
+def _is_location(securable: str) -> bool:
+    return securable.startswith("EXTERNAL LOCATION ")
 
 
 def _outer_order(securable: str) -> tuple[int, str]:
@@ -300,7 +278,8 @@ def _outer_order(securable: str) -> tuple[int, str]:
     return later.index(namespace) if namespace in later else -1, securable
 
 
-def _outermost_missing(store: Store, securable: str) -> str:
+def _outermost_missing(facts: Facts, securable: str) -> str:
     container = names.parent_of(securable)
-    is_missing = container is not None and not store.value("kind", container)
-    return _outermost_missing(store, container) if container and is_missing else securable
+    if container and not facts.kind(container):
+        return _outermost_missing(facts, container)
+    return securable

@@ -131,7 +131,7 @@ def apply_all(
             problems.append(worded.at(item.origin))
         if not undoable:
             store.journal.clear()
-    problems += session.suspects.problems(store)
+    problems += session.suspects.problems(session.facts)
     problems += trust.misplaced(session)
     session.suspects.found.clear()
     if not undoable:

@@ -40,16 +40,28 @@ class Estate:
         return fork
 
     def session(self, settings: Settings | None = None) -> Session:
-        return Session(self.store, self.evaluator, settings or self.settings)
+        return Session(self, settings or self.settings)
+
+    @property
+    def version(self) -> int:
+        """It goes up with each change to the facts, and with each undoing of one."""
+        return self.store.writes
+
+    def mark(self) -> int:
+        """The number of changes that are not yet committed. `undo_to` goes back to it."""
+        return len(self.store.journal)
+
+    def undo_to(self, mark: int) -> None:
+        self.store.undo_to(mark)
 
     @contextmanager
     def trial(self) -> Iterator[None]:
         """Undo, at the end, whatever is changed inside."""
-        mark = len(self.store.journal)
+        mark = self.mark()
         try:
             yield
         finally:
-            self.store.undo_to(mark)
+            self.undo_to(mark)
 
     def describe(self, securable: str) -> str:
         return names.describe(securable, self.kind_of(securable))

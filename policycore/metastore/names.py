@@ -14,6 +14,7 @@ from policycore.unknowns import known_pieces, split_dots
 METASTORE = "METASTORE"
 EVERYONE = "account users"
 RECIPIENT = "RECIPIENT "  # starts the name of each
+DROPPED = "DROPPED TABLE "  # starts the name of a table that UNDROP can bring back
 LEGACY_CATALOG = "hive_metastore"
 BUILT_IN_CATALOGS = (LEGACY_CATALOG, "samples", "system")
 LINEAGE_TABLES = frozenset(("system.access.table_lineage", "system.access.column_lineage"))
@@ -38,6 +39,11 @@ def default_kind(written: str) -> str:
 def written_kind(kind: str) -> str:
     """What SQL calls a stored kind."""
     return KINDS[kind].written if kind in KINDS else kind
+
+
+def grant_keyword(kind: str) -> str:
+    """What GRANT calls a kind, after ON."""
+    return _SQL_KINDS.get(written := written_kind(kind), written)
 
 
 def depth(kind: str) -> int:
@@ -100,6 +106,11 @@ def guess_principal(name: str) -> tuple[str, str]:
     if _APPLICATION_ID.fullmatch(name):
         return "SERVICE PRINCIPAL", name.lower()
     return "PRINCIPAL", name
+
+
+def tombstone(sort: str, name: str) -> str:
+    """The name under which `dropped` remembers a securable, principal or workspace."""
+    return name if sort == "securable" else f"{sort.upper()} {name}"
 
 
 def split(securable: str) -> tuple[str, str]:
@@ -167,6 +178,5 @@ def describe(securable: str, kind: str | None) -> str:
 def as_sql(securable: str, kind: str | None) -> str:
     """As it stands after ON in a GRANT: ``TABLE prod.`front-desk`.tickets``."""
     namespace, name = split(securable)
-    keyword = written_kind(kind or namespace)
     quoted = quote(name) if namespace == "GOVERNED TAG" else quote_name(name)
-    return f"{_SQL_KINDS.get(keyword, keyword)} {quoted}" if name else METASTORE
+    return f"{grant_keyword(kind or namespace)} {quoted}" if name else METASTORE

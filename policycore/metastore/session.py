@@ -2,20 +2,21 @@
 
 import sys
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from policycore.datalog.evaluator import Evaluator
 from policycore.datalog.program import Row
-from policycore.datalog.store import Store
 from policycore.errors import Notice, Origin, Refusal
 from policycore.language.statements import Ref, Statement
 from policycore.metastore import names
 from policycore.metastore.privileges import KINDS
 from policycore.metastore.twins import refuse_twin
-from policycore.metastore.typos import Name, Suspects, peers
+from policycore.metastore.typos import Name, Suspects
 from policycore.sql.model import Body
 from policycore.suggestions import did_you_mean
 from policycore.unknowns import DEFAULT_CATALOG, how_to_give, unknowns_in
+
+if TYPE_CHECKING:
+    from policycore.metastore.estate import Estate
 
 _MOST_SUGGESTIONS = 100  # each one reads every known name
 
@@ -55,16 +56,15 @@ class Impossible(Unauthorized):
 
 
 class Session:
-    def __init__(self, store: Store, evaluator: Evaluator, settings: Settings) -> None:
-        self.store = store
-        self.evaluator = evaluator
+    def __init__(self, estate: "Estate", settings: Settings) -> None:
+        self.store, self.facts, self.evaluator = estate.store, estate.facts, estate.evaluator
         self.settings = settings
         self.suspects = Suspects()
         self.notices: list[Notice] = []
         self.origin = Origin("")
         self.statement_type: type = Statement
-        self.kind_of = store.getter("kind")
-        self.kind_of_principal = store.getter("principal")
+        self.kind_of = estate.kind_of
+        self.kind_of_principal = estate.kind_of_principal
         self.accented_tags: set[tuple[str, str]] = set()  # to tell their Unicode forms apart
         self.unknown_tags: dict[str, str] = {}  # each key that was set to an unknown value
         self.of_earlier_files: dict[str, Temporary] = {}  # by `place_of`
@@ -177,7 +177,7 @@ class Session:
             securable = names.parent_of(securable)
 
     def is_assumed(self, securable: str) -> bool:
-        return self.store.has("assumed", securable)
+        return self.facts.is_assumed(securable)
 
     def is_a(self, securable: str, class_: str) -> bool:
         return class_ in KINDS[self.kind_of(securable)].classes
@@ -239,10 +239,10 @@ class Session:
             )
         if name.startswith(names.RECIPIENT):
             raise Refusal(f"{name} would be taken for a recipient")
-        for application_id, _ in self.store.match("display_name", None, name):
+        for application_id in self.facts.displayed_as(name):
             advice = f"Use its application ID: `{application_id}`."
             raise Refusal(f"{name} is the display name of a service principal", advice)
-        for _, group in self.store.match("folded", name.lower(), None):
+        for group in self.facts.spelled_like(name.lower()):
             if group != name and self.kind_of_principal(group) == "GROUP":
                 advice = "Group names are case-sensitive."
                 raise Refusal(f"{name} differs only in case from the group {group}", advice)
@@ -259,16 +259,16 @@ class Session:
         return name
 
     def check_new_workspace(self, name: str) -> None:
-        refuse_twin(name, lambda each: self.store.has("workspace", each), f"workspace {name}")
+        refuse_twin(name, self.facts.is_workspace, f"workspace {name}")
 
     def _check_assumable(self, sort: str, name: str, described: str) -> None:
-        if dropped := self.store.origin("dropped", tombstone(sort, name)):
+        if dropped := self.facts.dropped_at(sort, name):
             raise Refusal(f"{described} was dropped or renamed at {dropped}")
         if not self.may_assume:
             is_outsider = self.settings.principal is not None
             self._misses += 1
             suggests = not is_outsider and self._misses <= _MOST_SUGGESTIONS
-            advice = did_you_mean(name, peers(self.store, sort, name)) if suggests else ""
+            advice = did_you_mean(name, self.facts.peers(sort, name)) if suggests else ""
             raise Refusal(f"{described} does not exist", advice)
 
     def _check_known(self, name: str) -> None:
@@ -278,8 +278,3 @@ class Session:
     def _suspect(self, name: Name, restricts: bool) -> None:
         if restricts:
             self.suspects.add(name, self.statement_type, self.origin)
-
-
-def tombstone(sort: str, name: str) -> str:
-    """The name under which `dropped` remembers a securable, principal or workspace."""
-    return name if sort == "securable" else f"{sort.upper()} {name}"

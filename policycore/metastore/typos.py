@@ -2,12 +2,12 @@
 a call of `execute` ends."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from policycore.datalog.store import Store
 from policycore.errors import Origin, Problem
 from policycore.language import statements as s
 from policycore.metastore import names
+from policycore.metastore.facts import Facts
 from policycore.suggestions import Speller, nearest
 from policycore.unknowns import how_to_give, unknowns_in
 
@@ -37,16 +37,16 @@ class Suspects:
         if name in self.found and self.found[name][0] is not statement_type:
             del self.found[name]
 
-    def problems(self, store: Store) -> Iterator[Problem]:
+    def problems(self, facts: Facts) -> Iterator[Problem]:
         spellers: dict[object, Speller] = {}
         doubted = {name for name, (type_, _) in self.found.items() if type_ is not s.SetTags}
         for number, ((sort, name), (statement_type, origin)) in enumerate(self.found.items()):
             if sort == "securable" and (
-                name in names.BUILT_IN_CATALOGS or _is_used_tag(store, name)
+                name in names.BUILT_IN_CATALOGS or _is_used_tag(facts, name)
             ):
                 continue
             is_loaded_tag = statement_type is s.SetTags and not self.is_final
-            if is_loaded_tag and not _has_tested_tag(store, name):
+            if is_loaded_tag and not _has_tested_tag(facts, name):
                 continue
             shown = names.plain(name) if sort == "securable" else name
             if (missing := unknowns_in(shown)) and not is_loaded_tag:
@@ -56,12 +56,12 @@ class Suspects:
                 continue
             place = (names.parent_of(name), names.split(name)[0]) if sort == "securable" else sort
             if place not in spellers:
-                others = (n for n in peers(store, sort, name) if (sort, n) not in doubted)
+                others = (n for n in facts.peers(sort, name) if (sort, n) not in doubted)
                 spellers[place] = Speller(others)
             near, distance = spellers[place].one_slip_from(name), "one letter"
             if not near and self.is_final and number < _MOST_GUESSES:
                 near, distance = _two_slips_from(sort, name, spellers[place].known), "two letters"
-            if near and is_loaded_tag and not _is_likely_meant(store, name, near):
+            if near and is_loaded_tag and not _is_likely_meant(facts, name, near):
                 continue
             advice = f"Correct it, or declare {shown}."
             if near:
@@ -80,33 +80,17 @@ def _two_slips_from(sort: str, name: str, known: list[str]) -> str | None:
     return near and name[:start] + near
 
 
-def _has_tested_tag(store: Store, securable: str) -> bool:
-    """Such a tag is a restriction. Other tags on unknown names are common in fragments."""
-    rows = store.with_value("tag", 0, securable) + store.with_value("column_tag", 0, securable)
-    return any(store.bucket("policy_tag", 1, f"GOVERNED TAG {row[-2]}") for row in rows)
+def _has_tested_tag(facts: Facts, securable: str) -> bool:
+    """A tag that a policy tests is a restriction. Other tags on unknown names are common."""
+    tags = (facts.tags(securable), *facts.column_tags(securable).values())
+    return any(facts.policies_testing(f"GOVERNED TAG {key}") for each in tags for key in each)
 
 
-def _is_likely_meant(store: Store, name: str, near: str) -> bool:
+def _is_likely_meant(facts: Facts, name: str, near: str) -> bool:
     """Tables often come in a numbered series, of which a fragment creates only some."""
-    return not store.has("assumed", near) and _DIGITS.sub("", name) != _DIGITS.sub("", near)
+    return not facts.is_assumed(near) and _DIGITS.sub("", name) != _DIGITS.sub("", near)
 
 
-def _is_used_tag(store: Store, securable: str) -> bool:
+def _is_used_tag(facts: Facts, securable: str) -> bool:
     namespace, key = names.split(securable)
-    return namespace == "GOVERNED TAG" and bool(
-        store.match("tag", None, key, None) or store.match("column_tag", None, None, key, None)
-    )
-
-
-def peers(store: Store, sort: str, name: str) -> Iterable[str]:
-    """The names that this one could be a slip for."""
-    if sort != "securable":
-        return [row[0] for row in store.origins(sort)]
-    if container := names.parent_of(name):
-        return [child for child, _ in store.match("parent", None, container)]
-    found = [each for (each,) in store.origins("top_level")]
-    if name.startswith("GOVERNED TAG "):
-        keys = {key for _, key, _ in store.origins("tag")}
-        keys |= {key for _, _, key, _ in store.origins("column_tag")}
-        found += [f"GOVERNED TAG {key}" for key in keys]
-    return found
+    return namespace == "GOVERNED TAG" and facts.is_tag_in_use(key)

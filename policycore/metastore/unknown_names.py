@@ -11,15 +11,11 @@ from itertools import product
 from typing import NamedTuple
 
 from policycore import unknowns
-from policycore.datalog.store import Store
 from policycore.errors import Notice, Origin, Problem
 from policycore.metastore import names
+from policycore.metastore.facts import Facts
 
 _MOST_LISTED = 3
-# These facts say only what an object is. Any other may bear on who can use it.
-_DESCRIPTIVE = {"kind", "parent", "top_level", "assumed", "columns", "comment", "dropped"}
-_DESCRIPTIVE |= {"definition", "flow", "uses", "maybe_calls", "reads_path", "feeds_generated"}
-_DESCRIPTIVE |= {"written", "copies"}
 _PEOPLE = {"USER", "SERVICE PRINCIPAL"}
 # What the name of an unknown principal tells of its kind.
 _KINDS_BY_NAME = (
@@ -41,22 +37,22 @@ class _Name(NamedTuple):
     is_governed: bool = True  # if neither of two names is, it matters not whether they are one
 
 
-def missing_values(store: Store) -> dict[str, Origin]:
+def missing_values(facts: Facts) -> dict[str, Origin]:
     """Each value that a name lacks, as `--var` or `--catalog` gives it, and where it first is."""
     found: dict[str, Origin] = {}
-    for name in _names(store, lambda text: "<" in text, ()):
+    for name in _names(facts, lambda text: "<" in text, ()):
         for each in _open_in(name.text):
             is_catalog = each == unknowns.DEFAULT_CATALOG
             found.setdefault(each if is_catalog else unknowns.variable_of(each), name.origin)
     return found
 
 
-def findings(store: Store) -> Iterator[Problem | Notice]:
-    if not missing_values(store):
+def findings(facts: Facts) -> Iterator[Problem | Notice]:
+    if not missing_values(facts):
         return
-    governed = _governed(store)
-    opened = [e for e in _names(store, lambda text: "<" in text, governed) if _open_in(e.text)]
-    known = _Index(_names(store, lambda _: True, governed))
+    governed = _governed(facts)
+    opened = [e for e in _names(facts, lambda text: "<" in text, governed) if _open_in(e.text)]
+    known = _Index(_names(facts, lambda _: True, governed))
     reported: set[str] = set()
     for name in opened:
         value = _open_in(name.text)[0]
@@ -83,36 +79,34 @@ def _open_in(text: str) -> list[str]:
     return [each for each in unknowns.unknowns_in(text) if not unknowns.is_apart_mark(each)]
 
 
-def _governed(store: Store) -> set[str]:
+def _governed(facts: Facts) -> set[str]:
     """The securables of which, or of something in which, more is said than what they are."""
-    relations = store.layout.keys() - _DESCRIPTIVE
-    named = {each for relation in relations for row in store.origins(relation) for each in row}
-    found = {each for each in named if store.value("kind", each)}
+    found = facts.governed_securables()
     parents = {*filter(None, map(names.parent_of, found))}
     return {*found, *parents, *filter(None, map(names.parent_of, parents))}
 
 
 def _names(
-    store: Store, wanted: Callable[[str], bool], governed: Container[str]
+    facts: Facts, wanted: Callable[[str], bool], governed: Container[str]
 ) -> Iterator[_Name]:
-    for (securable, kind), origin in store.origins("kind").items():
-        if wanted(securable) and securable not in (names.METASTORE, *names.BUILT_IN_CATALOGS):
+    for securable in filter(wanted, facts.securable_names()):
+        if securable not in (names.METASTORE, *names.BUILT_IN_CATALOGS):
             namespace, plain = names.split(securable)
             last = plain if namespace == "GOVERNED TAG" else unknowns.split_dots(plain)[-1]
             # What is named after whoever deploys it is theirs alone.
             among = [] if "current_user" in last else [(names.parent_of(securable), namespace)]
-            is_created, is_governed = not store.has("assumed", securable), securable in governed
-            yield _Name(
-                kind.lower(), last, frozenset(among), origin, is_created, plain, is_governed
-            )
-    for (name, kind), origin in store.origins("principal").items():
-        if wanted(name) and name != names.EVERYONE and not store.value("local_group", name):
-            is_created = not store.has("assumed_principal", name)
-            yield _Name("principal", name, frozenset(_kinds(name, kind)), origin, is_created, name)
-    for (name,), origin in store.origins("workspace").items():
+            is_created, is_governed = not facts.is_assumed(securable), securable in governed
+            sort, origin = str(facts.kind(securable)).lower(), facts.created_at(securable)
+            yield _Name(sort, last, frozenset(among), origin, is_created, plain, is_governed)
+    for who in map(facts.principal, filter(wanted, facts.principal_names())):
+        if who and who.name != names.EVERYONE and not who.local_workspace:
+            kinds = frozenset(_kinds(who.name, who.kind))
+            yield _Name("principal", who.name, kinds, who.origin, not who.is_assumed, who.name)
+    restricted, assumed = facts.restricted_workspaces(), facts.assumed_workspaces()
+    for name, origin in facts.workspaces().items():
         # Terraform binds what it isolates to its own workspace. Unnamed, that opens nothing here.
-        if wanted(name) and (name != unknowns.OWN_WORKSPACE or store.has("restricted", name)):
-            is_created = not store.has("assumed_workspace", name) and not name.isdigit()
+        if wanted(name) and (name != unknowns.OWN_WORKSPACE or name in restricted):
+            is_created = name not in assumed and not name.isdigit()
             is_created &= name != unknowns.OWN_WORKSPACE
             yield _Name("workspace", name, frozenset(["workspace"]), origin, is_created, name)
 

@@ -56,6 +56,7 @@ def encode_condition(condition: Condition) -> str:
     return _encode(sorted(sorted(map(encoded, term)) for term in condition))
 
 
+@lru_cache(maxsize=4096)
 def decode_condition(text: str) -> Condition:
     return frozenset(
         frozenset(

@@ -28,7 +28,7 @@ class StoredColumnsReader(EstateReader):
             return declared
         if name not in self.answers:
             self.answers[name] = _ask(self._columns_of, name)
-        collation = collations.of_untyped_columns(self._estate.store, name)
+        collation = collations.of_untyped_columns(self._estate.facts, name)
         said = self.answers[name] or ()
         stored = tuple(TypedName(each.name, types.collated(each.type, collation)) for each in said)
         if not declared or not stored:
@@ -48,7 +48,7 @@ class StoredColumnsReader(EstateReader):
 
     def _runnable(self, securable: str, body: Body | None) -> Body | None:
         """Once a body is part of the statement, its literals would compare byte by byte."""
-        collation = collations.default_of(self._estate.store, securable)
+        collation = collations.default_of(self._estate.facts, securable)
         if body and not types.is_binary(collation):
             raise QueryRefused(_COLLATED, f"That of {names.plain(securable)} is {collation}.")
         return body

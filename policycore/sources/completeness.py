@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from policycore.datalog.store import Store
 from policycore.errors import Origin, Problem, Refusal
-from policycore.metastore import names, values
+from policycore.metastore import names
+from policycore.metastore.facts import Facts
 from policycore.sources.records import parse_json
 
 # What a source can list, by the names under which people save it. The first that fits is taken.
@@ -84,7 +84,7 @@ class Completeness:
         if subject_of_name(path):
             self._named.append((path, "is not text"))
 
-    def problems(self, store: Store) -> Iterator[Problem]:
+    def problems(self, facts: Facts) -> Iterator[Problem]:
         lost = [(p, why) for p, why in self._failed if self._is_beside(p) or subject_of_name(p)]
         lost += [(p, why) for p, why in self._named if self._is_beside(p)]
         for path, why in lost:
@@ -94,17 +94,17 @@ class Completeness:
             )
             yield Problem(Origin(str(path)), "syntax", message, advice)
         settled = {*self._listed, *(subject_of_name(path) for path, _ in lost)}
-        for subject, origin, sign, advice in self._signs(store):
+        for subject, origin, sign, advice in self._signs(facts):
             if subject not in settled:
                 settled.add(subject)
                 message = f"{sign}, and no source says what {subject} there are"
                 yield Problem(origin, "refused", message, advice)
-        yield from self._lost_bindings(store)
+        yield from self._lost_bindings(facts)
 
-    def _lost_bindings(self, store: Store) -> Iterator[Problem]:
+    def _lost_bindings(self, facts: Facts) -> Iterator[Problem]:
         """Without them nobody could reach it, and every prohibition would pass."""
-        for (securable,), origin in store.origins("isolated").items():
-            if origin in self._isolated and not store.bucket("bound", 0, securable):
+        for securable, origin in facts.isolated_securables().items():
+            if origin in self._isolated and not facts.bound_workspaces(securable):
                 message = f"{names.plain(securable)} is isolated, and no source gives its bindings"
                 advice = "Save what `databricks workspace-bindings get-bindings` prints for it."
                 yield Problem(origin, "refused", message, advice)
@@ -112,9 +112,9 @@ class Completeness:
     def _is_beside(self, path: Path) -> bool:
         return path.parent in self._folders
 
-    def _signs(self, store: Store) -> Iterator[tuple[str, Origin, str, str]]:
+    def _signs(self, facts: Facts) -> Iterator[tuple[str, Origin, str, str]]:
         """Each subject of which the facts hold nothing, with a sign that they should."""
-        if self._first_tag and not store.origins("policy"):
+        if self._first_tag and not facts.policies():
             advice = (
                 "Save what `databricks policies list-policies` prints as policies.json,"
                 " which is `[]` if there are none."
@@ -122,21 +122,20 @@ class Completeness:
             yield "policies", Origin(self._first_tag.file), "the export has tags", advice
         if "tables" not in self._listed:
             return
-        for subject, conditions, tags, view in (
-            ("column tags", "policy_match", "column_tag", "column_tags"),
-            ("tags", "policy_when", "tag", "table_tags, schema_tags and catalog_tags"),
-        ):
-            for row, origin in () if store.origins(tags) else store.origins(conditions).items():
-                if store.value("calls", row[0]) and any(values.decode_condition(row[-1])):
-                    sign = f"the policy {store.value('policy', row[0])[1]} tests for a tag"
-                    yield subject, origin, sign, _export_advice(view)
-        attached = {"masks" if column else "filters" for _, column, _ in store.origins("attached")}
-        for function, origin in _idle_protections(store) if "routines" in self._listed else ():
-            returns = values.decode_body(store.value("definition", function)).returns
+        has_tags, has_column_tags = any(facts.all_tags()), any(facts.all_column_tags())
+        for policy in sorted(facts.policies(), key=lambda each: each.origin):
+            sign = f"the policy {policy.name} tests for a tag"
+            if not has_column_tags and any(any(condition) for condition, _ in policy.matches):
+                yield "column tags", policy.origin, sign, _export_advice("column_tags")
+            if not has_tags and policy.function and any(policy.when):
+                advice = _export_advice("table_tags, schema_tags and catalog_tags")
+                yield "tags", policy.origin, sign, advice
+        attached = {"masks" if each.is_mask else "filters" for each in facts.direct_protections()}
+        for function, returns in _idle_protections(facts) if "routines" in self._listed else ():
             subject = "filters" if returns.upper() == "BOOLEAN" else "masks"
             if subject not in attached:
                 sign = f"nothing calls the function {names.plain(function)}"
-                yield subject, origin, sign, _export_advice(_SAVED_AS[subject])
+                yield subject, facts.created_at(function), sign, _export_advice(_SAVED_AS[subject])
 
 
 def _parses(text: str) -> bool:
@@ -151,13 +150,12 @@ def _export_advice(views: str) -> str:
     return f"Export {views} from information_schema too, even if it has no rows."
 
 
-def _idle_protections(store: Store) -> Iterator[tuple[str, Origin]]:
-    """Functions that nothing calls, and that ask who is calling or are named for a protection."""
-    for (function, kind), origin in store.origins("kind").items():
-        if kind != "FUNCTION" or not store.value("definition", function):
-            continue
+def _idle_protections(facts: Facts) -> Iterator[tuple[str, str]]:
+    """The functions that look like masks or filters and that nothing calls, with their types."""
+    callers = (facts.protections_calling, facts.readers_of, facts.maybe_called_by)
+    for function in facts.securable_names(["FUNCTION"]):
         own_name = function.rpartition(".")[2]
-        if store.has("tests_caller", function) or _PROTECTIVE_NAME.search(own_name):
-            callers = (("calls", 1), ("uses", 2), ("maybe_calls", 1))
-            if not any(store.bucket(*each, function) for each in callers):
-                yield function, origin
+        is_protective = facts.tests_caller(function) or _PROTECTIVE_NAME.search(own_name)
+        is_idle = is_protective and not any(each(function) for each in callers)
+        if is_idle and (body := facts.body(function)):
+            yield function, body.returns

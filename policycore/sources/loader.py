@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from policycore.datalog.store import Store
 from policycore.errors import Origin, Problem, Refusal
 from policycore.language.parser import Item
 from policycore.language.variables import Variables
+from policycore.metastore.facts import Facts
 from policycore.sources import files
 from policycore.sources.callers import Callers
 from policycore.sources.scripts import Scripts
@@ -61,10 +61,10 @@ class Loader:
         self._line_counts[file] = text.count("\n") + 1
         return self._reported(self._scripts.read(text, file, path))
 
-    def finish(self, store: Store) -> Iterator[Item]:
+    def finish(self, facts: Facts) -> Iterator[Item]:
         """What can be judged only after the last source."""
         yield from self._scripts.finish()
-        yield from self._reading.completeness.problems(store) if self._reading else ()
+        yield from self._reading.completeness.problems(facts) if self._reading else ()
 
     def with_excerpts(self, problems: list[Problem]) -> list[Problem]:
         """Only scripts are quoted: a line of any other format may hold a secret."""

@@ -12,7 +12,6 @@ from policycore.language.statements import Ref
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import gates, only_inherited
-from policycore.metastore.session import tombstone
 from policycore.testing.prohibitions import breach_of
 
 
@@ -95,4 +94,4 @@ def _wrong_reason(estate: Estate, claim: AssertAccess, request: Request) -> str:
 
 def _was_dropped(estate: Estate, name: str) -> bool:
     sorts = ("securable", "principal", "workspace")
-    return any(estate.store.has("dropped", tombstone(sort, name)) for sort in sorts)
+    return any(estate.facts.dropped_at(sort, name) for sort in sorts)

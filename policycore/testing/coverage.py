@@ -85,7 +85,7 @@ class _NotingSession(Session):
     """Notes the items that the fate of a statement could rest on."""
 
     def __init__(self, estate: Estate, settings: Settings) -> None:
-        super().__init__(estate.store, estate.evaluator, settings)
+        super().__init__(estate, settings)
         self._estate = estate
         self.noted: set[tuple[object, ...]] = set()
 

@@ -66,6 +66,6 @@ def test_printed_comments_stay_text():
     sql = r"""CREATE TABLE c.s.t (`a.b` INT, n INT COMMENT 'it\'s; DROP TABLE t --\n$\{x}');
         COMMENT ON COLUMN c.s.t.`a.b` IS 'dotted'; COMMENT ON VOLUME c.s.v IS '\\'; DROP TABLE c.s.t"""
     with policycore.loads(sql).estate() as estate:
-        printed = "\n".join(line for _, lines in sections(estate.store) for line in lines)
+        printed = "\n".join(line for _, lines in sections(estate.facts) for line in lines)
     assert comments(printed, variables={"x": "filled"}) == comments(sql)
     assert len(comments(sql)) == 3

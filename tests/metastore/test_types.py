@@ -23,7 +23,7 @@ def facts(engine):
 
 def imported(engine):
     with engine.estate() as estate:
-        again = policycore.loads("\n".join(s for _, lines in sections(estate.store) for s in lines))
+        again = policycore.loads("\n".join(s for _, lines in sections(estate.facts) for s in lines))
     assert facts(again) == facts(engine)
     return again
 

@@ -10,6 +10,7 @@ from policycore.engine.execution import Run
 from policycore.export.script import sections
 from policycore.language.assertions import Assertion
 from policycore.metastore.estate import Estate
+from policycore.metastore.facts import Facts
 from policycore.metastore.model import empty_store
 from policycore.metastore.session import Settings
 from policycore.testing import runner
@@ -33,7 +34,7 @@ _OF_A_PROTECTION = (
 
 
 def printed(store):
-    return "\n".join(line for _, lines in sections(store) for line in lines)
+    return "\n".join(line for _, lines in sections(Facts(store)) for line in lines)
 
 
 def deciding_facts(store):

@@ -6,26 +6,22 @@ from collections.abc import Iterator
 from policycore.analysis.lint.findings import Finding
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
-from policycore.metastore.typos import peers
 from policycore.suggestions import Speller
 from policycore.unknowns import split_dots
 
-_ASSUMED = {
-    "securable": "assumed",
-    "principal": "assumed_principal",
-    "workspace": "assumed_workspace",
-}
-
 
 def near_a_declared_name(estate: Estate) -> Iterator[Finding]:
-    for sort, relation in _ASSUMED.items():
-        assumed = estate.store.origins(relation)
+    facts = estate.facts
+    for sort, assumed in (
+        ("securable", facts.assumed_securables()),
+        ("principal", facts.assumed_principals()),
+        ("workspace", facts.assumed_workspaces()),
+    ):
         declared: dict[object, Speller] = {}
-        for (name,), origin in assumed.items():
+        for name, origin in assumed.items():
             place = (names.parent_of(name), names.split(name)[0]) if sort == "securable" else sort
             if place not in declared:
-                others = peers(estate.store, sort, name)
-                declared[place] = Speller(n for n in others if (n,) not in assumed)
+                declared[place] = Speller(n for n in facts.peers(sort, name) if n not in assumed)
             near = declared[place].one_slip_from(name)
             # t1 beside t2 is a series, and hr beside pr another word: neither is a slip.
             is_long = len(split_dots(name)[-1]) > 3

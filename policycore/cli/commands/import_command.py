@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> int:
         engine = options.whole_engine(arguments, named)
         add_workspace(engine, open_workspace(arguments.profile), arguments)
     with engine.estate() as estate:
-        found = sections(estate.store)
+        found = sections(estate.facts)
     if arguments.json:
         listed = [{"heading": heading, "sql": lines} for heading, lines in found]
         arguments.answer.write_json({"sections": listed, "problems": []})

@@ -55,21 +55,15 @@ def run(arguments: Namespace) -> int:
 
 
 def _survey(estate: Estate) -> dict[str, Any]:
-    store = estate.store
+    facts = estate.facts
+    catalogs = (name for name in facts.children(None) if estate.kind_of(name).endswith("CATALOG"))
+    principals = (name for name in facts.principal_names() if not facts.local_workspace(name))
     return {
         "formats": {name: len(listed) for name, listed in estate.formats.items()},
-        "catalogs": sorted(
-            name
-            for name, kind in store.origins("kind")
-            if kind.endswith("CATALOG") and name not in names.BUILT_IN_CATALOGS
-        ),
-        "principals": sorted(
-            name
-            for name, _ in store.origins("principal")
-            if name != names.EVERYONE and not store.value("local_group", name)
-        ),
-        "grants": sum(not names.in_catalog(row[0], "samples") for row in store.origins("granted")),
-        "missing": sorted(missing_values(store), key=len),
+        "catalogs": sorted({*catalogs} - {*names.BUILT_IN_CATALOGS}),
+        "principals": sorted({*principals} - {names.EVERYONE}),
+        "grants": sum(not names.in_catalog(each.securable, "samples") for each in facts.grants()),
+        "missing": sorted(missing_values(facts), key=len),
     }
 
 

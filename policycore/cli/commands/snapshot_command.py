@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> int:
     engine = options.whole_engine(arguments)
     engine.save(path)
     with engine.estate() as estate:
-        facts = sum(map(estate.store.count, estate.store.layout))
+        facts = estate.facts.count()
     if arguments.json:
         arguments.answer.write_json(
             {"path": printable(str(path)), "facts": facts, "bytes": path.stat().st_size}

@@ -24,7 +24,7 @@ def begin(session: Session, securable: str, stated: str) -> None:
     """Give a securable the default with which it is created."""
     store = session.store
     store.remove_all("default_collation", securable, None)
-    collation = stated or inherited_by(store, securable)
+    collation = stated or inherited_by(session.facts, securable)
     is_worth_keeping = stated or not types.is_binary(collation)
     if not is_worth_keeping or names.split(securable)[0] not in _WITH_A_DEFAULT:
         return
@@ -41,5 +41,5 @@ def new_columns(
     session: Session, table: str, listed: Iterable[s.ColumnDefinition | TypedName]
 ) -> list[TypedName]:
     """The columns as they are stored: each string with its collation, unless that is binary."""
-    collation = default_of(session.store, table)
+    collation = default_of(session.facts, table)
     return [TypedName(each.name, types.collated(each.type, collation)) for each in listed]

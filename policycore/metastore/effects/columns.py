@@ -64,7 +64,7 @@ def set_column_type(session: Session, statement: s.SetColumnType) -> None:
     table = session.target(statement.target, "ALTER COLUMN")
     column = find_column(session, table, statement.column)
     if (columns := known_columns(session, table)) is not None:
-        default = default_of(session.store, table)
+        default = default_of(session.facts, table)
         type_ = types.retyped(columns[column].type, statement.field, statement.type, default)
         retyped = columns | {column: columns[column]._replace(type=type_)}
         set_columns(session, table, retyped.values())

@@ -209,7 +209,7 @@ def _set_source(
         original = session.target(source, "CLONE" if statement.clones else "DESCRIBE")
         if statement.clones:
             copies.clone(session, securable, original)
-        if not statement.collation and (default := default_of(session.store, original)):
+        if not statement.collation and (default := default_of(session.facts, original)):
             collations.begin(session, securable, default)
         if (copied := known_columns(session, original)) is not None:
             set_columns(session, securable, copied.values())

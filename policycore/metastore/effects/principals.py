@@ -4,7 +4,8 @@ from policycore import limits
 from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.metastore import names
-from policycore.metastore.session import Session, tombstone
+from policycore.metastore.names import tombstone
+from policycore.metastore.session import Session
 
 # Where each relation names a principal. These facts go when the principal does.
 _NAMED_IN = (

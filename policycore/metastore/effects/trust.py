@@ -4,7 +4,6 @@ from policycore.errors import Problem, Refusal
 from policycore.language import statements as s
 from policycore.metastore import names
 from policycore.metastore.session import Session
-from policycore.metastore.typos import peers
 from policycore.suggestions import did_you_mean
 
 
@@ -29,6 +28,8 @@ def misplaced(session: Session) -> list[Problem]:
             advice = "Only the body tells whom it lets through. Load the file that creates it."
         else:
             cause = "no source names such a function"
-            advice = did_you_mean(name, map(names.plain, peers(store, "securable", function)))
+            advice = did_you_mean(
+                name, map(names.plain, session.facts.peers("securable", function))
+            )
         problems.append(Refusal(f"cannot trust {name}: {cause}", advice).at(origin))
     return problems

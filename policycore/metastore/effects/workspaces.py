@@ -7,8 +7,9 @@ from policycore.language import statements as s
 from policycore.metastore import names
 from policycore.metastore.effects.creation import create
 from policycore.metastore.effects.principals import find_members, remove_principal
+from policycore.metastore.names import tombstone
 from policycore.metastore.privileges import WORKSPACE_CATALOG
-from policycore.metastore.session import Session, tombstone
+from policycore.metastore.session import Session
 
 
 def create_workspace(session: Session, statement: s.CreateWorkspace) -> None:

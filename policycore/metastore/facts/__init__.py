@@ -4,12 +4,22 @@ It keeps no answers, so it is never stale. Do not change a collection that it re
 across a write.
 """
 
+from collections.abc import Collection
+
 from policycore.datalog.program import Row
 from policycore.errors import Origin
+from policycore.metastore import names
 from policycore.metastore.facts.access import AccessFacts
 from policycore.metastore.facts.bodies import BodyFacts
 from policycore.metastore.facts.principals import PrincipalFacts
 from policycore.metastore.facts.securables import SecurableFacts
+
+# Where a fact names a securable that may be dropped from under it: the relation, and the column.
+_REFERENCES = {"uses": 2, "calls": 1, "policy_tag": 1, "credential": 1, "mounted": 1}
+# These facts say only what an object is. Any other may bear on who can use it.
+_DESCRIPTIVE = {"kind", "parent", "top_level", "assumed", "columns", "comment", "dropped"}
+_DESCRIPTIVE |= {"definition", "flow", "uses", "maybe_calls", "reads_path", "feeds_generated"}
+_DESCRIPTIVE |= {"written", "copies"}
 
 
 class Facts(SecurableFacts, PrincipalFacts, AccessFacts, BodyFacts):
@@ -18,6 +28,36 @@ class Facts(SecurableFacts, PrincipalFacts, AccessFacts, BodyFacts):
     def origin(self, predicate: str, row: Row) -> Origin | None:
         """Where a fact of a proof was stated. None for one that a rule derives."""
         return self._store.origin(predicate, *row) if predicate in self._store.layout else None
+
+    def dropped_at(self, sort: str, name: str) -> Origin | None:
+        """Where a "securable", "principal" or "workspace" lost this name, if nothing has it now."""
+        origin: Origin | None = self._store.origin("dropped", names.tombstone(sort, name))
+        return origin
+
+    def peers(self, sort: str, name: str) -> Collection[str]:
+        """The known names of the same sort and place, for which this one could be a typo."""
+        if sort != "securable":
+            return self.principal_names() if sort == "principal" else self.workspaces()
+        found = self.children(names.parent_of(name))
+        if name.startswith("GOVERNED TAG "):
+            keys = {tag.key for tag in (*self.all_tags(), *self.all_column_tags())}
+            return [*found, *(f"GOVERNED TAG {key}" for key in keys)]
+        return found
+
+    def dangling_names(self) -> set[str]:
+        """The securables that are gone, and that a body, a protection or the like still names."""
+        named = {row[at] for each, at in _REFERENCES.items() for row in self._store.origins(each)}
+        return {each for each in named if not self.kind(each)}
+
+    def governed_securables(self) -> set[str]:
+        """Those of which more is said than what they are, such as a grant, an owner or a tag."""
+        rows = (self._store.origins(each) for each in self._store.layout.keys() - _DESCRIPTIVE)
+        return set(filter(self.kind, {name for each in rows for row in each for name in row}))
+
+    def is_silenced(self, file: str, line: int, code: str) -> bool:
+        """Whether a `policycore: ignore` comment covers a finding of lint's."""
+        has = self._store.has
+        return any(has("suppressed", file, at, c) for at in ("", str(line)) for c in ("", code))
 
     def count(self) -> int:
         """How many facts are stored."""

@@ -27,17 +27,18 @@ class AccessFacts(Topic):
     shares_granted_to = related("share_granted", 1)
     function_of = value("calls")  # from the ID of a mask, row filter or policy
     protections_calling = related("calls", 1)  # their IDs
+    policies_testing = related("policy_tag", 1)  # from a governed tag to their IDs
 
     def grant(self, securable: str, privilege: str, grantee: str) -> Grant | None:
         origin = self._store.origin("granted", securable, privilege, grantee)
         return None if origin is None else Grant(securable, privilege, grantee, origin)
 
     def grants(self) -> Iterator[Grant]:
-        return self._all_grants("granted")
+        return (Grant._make((*row, at)) for row, at in self._store.origins("granted").items())
 
     def grants_on(self, securable: str) -> list[Grant]:
         """Those made on the securable itself, sorted."""
-        return self._grants_on("granted", securable)
+        return list(map(Grant._make, self._stated("granted", securable)))
 
     def grants_to(self, grantee: str) -> Iterator[Grant]:
         """Those made to this very principal, and not to its groups."""
@@ -50,47 +51,38 @@ class AccessFacts(Topic):
         return self._store.bucket("granted", 2, grantee)
 
     def denials_on(self, securable: str) -> list[Grant]:
-        return self._grants_on("denied", securable)
+        return list(map(Grant._make, self._stated("denied", securable)))
 
     def share_grants(self, share: str | None = None) -> list[Grant]:
         """GRANT SELECT ON SHARE, for one share or for all. Each grantee is a recipient."""
-        store = self._store
-        rows = sorted(store.match("share_granted", share, None))
-        return [Grant(on, "SELECT", to, store.origin("share_granted", on, to)) for on, to in rows]
+        return [Grant(on, "SELECT", to, at) for on, to, at in self._stated("share_granted", share)]
 
     def unknown_grants(self, securable: str | None = None) -> list[Grant]:
         """Privileges in an export that privileges.toml does not know. They give nothing."""
-        if securable is None:
-            return sorted(self._all_grants("unknown_grant"))
-        return self._grants_on("unknown_grant", securable)
+        return list(map(Grant._make, self._stated("unknown_grant", securable)))
 
-    def idle_revokes(self) -> Iterator[Grant]:
+    def idle_revokes(self) -> list[Grant]:
         """Each REVOKE that found nothing to remove."""
-        return self._all_grants("idle_revoke")
+        return list(map(Grant._make, self._stated("idle_revoke", None)))
 
     def lost_grants(self, securable: str | None = None) -> Iterator[LostGrant]:
-        origin = self._store.origin
-        rows: list[Any] = self._store.match("lost", securable, None, None, None)
-        for row in rows:
-            grant = Grant._make((*row[:3], origin("once_granted", *row[:3])))
-            yield LostGrant(grant, row[3], origin("lost", *row))
+        for *row, how, origin in self._stated("lost", securable):
+            granted_at = self._store.origin("once_granted", *row)
+            yield LostGrant(Grant._make((*row, granted_at)), how, origin)
 
     def bindings(self, securable: str | None = None) -> list[Binding]:
-        store = self._store
         return [
-            Binding(on, to, store.has("bound_read_only", on, to), store.origin("bound", on, to))
-            for on, to in sorted(store.match("bound", securable, None))
+            Binding(on, workspace, self._store.has("bound_read_only", on, workspace), origin)
+            for on, workspace, origin in self._stated("bound", securable)
         ]
 
     def direct_protections(self, table: str | None = None) -> list[DirectProtection]:
         """The masks and the row filter that are set on one table, or on any."""
-        rows = sorted(self._store.match("attached", table, None, None))
-        return [self._direct_protection(*row) for row in rows]
+        return [self._direct_protection(*row[:3]) for row in self._stated("attached", table)]
 
     def policies(self, scope: str | None = None) -> list[Policy]:
         """Those that are created on one securable, or on any."""
-        rows = sorted(self._store.match("policy", scope, None, None))
-        return [self._policy(*row) for row in rows]
+        return [self._policy(*row[:3]) for row in self._stated("policy", scope)]
 
     def protection(self, identity: str) -> DirectProtection | Policy:
         """What the rules mean by the ID in a Protection or Policy column."""
@@ -98,13 +90,6 @@ class AccessFacts(Topic):
             return self._direct_protection(attached[0], attached[1], identity)
         scope, name = self._store.value("policy", identity)
         return self._policy(scope, name, identity)
-
-    def _all_grants(self, relation: str) -> Iterator[Grant]:
-        return (Grant._make((*row, at)) for row, at in self._store.origins(relation).items())
-
-    def _grants_on(self, relation: str, on: str) -> list[Grant]:
-        origin, held = self._store.origin, sorted(self._store.bucket(relation, 0, on))
-        return [Grant(on, p, grantee, origin(relation, on, p, grantee)) for p, grantee in held]
 
     def _direct_protection(self, table: str, column: str, identity: str) -> DirectProtection:
         function, arguments = self._store.value("calls", identity), self._arguments(identity)

@@ -5,6 +5,7 @@ Each is bound to the store's index on first use, and so is cheap enough for a lo
 
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, partial
+from typing import Any
 
 from policycore.datalog.store import Store
 from policycore.errors import Origin
@@ -15,6 +16,18 @@ class Topic:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+
+    def _stated(self, relation: str, first: str | None) -> list[tuple[Any, ...]]:
+        """The facts that start with a name, or all: sorted, and each ending in its origin."""
+        store = self._store
+        if first is None:
+            return sorted((*row, origin) for row, origin in store.origins(relation).items())
+        if not (rests := store.bucket(relation, 0, first)):
+            return []
+        rows = (
+            (first, rest) if isinstance(rest, str) else (first, *rest) for rest in sorted(rests)
+        )
+        return [(*row, store.origin(relation, *row)) for row in rows]
 
 
 def value(relation: str) -> "cached_property[Callable[[str], str | None]]":

@@ -108,6 +108,9 @@ class SecurableFacts(Topic):
     def all_column_tags(self) -> Iterator[Tag]:
         return (Tag._make((*row, at)) for row, at in self._store.origins("column_tag").items())
 
+    def is_tag_in_use(self, key: str) -> bool:
+        return bool(self._store.bucket("tag", 1, key) or self._store.bucket("column_tag", 2, key))
+
     def stored_below(self, folder: str) -> list[str]:
         """The securables whose location or managed storage lies deeper in this folder."""
         return [securable for securable, _ in self._store.bucket("encloses", 0, folder)]
