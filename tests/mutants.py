@@ -145,7 +145,7 @@ def _run_scenario(path, number):
 
 
 def compiler_of(predicates):
-    return Compiler(Program(predicates, {}, {}, {}))
+    return Compiler(Program(predicates, {}, {}, {}))  # with no fingerprint, and so no shortcuts
 
 
 def plainly(compiler):

@@ -98,7 +98,7 @@ class Question:
             f"{gate} on {scope}"
             for scope in scopes
             if (gate := gates().get(kind_of(scope)))
-            and not evaluator.holds("has", principal, gate, scope, way.workspaces[0])
+            and not evaluator.holds("has_privilege", principal, gate, scope, way.workspaces[0])
         ]
         return lacking or ["a gate on the way to what it reads"]
 

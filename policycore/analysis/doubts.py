@@ -48,7 +48,7 @@ def _is_passed_anyway(supposed: Estate, principal: str, doubt: dict[str, str]) -
     """An open gate that the principal is known to pass is no doubt."""
     if "Gate" not in doubt:
         return False
-    holders = supposed.evaluator.answers("stated_holder", doubt["Container"], doubt["Gate"], None)
+    holders = supposed.evaluator.answers("given_to", doubt["Container"], doubt["Gate"], None)
     return not holders.isdisjoint(supposed.evaluator.answers("acts_as", principal, None))
 
 

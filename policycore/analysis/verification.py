@@ -13,7 +13,7 @@ from policycore.unknowns import split_dots
 
 # The API has no effective permissions for these.
 _UNCOMPARED = ("SHARE", "RECIPIENT", "PROVIDER", "GOVERNED TAG")
-_USABLE, _GIVES = (set(constants()[name]) for name in ("usable", "gives"))
+_USABLE, _GIVES = (set(constants()[name]) for name in ("usable", "includes"))
 
 
 class Difference(NamedTuple):
@@ -75,7 +75,7 @@ def _compare(estate: Estate, securable: str, listed: list[ListedGrant]) -> list[
         )
     }
     for privilege in sorted(each for each, on in _USABLE if on == kind):
-        ours = set(estate.evaluator.answers("holder", securable, privilege, None))
+        ours = set(estate.evaluator.answers("given_or_supposed", securable, privilege, None))
         theirs = {grantee for granted, grantee in held if (granted, privilege) in _GIVES}
         for principal in sorted((ours ^ theirs) - {owner}):
             side = "sources" if principal in ours else "workspace"

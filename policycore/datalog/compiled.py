@@ -6,10 +6,11 @@ from operator import itemgetter
 from typing import Any
 
 from policycore.datalog.compiler import Link, compiler_for
+from policycore.datalog.dependence import Goal
 from policycore.datalog.evaluator import Evaluator, Query, Slot
+from policycore.datalog.likeness import stand_in_finder
 from policycore.datalog.maps import SCAN
 from policycore.datalog.program import Predicate
-from policycore.datalog.stand_ins import StandIns
 from policycore.datalog.store import Store
 from policycore.datalog.tables import Groups, Table, Tables
 
@@ -30,7 +31,7 @@ class CompiledEvaluator(Evaluator):
         self._store = store
         self._compiler = compiler_for(store.program)
         self._tables = Tables(store)
-        self._stand_in_for = cache(lambda relations: StandIns(store, self._tables, relations).find)
+        self._finder = cache(partial(stand_in_finder, store, self._tables))
         self._functions: dict[tuple[Query, bool], Callable[..., Any]] = {}
 
     def prepare(self, query: Query, watch: bool = False) -> Callable[..., Any]:
@@ -48,8 +49,8 @@ class CompiledEvaluator(Evaluator):
             function = self._functions[query, watch] = names["run"]
         return function
 
-    def stand_in(self, predicate: str) -> Callable[[str], str]:
-        return self._stand_in_for(self._compiler.predicates[predicate].alike_by)
+    def stand_in(self, goals: frozenset[Goal] | None = None) -> Callable[[str], str]:
+        return self._finder(self._compiler.likeness(goals))
 
     def _link_on_first_call(
         self, names: dict[str, Any], name: str, query: Any, watch: bool, *arguments: str
@@ -66,7 +67,7 @@ class CompiledEvaluator(Evaluator):
         if link.kind == "compute":
             return predicates[target].compute
         if link.kind == "alike":
-            return str if watch else self._stand_in_for(target)
+            return str if watch else self.stand_in()
         if link.kind == "table":
             table = self._table(*target)
             return _WatchedTable(self._tables.watched(table, table.__getitem__)) if watch else table

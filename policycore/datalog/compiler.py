@@ -19,8 +19,10 @@ from itertools import count
 from types import CodeType
 from typing import NamedTuple
 
+from policycore.datalog.dependence import Goal
 from policycore.datalog.evaluator import Query, Slot
 from policycore.datalog.expressions import FALSE, TRUE, both, either, negate, term_code, tuple_code
+from policycore.datalog.likeness import Likeness, likeness, shared_likeness
 from policycore.datalog.planner import Planner, known_positions, split_connected
 from policycore.datalog.program import (
     EQUAL,
@@ -33,6 +35,7 @@ from policycore.datalog.program import (
     substitute,
 )
 from policycore.datalog.recursion import expand_recursion
+from policycore.datalog.shortcuts import with_shortcuts
 from policycore.datalog.store import best_index, layout
 
 _FEW_RULES = 2
@@ -75,10 +78,15 @@ class _Source(NamedTuple):
 
 class Compiler:
     def __init__(self, program: Program) -> None:
-        self.predicates = expand_recursion(program.predicates)
+        self.written = with_shortcuts(program)
+        self.predicates = expand_recursion(self.written)
         self.layout = layout(program)
         self.planner = Planner(self.predicates, self.layout)
         self.compile = cache(lambda query: _Function(self, query).unit())
+        self.likeness = cache(self._find_likeness)
+
+    def _find_likeness(self, goals: frozenset[Goal] | None) -> Likeness | None:
+        return shared_likeness(self.written) if goals is None else likeness(self.written, goals)
 
 
 compiler_for = cache(Compiler)
@@ -249,8 +257,8 @@ class _Function:
             for n, term in enumerate(terms)
         )
         given = [term for term, slot in zip(terms, slots, strict=True) if slot is Slot.GIVEN]
-        if predicate.alike_by and slots[0] is Slot.GIVEN:
-            stand_in = f"{self._link('alike', predicate.alike_by)}({term_code(given[0])})"
+        if predicate.is_shared and slots[0] is Slot.GIVEN:
+            stand_in = f"{self._link('alike', None)}({term_code(given[0])})"
             given[0] = Var(self._once(stand_in, scope)[1])
         query = Query(predicate.name, slots, (), False, fills=True)
         others = tuple(term for n, term in enumerate(terms) if n not in key)

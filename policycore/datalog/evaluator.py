@@ -5,6 +5,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from policycore.datalog.dependence import Goal
 from policycore.datalog.program import Row
 
 
@@ -36,8 +37,8 @@ class Evaluator(ABC):
         of answers: strings for one OPEN slot, and tuples for more.
         """
 
-    def stand_in(self, predicate: str) -> Callable[[str], str]:
-        """Maps a first argument to one for which the predicate gives the same answers."""
+    def stand_in(self, goals: frozenset[Goal] | None = None) -> Callable[[str], str]:
+        """Maps a subject to one that gets the same answers from the goals, or `shared` rules."""
         return str
 
     def answers(self, predicate: str, *pattern: str | None) -> Any:

@@ -2,9 +2,9 @@
 
     #: fact owner(Securable, Owner)
     #:   one per: Securable
-    #:   index: Owner
+    #:   met: {Owner} owns {Securable:object}
 
-The text is parsed, never run. docs/architecture.md lists every note that a declaration takes.
+The text is parsed, never run. rules/README.md lists every note that a declaration takes.
 """
 
 import ast
@@ -21,13 +21,19 @@ from policycore.datalog.program import (
     Row,
     Rule,
     RuleError,
+    Shortcut,
     Term,
     Var,
 )
 
 _DECLARATION = re.compile(r"#: (fact|constant|computed|rule) (\w+)\((.+)\)")
+_TUNING = re.compile(r"#: tune (\w+)")
+_SORT = re.compile(r"#: columns that hold an? ([a-z ]+): (.+)")
+_FINGERPRINT = re.compile(r"#: shortcuts fit: (\w+)")
+_SHORTCUT = re.compile(r"(.+\)) (before|after) (.+)")
 _NOTE = re.compile(r"#: {2,}([a-z ]+): (.+)")
 _WORDING = {"met", "unmet", "blocks", "fix", "needs", "error", "because", "near", "silent"}
+_ON_REMOVAL = {"outlives", "ends with", "follows"}
 _WORDING |= {"assumes", "hint", "changed", "declare", "dormant"}
 
 
@@ -37,11 +43,10 @@ def load_program(
     computations: Mapping[str, Computation] | None = None,
 ) -> Program:
     """Read and check the files in `texts`, which maps each file's name to its content."""
-    predicates: dict[str, Predicate] = {}
+    declared = _Declarations()
     for file, text in texts.items():
-        for predicate in _declarations(file, text):
-            if predicates.setdefault(predicate.name, predicate) is not predicate:
-                raise RuleError(predicate.where, f"{predicate.name} is declared twice")
+        declared.read(file, text)
+    predicates = declared.annotated()
     for file, text in texts.items():
         for rule in read_clauses(file, text):
             _add_clause(predicates, rule)
@@ -50,7 +55,7 @@ def load_program(
     for name, compute in (computations or {}).items():
         predicates[name].compute = compute
     check_program(predicates)
-    return Program(predicates, texts, constants or {}, computations or {})
+    return Program(predicates, texts, constants or {}, computations or {}, declared.shortcuts_fit)
 
 
 def read_clauses(file: str, text: str) -> Iterator[Rule]:
@@ -121,25 +126,56 @@ def _term(node: ast.expr, where: str) -> Term:
     raise RuleError(where, "an argument is a string or a capitalized variable (not `_`)")
 
 
-def _declarations(file: str, text: str) -> Iterator[Predicate]:
-    predicate = None
-    comment: list[str] = []
-    for number, line in enumerate(text.splitlines(), 1):
-        where = f"{file}:{number}"
-        if not line.startswith("#:"):
-            comment = [*comment, line[2:]] if line.startswith("# ") else []
-        elif declared := _DECLARATION.fullmatch(line):
-            columns = declared[3].split(", ")
-            inputs = tuple(n for n, column in enumerate(columns) if column.startswith("+"))
-            names = tuple(column.lstrip("+") for column in columns)
-            predicate = Predicate(declared[1], declared[2], names, inputs)
-            predicate.where, predicate.description = where, " ".join(comment)
-            comment = []
-            yield predicate
-        elif predicate and (note := _NOTE.fullmatch(line)):
-            _annotate(predicate, note[1], note[2], where)
-        else:
-            raise RuleError(where, "expected a declaration, or a note on one")
+class _Declarations:
+    """Reads the `#:` comments. `tune` adds notes to a predicate that any of the files declares."""
+
+    def __init__(self) -> None:
+        self._sorts: dict[str, str] = {}
+        self.shortcuts_fit = ""
+        self._predicates: dict[str, Predicate] = {}
+        self._notes: list[tuple[str, str, str, str]] = []
+
+    def read(self, file: str, text: str) -> None:
+        name, comment = "", list[str]()
+        for number, line in enumerate(text.splitlines(), 1):
+            where = f"{file}:{number}"
+            if not line.startswith("#:"):
+                comment = [*comment, line[2:]] if line.startswith("# ") else []
+            elif name and (note := _NOTE.fullmatch(line)):
+                self._notes.append((name, note[1], note[2], where))
+            elif declared := _DECLARATION.fullmatch(line):
+                role, name, columns = declared.groups()
+                self._declare(role, name, columns.split(", "), where).description = " ".join(
+                    comment
+                )
+                comment = []
+            elif tuned := _TUNING.fullmatch(line):
+                name = tuned[1]
+            elif sort := _SORT.fullmatch(line):
+                self._sorts |= dict.fromkeys(sort[2].split(", "), sort[1])
+            elif fit := _FINGERPRINT.fullmatch(line):
+                self.shortcuts_fit = fit[1]
+            else:
+                raise RuleError(where, "expected a declaration, or a note on one")
+
+    def annotated(self) -> dict[str, Predicate]:
+        # `links` is checked against `one per`, which may stand in another file.
+        for name, note, value, where in sorted(self._notes, key=lambda each: each[1] == "links"):
+            if name not in self._predicates:
+                raise RuleError(where, f"{name} is not declared")
+            _annotate(self._predicates[name], note, value, where)
+        for each in self._predicates.values():
+            each.sorts = {n: self._sorts[c] for n, c in enumerate(each.columns) if c in self._sorts}
+        return self._predicates
+
+    def _declare(self, role: str, name: str, columns: list[str], where: str) -> Predicate:
+        if name in self._predicates:
+            raise RuleError(where, f"{name} is declared twice")
+        inputs = tuple(n for n, column in enumerate(columns) if column.startswith("+"))
+        names = tuple(column.lstrip("+") for column in columns)
+        predicate = self._predicates[name] = Predicate(role, name, names, inputs)
+        predicate.where = where
+        return predicate
 
 
 def _annotate(predicate: Predicate, note: str, value: str, where: str) -> None:
@@ -157,8 +193,15 @@ def _annotate(predicate: Predicate, note: str, value: str, where: str) -> None:
     elif note == "tabled when":
         column, _, constants = value.partition(" is ")
         predicate.table_when = positions([column])[0], frozenset(constants.split(" or "))
-    elif note == "alike by":
-        predicate.alike_by = tuple(value.split(", "))
+    elif note == "shared":
+        predicate.is_shared = True
+    elif note == "links" and predicate.unique_key == (0,) and len(predicate.columns) == 2:
+        predicate.is_link = True
+    elif note == "shortcut" and (parts := _SHORTCUT.fullmatch(value)):
+        (both,) = read_clauses(where, f"{parts[1]} & {parts[3]}")
+        predicate.shortcuts.append(Shortcut(both.body[0], parts[2] == "after", both.body[1]))
+    elif note in _ON_REMOVAL:
+        predicate.on_removal |= dict.fromkeys(positions(value.split(", ")), note)
     elif note == "rare":
         predicate.is_rare = True
     elif note in _WORDING:

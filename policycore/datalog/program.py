@@ -40,6 +40,14 @@ class Rule(NamedTuple):
         return any(literal.predicate == self.head.predicate for literal in self.body)
 
 
+class Shortcut(NamedTuple):
+    """A condition that only saves work, to be added to each rule that has the one `beside`."""
+
+    condition: Literal
+    comes_after: bool
+    beside: Literal
+
+
 class Predicate:
     """A declaration, with its rules, rows or computation.
 
@@ -54,6 +62,7 @@ class Predicate:
         self.name = name
         self.columns = columns
         self.inputs = inputs
+        self.sorts: dict[int, str] = {}  # the columns that hold names, with what each names
         self.where = ""
         self.description = ""
         self.rules: list[Rule] = []
@@ -63,8 +72,11 @@ class Predicate:
         self.indexes: list[tuple[int, ...]] = []
         self.table_key: tuple[int, ...] | None = None  # answers are remembered by these columns
         self.table_when: tuple[int, frozenset[str]] | None = None  # ...only for these constants
-        # Values of the first column that agree in all of these relations share one table entry.
-        self.alike_by: tuple[str, ...] = ()
+        self.is_shared = False  # values of the first column that are alike share their answers
+        self.is_link = False  # the value in its second column need only be alike, for that
+        self.shortcuts: list[Shortcut] = []
+        # What becomes of a fact when a value in it is dropped or renamed, by column.
+        self.on_removal: dict[int, str] = {}
         self.is_rare = False  # seldom reached, so called and not inlined
         self.wording: dict[str, str] = {}
 
@@ -86,6 +98,26 @@ class Program:
     texts: Mapping[str, str]
     constants: Mapping[str, Sequence[Row]]
     computations: Mapping[str, Computation]
+    shortcuts_fit: str = ""  # the fingerprint of the rules that the shortcuts were tested with
+
+    def needed_by(self, names: Iterable[str]) -> list[Predicate]:
+        """These predicates, and all that their rules call at any depth."""
+        found = dict.fromkeys(pending := list(names))
+        while pending:
+            for rule in self.predicates[pending.pop()].rules:
+                new = {each.predicate for each in rule.body}.difference(found, [EQUAL])
+                found.update(dict.fromkeys(new))
+                pending += new
+        return [self.predicates[name] for name in sorted(found)]
+
+    def columns_holding(self, sort: str) -> list[tuple[str, int]]:
+        """Each stored relation and position whose column holds values of this sort."""
+        return [
+            (name, position)
+            for name, predicate in self.predicates.items()
+            for position, held in predicate.sorts.items()
+            if predicate.role == "fact" and held == sort
+        ]
 
 
 class RuleError(Exception):

@@ -130,6 +130,12 @@ class Store:
         pattern[column] = value
         return self.match(relation, *pattern)
 
+    def keyed_by(self, relation: str, column: int) -> Map | None:
+        """The index on this column alone, if there is one."""
+        return next(
+            (self.maps[i.number] for i in self.layout[relation] if i.key == (column,)), None
+        )
+
     def keyed_by_first(self, relation: str) -> Map:
         return self.maps[next(each.number for each in self.layout[relation] if each.key == (0,))]
 

@@ -28,7 +28,7 @@ class Decider:
         self._kind_of = estate.kind_of
         self._is_principal = estate.kind_of_principal
         self._plans: dict[tuple[str, str, str], _Plan] = {}
-        self._stand_in = estate.evaluator.stand_in("protects")
+        self._stand_in = cache(estate.evaluator.stand_in)  # worked out when it is first needed
         self._plan = cache(self._prepare)
         self._described: dict[tuple[str, frozenset[object]], Decision] = {}
 
@@ -99,7 +99,7 @@ class Decider:
             return describe_decision(self._estate, securable, found)
         # A table is described once for all that are like it. A view is like no other.
         own = frozenset([protection for table, protection in found if table == securable])
-        key = (self._stand_in(securable), own) if own else (securable, frozenset(found))
+        key = (self._stand_in()(securable), own) if own else (securable, frozenset(found))
         if (decision := self._described.get(key)) is None:
             if len(self._described) >= _MOST_DESCRIBED:
                 self.forget()

@@ -182,8 +182,8 @@ def prime(estate: Estate) -> None:
     tagged = {row[0] for row in store.origins("column_tag")}
     for keys, predicate, slots in (
         (principals, "acts_as", (Slot.OPEN,)),
-        (schemas, "holder", ("USE SCHEMA", Slot.OPEN)),
-        (schemas, "heir", ("SELECT", Slot.OPEN)),
+        (schemas, "given_or_supposed", ("USE SCHEMA", Slot.OPEN)),
+        (schemas, "passed_down", ("SELECT", Slot.OPEN)),
         (schemas, "blanket_over", ()),
         (tagged, "troubled", ()),
     ):

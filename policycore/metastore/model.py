@@ -26,8 +26,11 @@ COMPUTATIONS: dict[str, Computation] = {
 
 @cache
 def program() -> Program:
-    files = sorted(privileges.RULES_FOLDER.glob("*.dl"))
-    texts = {f"rules/{file.name}": file.read_text(encoding="utf-8") for file in files}
+    files = sorted(privileges.RULES_FOLDER.rglob("*.dl"))
+    texts = {
+        file.relative_to(privileges.RULES_FOLDER.parent).as_posix(): file.read_text("utf-8")
+        for file in files
+    }
     return load_program(texts, privileges.constants(), COMPUTATIONS)
 
 

@@ -25,13 +25,14 @@ reaches(From, To) <= road(From, To)
 reaches(From, To) <= reaches(From, Via) & road(Via, To)
 #: rule next_to_closed(Town)
 #:   tabled: Town
-#:   alike by: road
+#:   shared: between like towns
 next_to_closed(Town) <= road(Town, Other) & closed(Other)
 #: fact region(Town, Region)
 #:   one per: Town
+#:   links: regions need only be alike
 #: rule region_cut_off(Town)
 #:   tabled: Town
-#:   alike by: road, region*
+#:   shared: between like towns
 region_cut_off(Town) <= region(Town, Region) & road(Region, Other) & closed(Other)
 #: rule trip(From, To)
 trip(From, To) <= reaches(From, To) & fuelled(From) & fuelled(To) & ~closed(To)

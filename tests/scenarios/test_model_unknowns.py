@@ -148,7 +148,7 @@ def test_what_each_supposition_adds(evaluator):
 
         read = "may", "ana", "SELECT", "c.s.t", "", "serverless"
         assert (holds("all gates", *read), holds("gates", *read)) == (True, False)
-        assert not holds("all gates", "has", "ana", "USE SCHEMA", "c", "")
+        assert not holds("all gates", "has_privilege", "ana", "USE SCHEMA", "c", "")
         (policy,) = estate.evaluator.answers("protects", "c.s.t", None)
         bound = [holds(what, "binds", policy, "team") for what in ("audiences", "nothing")]
         assert bound == [True, False]
@@ -162,7 +162,7 @@ def test_what_everyone_is_supposed_to_hold(evaluator):
     with load(evaluator, sql).estate() as estate:
 
         def held(what):
-            rows = supposing(estate, what).evaluator.ask("supposed_held", None, None)
+            rows = supposing(estate, what).evaluator.ask("supposed_given", None, None)
             return {row for row in rows if not row[0].startswith(("system", "samples", "hive"))}
 
         assert held("nothing") == set()

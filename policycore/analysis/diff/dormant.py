@@ -73,8 +73,8 @@ class _Told:
 
     def _is_held_anyway(self, other: Estate, securable: str, privilege: str, grantee: str) -> bool:
         """As when a grant moves from a person to their group."""
-        return other.evaluator.holds("has", grantee, privilege, securable, "")
+        return other.evaluator.holds("has_privilege", grantee, privilege, securable, "")
 
     def _find_given_by(self, privilege: str) -> set[str]:
-        rows = self._estates[0].store.program.predicates["gives"].rows
+        rows = self._estates[0].store.program.predicates["includes"].rows
         return {privilege, *(given for granted, given in rows if granted == privilege)}

@@ -155,10 +155,10 @@ class _Comparing:
             return False
         before, after = (supposing(each, *pass_.supposed).evaluator for each in self._estates)
         if shift.direction == "gain":
-            return after.holds("supposed_held", securable, item)
+            return after.holds("supposed_given", securable, item)
         scopes = before.answers("at_or_within", securable, None)
-        return before.holds("supposed_held", securable, item) or any(
-            before.holds("supposed_held", scope, gate) > after.holds("supposed_held", scope, gate)
+        return before.holds("supposed_given", securable, item) or any(
+            before.holds("supposed_given", scope, gate) > after.holds("supposed_given", scope, gate)
             for scope in scopes
             for gate in gates().values()
         )

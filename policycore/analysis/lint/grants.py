@@ -62,7 +62,7 @@ class _Gates:
         catalog = split_dots(container)[0]
         outer = ("USE CATALOG", catalog)
         holds = self._estate.evaluator.holds
-        if container == catalog or holds("has", grantee, "USE SCHEMA", container, ""):
+        if container == catalog or holds("has_privilege", grantee, "USE SCHEMA", container, ""):
             return [outer]
         inner = ("USAGE" if catalog == names.LEGACY_CATALOG else "USE SCHEMA", container)
         return [inner] if self.admit_a_member(catalog, grantee) else [outer, inner]
@@ -128,7 +128,7 @@ def revokes_without_effect(estate: Estate) -> Iterator[Finding]:
         if any(store.has("granted", securable, each, grantee) for each in regranted):
             continue
         what = f"{privilege} on {names.plain(securable)}"
-        if estate.evaluator.holds("has", grantee, privilege, securable, ""):
+        if estate.evaluator.holds("has_privilege", grantee, privilege, securable, ""):
             why, fix = _why_still_held(estate, narrator, (grantee, privilege, securable, ""))
             yield Finding(origin, "PC103", f"{grantee} still has {what}: {why}", fix)
         elif row not in revoked:
@@ -141,7 +141,7 @@ def revokes_without_effect(estate: Estate) -> Iterator[Finding]:
 def _why_still_held(estate: Estate, narrator: Narrator, held: Row) -> tuple[str, str]:
     """Each way in which a revoked privilege is still held, and what would end it."""
     found = []
-    for fact in sorted(set(narrator.supports(Fact("has", held)))):
+    for fact in sorted(set(narrator.supports(Fact("has_privilege", held)))):
         if fact.predicate in _HELD_THROUGH:
             cause, fix = _HELD_THROUGH[fact.predicate]
             at = estate.store.origin(fact.predicate, *fact.row)

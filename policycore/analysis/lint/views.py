@@ -36,7 +36,9 @@ def broken(estate: Estate) -> Iterator[Finding]:
 def replaced(estate: Estate) -> Iterator[Finding]:
     for (securable, privilege, grantee, how), origin in estate.store.origins("lost").items():
         is_lost = how == "replaced" and estate.kind_of(securable)
-        if is_lost and not estate.evaluator.holds("has", grantee, privilege, securable, ""):
+        if is_lost and not estate.evaluator.holds(
+            "has_privilege", grantee, privilege, securable, ""
+        ):
             granted_at = estate.store.origin("once_granted", securable, privilege, grantee)
             message = (
                 f"replacing {names.plain(securable)} lost {privilege} to {grantee} ({granted_at})"

@@ -1,5 +1,8 @@
 """DROP, UNDROP and RENAME: which facts go with a securable, and which stay behind."""
 
+from functools import cache
+from operator import itemgetter
+
 from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.metastore import names
@@ -7,24 +10,11 @@ from policycore.metastore.effects import copies, protections, storage
 from policycore.metastore.effects.assumptions import can_adopt, check_earlier
 from policycore.metastore.effects.definitions import refuse_cycle
 from policycore.metastore.effects.grants import lose
+from policycore.metastore.model import program
 from policycore.metastore.privileges import KINDS
 from policycore.metastore.session import Session
 from policycore.unknowns import split_dots
 
-# The facts that belong to the securable in their first column. `uses` and `calls` name their
-# sources and do not follow them, which is why a rename breaks a view.
-_OWN = (
-    *("kind", "parent", "top_level", "assumed", "owner", "orphaned", "former_kind", "former_path"),
-    *("granted", "denied", "idle_revoke", "unknown_grant", "isolated", "bound", "bound_read_only"),
-    *("columns", "feeds_generated", "tag", "column_tag", "allowed_value", "attached", "policy"),
-    *("definition", "flow", "uses", "maybe_calls", "reads_path", "tests_caller", "invoker"),
-    "reads_system",
-    *("located", "managed_storage", "credential", "read_only_storage"),
-    *("mounted", "shared", "share_granted", "comment", "trusted", "default_revoked"),
-    *("written", "copies", "default_collation"),
-)
-_POINTING = ("encloses", "shared", "share_granted")  # their second column ends with the securable
-_FOLLOWING = ("credential", "mounted", "copies")  # theirs follows a rename
 _DROPPED = "DROPPED TABLE"
 
 
@@ -108,7 +98,7 @@ def purge(session: Session, securable: str, how: str) -> None:
     for relation in ("attached", "policy"):
         for _, _, protection in store.match(relation, securable, None, None):
             protections.forget(session, protection)
-    for relation, _, row in _facts(session, securable, _POINTING):
+    for relation, _, row in _facts(session, securable):
         store.remove(relation, row)
     if not securable.startswith(_DROPPED):
         session.add("dropped", securable)
@@ -116,7 +106,7 @@ def purge(session: Session, securable: str, how: str) -> None:
 
 def is_bare(session: Session, securable: str) -> bool:
     """Nothing is said of it but that it exists."""
-    said = {relation for relation, _, _ in _facts(session, securable, _POINTING)}
+    said = {relation for relation, _, _ in _facts(session, securable)}
     return said <= {"kind", "parent", "assumed"}
 
 
@@ -139,21 +129,32 @@ def _bury(session: Session, table: str) -> None:
 
 
 def _move(session: Session, old: str, new: str) -> None:
-    for relation, position in _places(_POINTING + _FOLLOWING):  # a fact may name it twice
+    for relation, position in _places("ends with", "follows"):  # a fact may name it twice
         for row in session.store.with_value(relation, position, old):
             session.store.replace(relation, row, position, new)
 
 
-def _places(pointing: tuple[str, ...]) -> list[tuple[str, int]]:
-    return [(relation, 0) for relation in _OWN] + [(relation, 1) for relation in pointing]
+@cache
+def _places(*notes: str) -> list[tuple[str, int]]:
+    """The columns that tie a fact to a securable: its first, and any that has one of these notes.
+
+    `uses` and `calls` have no note on the source that they name, so a rename breaks a view.
+    """
+    predicates = program().predicates
+    return sorted(
+        (
+            (relation, position)
+            for relation, position in program().columns_holding("securable")
+            if predicates[relation].on_removal.get(position) in (notes if position else [None])
+        ),
+        key=itemgetter(1),
+    )
 
 
-def _facts(
-    session: Session, securable: str, pointing: tuple[str, ...]
-) -> list[tuple[str, int, tuple[str, ...]]]:
+def _facts(session: Session, securable: str) -> list[tuple[str, int, tuple[str, ...]]]:
     return [
         (relation, position, row)
-        for relation, position in _places(pointing)
+        for relation, position in _places("ends with")
         for row in session.store.with_value(relation, position, securable)
     ]
 
