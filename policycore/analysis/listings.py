@@ -43,9 +43,9 @@ def what_can(estate: Estate, principal: str, action: str, context: Context) -> l
 def holdings(estate: Estate, principal: str) -> list[Holding]:
     """All that a principal holds, where it was given, whether or not it can be used."""
     narrator, found = Narrator(estate), []
-    for row in sorted(estate.evaluator.ask("holding", principal, None, None, None)):
+    for row in sorted(estate.evaluator.ask("given_to_principal", principal, None, None, None)):
         _, securable, privilege, identity = row
-        origin = narrator.origin_of(Fact("holding", row))
+        origin = narrator.origin_of(Fact("given_to_principal", row))
         name = securable if privilege.startswith("WORKSPACE ") else estate.as_sql(securable)
         found.append(Holding(name, privilege, identity, origin))
     return found

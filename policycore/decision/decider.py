@@ -87,9 +87,9 @@ class Decider:
         asked = Slot.GIVEN, action, Slot.GIVEN
         return (
             prepare(Query("may", (*asked, Slot.GIVEN, compute), known)),
-            prepare(Query("meets_protections", asked[1:], (("kind", 1, kind),))),
+            prepare(Query("might_carry_protections", asked[1:], (("kind", 1, kind),))),
             prepare(Query("protection", (*asked, Slot.OPEN, Slot.OPEN), known)),
-            prepare(Query("reads_blindly", (*asked[1:], Slot.OPEN), (("kind", 1, kind),))),
+            prepare(Query("reads_withheld_body", (*asked[1:], Slot.OPEN), (("kind", 1, kind),))),
         )
 
     def _with_protections(self, securable: str, found: set[tuple[str, str]]) -> Decision:

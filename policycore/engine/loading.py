@@ -184,8 +184,8 @@ def prime(estate: Estate) -> None:
         (principals, "acts_as", (Slot.OPEN,)),
         (schemas, "given_or_supposed", ("USE SCHEMA", Slot.OPEN)),
         (schemas, "passed_down", ("SELECT", Slot.OPEN)),
-        (schemas, "blanket_over", ()),
-        (tagged, "troubled", ()),
+        (schemas, "might_protect_untagged", ()),
+        (tagged, "might_fail_closed", ()),
     ):
         ask = prepare(Query(predicate, (Slot.GIVEN, *slots)))
         for key in keys:

@@ -159,7 +159,7 @@ def _runners(estate: Estate, demands: list[Fact], workspace: str) -> tuple[str, 
     def may_run(who: str) -> bool:
         return any(all(meets(who, each, place) for each in demands) for place in workspaces)
 
-    return tuple(filter(may_run, sorted(ask("steward", subject, workspace, None))))
+    return tuple(filter(may_run, sorted(ask("worth_asking", subject, workspace, None))))
 
 
 @lru_cache(maxsize=1024)

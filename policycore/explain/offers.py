@@ -26,7 +26,9 @@ def group_offers(estate: Estate, request: Request, failures: list[Failure]) -> l
     if len(needs) < len(failures) or {each["Principal"] for each in needs} != {request.principal}:
         return []
     wanted = {(each["Securable"], each["Privilege"]) for each in needs}
-    holders = (evaluator.answers("holding_group", what, where, None) for where, what in wanted)
+    holders = (
+        evaluator.answers("group_with_privilege", what, where, None) for where, what in wanted
+    )
     candidates = set.intersection(*holders)
     name = values.caller_name(request.principal)
     held = evaluator.answers("acts_as", request.principal, None)

@@ -256,7 +256,7 @@ def test_the_quick_tests_spare_ordinary_tables(evaluator):
     )
     tables = ["c.s.plain", "c.s.t", "c.other.t"]
     assert those_of(engine, tables, "may_be_protected", ...) == ["c.s.t", "c.other.t"]
-    assert those_of(engine, tables, "troubled", ...) == ["c.other.t"]
+    assert those_of(engine, tables, "might_fail_closed", ...) == ["c.other.t"]
 
 
 def test_who_sees_which_records_of_information_schema(evaluator):

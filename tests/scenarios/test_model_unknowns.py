@@ -150,7 +150,9 @@ def test_what_each_supposition_adds(evaluator):
         assert (holds("all gates", *read), holds("gates", *read)) == (True, False)
         assert not holds("all gates", "has_privilege", "ana", "USE SCHEMA", "c", "")
         (policy,) = estate.evaluator.answers("protects", "c.s.t", None)
-        bound = [holds(what, "binds", policy, "team") for what in ("audiences", "nothing")]
+        bound = [
+            holds(what, "protection_applies", policy, "team") for what in ("audiences", "nothing")
+        ]
         assert bound == [True, False]
         assert not holds("audiences", "counts_against", "bo", "team")
         assert not holds("audiences", "counts_against", "unheard of", "temps")

@@ -53,6 +53,6 @@ def test_what_may_show_anything(evaluator):
             "c.s.stored",
             legacy,
         }
-        assert not estate.evaluator.holds("withheld_within", legacy, legacy)
-        assert not estate.evaluator.holds("withheld_within", "c.s.stored", "c.s.stored")
-        assert not estate.evaluator.holds("reads_blindly", "DESCRIBE", "c.s.v", "c.s.v")
+        assert not estate.evaluator.holds("withheld_body_within", legacy, legacy)
+        assert not estate.evaluator.holds("withheld_body_within", "c.s.stored", "c.s.stored")
+        assert not estate.evaluator.holds("reads_withheld_body", "DESCRIBE", "c.s.v", "c.s.v")

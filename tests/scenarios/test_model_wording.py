@@ -225,7 +225,7 @@ def test_groups_that_would_do_are_offered(evaluator):
         GRANT SELECT ON c.s.t TO readers; GRANT SELECT ON c.s.t TO bo;""",
     )
     with engine.estate() as estate:
-        holding = estate.evaluator.answers("holding_group", "SELECT", "c.s.t", None)
+        holding = estate.evaluator.answers("group_with_privilege", "SELECT", "c.s.t", None)
     assert holding == {"readers", "hr"}
     offers = engine.explain("ana", "SELECT", "c.s.t").groups
     assert {each.group for each in offers} == {"readers", "hr"}

@@ -83,7 +83,7 @@ def _sort_of(mask: Mask) -> tuple[str, ...]:
 def failing(estate: Estate) -> Iterator[Finding]:
     """Reads that fail for someone. Two policies that no one is subject to do not conflict."""
     holds = estate.evaluator.holds
-    troubled = [table for table in _maybe_protected(estate) if holds("troubled", table)]
+    troubled = [table for table in _maybe_protected(estate) if holds("might_fail_closed", table)]
     if not troubled:
         return
     estate = supposing(estate, "nothing")  # no clash is blamed on what a group's members may be
