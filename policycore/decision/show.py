@@ -57,12 +57,16 @@ def described(
     return sorted(
         name
         for name in (store.bucket("parent", 1, container) if container else top_level)
-        if names.split(name)[0] == namespace
-        and (
-            asker is None
-            or estate.evaluator.holds("may", asker, "DESCRIBE", name, workspace, "serverless")
-        )
+        if names.split(name)[0] == namespace and may_describe(estate, name, asker, workspace)
     )
+
+
+def may_describe(estate: Estate, securable: str, asker: str | None, workspace: str) -> bool:
+    """Whether it exists, and the asker may see its name, columns, comments and tags."""
+    if estate.kind_of(securable) in (None, "DROPPED TABLE"):
+        return False
+    holds = estate.evaluator.holds
+    return asker is None or holds("may", asker, "DESCRIBE", securable, workspace, "serverless")
 
 
 def schemas(estate: Estate, catalog: str, asker: str | None, workspace: str) -> list[str]:

@@ -27,6 +27,7 @@ class Estate:
         self.notices: list[Notice] = []
         self.formats: dict[str, list[str]] = {}  # what the load read in each; not saved
         self.supposed: dict[tuple[Any, ...], Estate] = {}  # kept by `suppositions.supposing`
+        self.shared_with_forks: dict[str, Any] = {}  # indexes that check their own freshness
         self.kind_of = store.getter("kind")
         self.kind_of_principal = store.getter("principal")
 
@@ -37,6 +38,7 @@ class Estate:
     def fork(self) -> "Estate":
         fork = Estate(self.store.fork(), self.settings, self.evaluator_name)
         fork.problems, fork.accepted, fork.notices = self.problems, self.accepted, self.notices
+        fork.shared_with_forks = self.shared_with_forks
         return fork
 
     def session(self, settings: Settings | None = None) -> Session:

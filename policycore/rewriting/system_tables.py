@@ -15,7 +15,7 @@ from policycore.metastore.estate import Estate
 from policycore.rewriting import constant_rows
 from policycore.rewriting.constant_rows import Row
 from policycore.rewriting.dialects import Dialect
-from policycore.sql.metric_yaml import MetricColumn, MetricDetails, metric_details
+from policycore.sql.metric_yaml import MetricColumn
 from policycore.sql.model import Body, TypedName, UnreadableBody
 from policycore.sql.syntax import quote
 from policycore.unknowns import split_dots
@@ -45,6 +45,7 @@ class Visible:
     def __init__(self, estate: Estate, asker: Request, catalog: str = "system") -> None:
         self.estate, self.store = estate, estate.store
         self.asker, self._catalog = asker, catalog
+        self.metrics = estate.facts.metrics
 
     def holds(self, rule: str, *subject: str) -> bool:
         asker = self.asker
@@ -68,11 +69,6 @@ class Visible:
     def definition(self, securable: str) -> str | None:
         body = self.body(securable)
         return body.text.strip() if body and self.holds("sees_definition", securable) else None
-
-    def metrics(self, securable: str) -> MetricDetails | None:
-        """What a metric view says of itself. Like a comment, that is no part of its definition."""
-        body = self.body(securable) if self.estate.kind_of(securable) == "METRIC VIEW" else None
-        return metric_details(body.text) if body else None
 
     def metric_column(self, table: str, column: str) -> MetricColumn | None:
         details = self.metrics(table)

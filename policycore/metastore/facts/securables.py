@@ -6,6 +6,7 @@ from policycore.errors import Origin
 from policycore.metastore import values
 from policycore.metastore.facts.lookups import Topic, flag, listing, related, value
 from policycore.metastore.objects import Column, Securable, Tag
+from policycore.sql.metric_yaml import MetricDetails, metric_details
 from policycore.sql.model import Body, TypedName
 
 
@@ -70,6 +71,22 @@ class SecurableFacts(Topic):
         """The text of a view, a routine or a CREATE TABLE AS."""
         text = self._store.value("definition", securable)
         return None if text is None else values.decode_body(text)
+
+    def metrics(self, securable: str) -> MetricDetails | None:
+        """What a metric view says of itself. Like a comment, that is no part of its definition."""
+        body = self.body(securable) if self.kind(securable) == "METRIC VIEW" else None
+        return metric_details(body.text) if body else None
+
+    def redescribed_since(self, earlier: "SecurableFacts") -> set[str]:
+        """The securables whose kind, columns, comments, tags or body differ in the other facts.
+
+        Between forks of one store, this reads only what has changed.
+        """
+        relations = ("kind", "columns", "comment", "tag", "column_tag", "definition")
+        sides = (
+            side for each in relations for side in self._store.differences(earlier._store, each)
+        )
+        return {row[0] for side in sides for row in side}
 
     def comment(self, securable: str, column: str = "") -> str | None:
         text: str | None = self._store.value("comment", (securable, column.lower()))
