@@ -66,8 +66,8 @@ def securable(estate: Estate, stored: str) -> str:
 def workspaces(estate: Estate, name: str | None = None) -> list[str]:
     """The one that is named, or else none ("") and each that there is."""
     if name is None:
-        return ["", *sorted(each for (each,) in estate.store.origins("workspace"))]
-    if name and not estate.store.has("workspace", name):
+        return ["", *sorted(estate.facts.workspaces())]
+    if name and not estate.facts.is_workspace(name):
         raise unknown(estate, "workspace", name)
     return [name]
 
@@ -96,8 +96,7 @@ def population(estate: Estate, subject: Subject, with_recipients: bool) -> list[
         return [principal(estate, Recipient(name) if subject.form == "recipient" else name)]
     found = members(estate, subject.group or names.EVERYONE)
     if with_recipients and subject.group is None:
-        top_level = estate.store.origins("top_level")
-        found |= {each for (each,) in top_level if each.startswith(names.RECIPIENT)}
+        found |= {each for each in estate.facts.children(None) if each.startswith(names.RECIPIENT)}
     found -= excused(estate, subject)
     found -= {principal(estate, Recipient(name)) for name in subject.recipients}
     if not found and subject.form != "only":
@@ -111,10 +110,9 @@ def select(estate: Estate, selector: Selector) -> Targets:
     is_of_columns = kind == "COLUMN"
     classes = _CLASSES.get("TABLE" if is_of_columns else kind, {kind, f"LEGACY {kind}"})
     kinds = {each.name for each in KINDS.values() if each.classes & classes}
-    if within:
-        everything = list(_contents(estate, _scope(estate, within)))
-    else:
-        everything = [name for name, _ in estate.store.origins("kind")]
+    everything = (
+        _contents(estate, _scope(estate, within)) if within else estate.facts.securable_names()
+    )
     found = sorted(each for each in everything if estate.kind_of(each) in kinds)
     if is_of_columns:
         listed = ((table, _columns(estate, table, key, value)) for table in found)
@@ -130,18 +128,13 @@ def with_unlisted(estate: Estate, selector: Selector, action: str) -> list[str]:
     """The containers that may hold more of what the selector means, though no source names it."""
     kind, within, key, value = selector
     kinds = {each.name for each in KINDS.values() if each.classes & _CLASSES.get(kind, {kind})}
-    classes = [
-        each
-        for each, privilege in estate.store.program.predicates["contents"].rows
-        if privilege == action and any(each in KINDS[one].classes for one in kinds)
-    ]
+    held = sorted(estate.evaluator.answers("contents", None, action))
+    classes = [each for each in held if any(each in KINDS[one].classes for one in kinds)]
     if not classes:
         return []
-    roots = (
-        [_scope(estate, within)] if within else [e for (e,) in estate.store.origins("top_level")]
-    )
+    roots = [_scope(estate, within)] if within else estate.facts.children(None)
     catalogs = [each for each in roots if estate.kind_of(each) == "CATALOG"]
-    schemas = (child for each in catalogs for child in estate.store.bucket("parent", 1, each))
+    schemas = (child for each in catalogs for child in estate.facts.children(each))
     holds = estate.evaluator.holds
     return sorted(
         each
@@ -222,11 +215,11 @@ def _column(estate: Estate, table: str, column: str) -> str:
 
 
 def _columns(estate: Estate, table: str, key: str | None, value: str | None) -> tuple[str, ...]:
-    tags = estate.store.bucket("column_tag", 0, table)
+    tags = estate.facts.column_tags(table)
     if key is None:
         declared = estate.evaluator.answers("column", table, None) or [UNTOLD]
-        return tuple(sorted({*declared, *(row[0] for row in tags)}))
-    return tuple(sorted(c for c, k, v in tags if k == key and (not value or v == value)))
+        return tuple(sorted({*declared, *tags}))
+    return tuple(c for c, own in tags.items() if key in own and (not value or own[key] == value))
 
 
 def _scope(estate: Estate, parts: tuple[str, ...]) -> str:
@@ -240,5 +233,5 @@ def _scope(estate: Estate, parts: tuple[str, ...]) -> str:
 
 def _contents(estate: Estate, scope: str) -> Iterator[str]:
     yield scope
-    for child in estate.store.bucket("parent", 1, scope):
+    for child in estate.facts.children(scope):
         yield from _contents(estate, child)

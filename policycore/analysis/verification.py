@@ -6,14 +6,13 @@ from policycore.errors import Problem, Refusal
 from policycore.language.statements import ListedGrant, Ref
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
-from policycore.metastore.privileges import KINDS, OLD_SPELLINGS, constants
+from policycore.metastore.privileges import KINDS, OLD_SPELLINGS
 from policycore.sources import rest
 from policycore.sources.live.workspace import Missing, Workspace
 from policycore.unknowns import split_dots
 
 # The API has no effective permissions for these.
-_UNCOMPARED = ("SHARE", "RECIPIENT", "PROVIDER", "GOVERNED TAG")
-_USABLE, _GIVES = (set(constants()[name]) for name in ("usable", "includes"))
+_UNCOMPARED = {"SHARE", "RECIPIENT", "PROVIDER", "GOVERNED TAG"}
 
 
 class Difference(NamedTuple):
@@ -30,11 +29,8 @@ class Verification(NamedTuple):
 
 
 def verify(estate: Estate, workspace: Workspace) -> Verification:
-    securables = sorted(
-        securable
-        for securable, kind in estate.store.origins("kind")
-        if "any" in KINDS[kind].classes and kind not in _UNCOMPARED
-    )
+    kinds = {name for name, kind in KINDS.items() if "any" in kind.classes} - _UNCOMPARED
+    securables = sorted(estate.facts.securable_names(kinds))
     targets = [
         Ref(estate.kind_of(each), tuple(filter(None, split_dots(names.split(each)[1]))))
         for each in securables
@@ -61,22 +57,19 @@ def verify(estate: Estate, workspace: Workspace) -> Verification:
 
 def _compare(estate: Estate, securable: str, listed: list[ListedGrant]) -> list[Difference]:
     """The owner is left out, since the workspace lists no privilege that comes of owning."""
-    kind, owner, found = estate.kind_of(securable), estate.store.value("owner", securable), []
+    kind, owner, found = estate.kind_of(securable), estate.facts.owner(securable), []
+    stored_name = estate.session().stored_name
     held = {
-        (
-            privilege,
-            grant.grantee
-            if estate.kind_of_principal(grant.grantee)
-            else names.guess_principal(grant.grantee)[1],
-        )
+        (privilege, stored_name(grant.grantee))
         for grant in listed
         for privilege in OLD_SPELLINGS.get(grant.target.kind, {}).get(
             grant.privilege, [grant.privilege]
         )
     }
-    for privilege in sorted(each for each, on in _USABLE if on == kind):
+    for privilege in sorted(estate.evaluator.answers("usable", None, kind)):
+        including = estate.evaluator.answers("includes", None, privilege)
         ours = set(estate.evaluator.answers("given_or_supposed", securable, privilege, None))
-        theirs = {grantee for granted, grantee in held if (granted, privilege) in _GIVES}
+        theirs = {grantee for granted, grantee in held if granted in including}
         for principal in sorted((ours ^ theirs) - {owner}):
             side = "sources" if principal in ours else "workspace"
             found.append(Difference(estate.describe(securable), privilege, principal, side))

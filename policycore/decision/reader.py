@@ -9,7 +9,7 @@ from policycore.sql.model import WITHHELD, Attached, Body, TypedName
 
 
 class EstateReader:
-    """A `bodies.model.Reader`. It remembers answers, so make a new one after a change."""
+    """A `sql.model.Reader`. It remembers answers, so make a new one after a change."""
 
     def __init__(self, estate: Estate, principal: str, workspace: str) -> None:
         self._estate = estate
@@ -54,16 +54,16 @@ class EstateReader:
         ]
 
     def function(self, name: str) -> Body | None:
-        body = self._definition(f"FUNCTION {name}")
-        is_trusted = self._estate.store.has("trusted", f"FUNCTION {name}")
-        return body._replace(is_trusted=True) if body and is_trusted else body
+        facts, function = self._estate.facts, f"FUNCTION {name}"
+        body = facts.body(function)
+        return body._replace(is_trusted=True) if body and facts.is_trusted(function) else body
 
     def view(self, name: str) -> Body | None:
         is_view = self._estate.kind_of(name) in ("VIEW", "METRIC VIEW", "LEGACY VIEW")
         if not is_view:
             return None
         is_withheld = self._estate.evaluator.holds("body_withheld", name)
-        return WITHHELD if is_withheld else self._definition(name)
+        return WITHHELD if is_withheld else self._estate.facts.body(name)
 
     def is_stored(self, name: str) -> bool:
         """Whether the name is that of rows kept somewhere, and not of a query."""
@@ -71,8 +71,8 @@ class EstateReader:
         return holds("is_a", name, "stored") or holds("is_a", name, "LEGACY TABLE")
 
     def columns(self, name: str) -> tuple[TypedName, ...] | None:
-        layout = self._estate.store.value("columns", name)
-        return None if layout is None else tuple(values.decode_columns(layout).values())
+        layout = self._estate.facts.layout(name)
+        return None if layout is None else tuple(layout.values())
 
     def masks(self, table: str) -> Mapping[str, Attached]:
         return {column: each for column, each in self._on(table).items() if column is not None}
@@ -85,10 +85,6 @@ class EstateReader:
             return True
         self.groups_in_doubt.add(group)
         return None
-
-    def _definition(self, securable: str) -> Body | None:
-        definition = self._estate.store.value("definition", securable)
-        return None if definition is None else values.decode_body(definition)
 
     def _on(self, table: str) -> dict[str | None, Attached]:
         if table not in self._protections:

@@ -28,11 +28,10 @@ def grants(estate: Estate, resource: str, asker: str | None, workspace: str) -> 
 
 
 def grants_on(estate: Estate, securable: str, asker: str | None, workspace: str) -> list[GrantRow]:
-    store = estate.store
+    facts = estate.facts
     rows = [row[1:] for row in estate.evaluator.ask("listed_grant", securable, None, None, None)]
-    rows += [(securable, "SELECT", each) for each in store.bucket("share_granted", 0, securable)]
-    rows += [(securable, f"DENIED_{p}", each) for p, each in store.bucket("denied", 0, securable)]
-    rows += [(securable, *each) for each in store.bucket("unknown_grant", 0, securable)]
+    rows += [each[:3] for each in facts.share_grants(securable) + facts.unknown_grants(securable)]
+    rows += [(on, f"DENIED_{what}", who) for on, what, who, _ in facts.denials_on(securable)]
     return sorted(
         GrantRow(grantee.removeprefix(names.RECIPIENT), privilege, *names.split(scope))
         for scope, privilege, grantee in rows
@@ -52,11 +51,9 @@ def described(
     estate: Estate, container: str | None, namespace: str, asker: str | None, workspace: str
 ) -> list[str]:
     """The securables of one namespace in a container that the asker may describe, sorted."""
-    store = estate.store
-    top_level = (name for (name,) in store.origins("top_level"))
     return sorted(
         name
-        for name in (store.bucket("parent", 1, container) if container else top_level)
+        for name in estate.facts.children(container)
         if names.split(name)[0] == namespace and may_describe(estate, name, asker, workspace)
     )
 
@@ -81,8 +78,8 @@ def tables(estate: Estate, schema: str, asker: str | None, workspace: str) -> li
 
 def storage_location(estate: Estate, name: str) -> str | None:
     securable = resolve_resource(estate, "DESCRIBE", name)
-    if own := estate.store.value("located", securable):
-        return str(own)
+    if own := estate.facts.location(securable):
+        return own
     found = estate.evaluator.answers("lands_in", securable, None)
     return min(found, default=None) if estate.kind_of(securable) else None
 

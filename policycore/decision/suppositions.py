@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from policycore.errors import Origin
 from policycore.metastore.estate import Estate
+from policycore.metastore.what_if import fork_supposing
 
 Supposition = Literal[
     "nothing",
@@ -20,24 +20,17 @@ Supposition = Literal[
 
 SOMEONE = "<someone whom no source names>"  # a real name cannot look like a placeholder
 
-_SUPPOSED = Origin("<supposed>")
 _MOST_KEPT = 8
 
 
 def supposing(estate: Estate, *what: Supposition, excused: Iterable[str] = ()) -> Estate:
     """The copy is kept, with all that it has worked out, until the estate changes."""
-    key = estate.store.writes, what, frozenset(excused)
+    key = estate.version, what, frozenset(excused)
     if key not in estate.supposed:
         if len(estate.supposed) >= _MOST_KEPT or any(k[0] != key[0] for k in estate.supposed):
             estate.supposed.clear()
-        copy = estate.supposed[key] = estate.fork()
-        for each in what:
-            copy.store.add("supposing", (each,), _SUPPOSED)
-        for group in key[2]:
-            copy.store.add("excused", (group,), _SUPPOSED)
-        if "members" in what:
-            copy.store.add("principal", (SOMEONE, "USER"), _SUPPOSED)
-        copy.store.commit()
+        strangers = [SOMEONE] if "members" in what else []
+        estate.supposed[key] = fork_supposing(estate, what, key[2], strangers)
     estate.supposed[key].settings = estate.settings
     return estate.supposed[key]
 

@@ -54,7 +54,7 @@ def through_a_group(
     A grant to one person outlives their job. The group that is taken already holds something on
     the way to the securable, if any does, and is the smallest of those.
     """
-    store, name = estate.store, values.caller_name(request.principal)
+    facts, name = estate.facts, values.caller_name(request.principal)
     own = f" TO {quote(name)};"
     if estate.kind_of_principal(name) != "USER" or not any(sql.endswith(own) for sql in fix):
         return None
@@ -62,18 +62,17 @@ def through_a_group(
     while container := names.parent_of(way[-1]):
         way.append(container)
 
-    near = {row[2] for each in way for row in store.with_value("granted", 0, each)}
-    have_lost = {row[2] for each in way for row in store.with_value("lost", 0, each)}
+    near = {grant.grantee for each in way for grant in facts.grants_on(each)}
+    have_lost = {lost.grant.grantee for each in way for lost in facts.lost_grants(each)}
 
     def rank(group: str) -> tuple[bool, int, str]:
-        return group not in near, len(members_of(estate, group)), group
+        return group not in near, len(all_members(estate, group)), group
 
     def is_fit(group: str) -> bool:
         """To give back what a group has lost would undo someone's decision."""
-        return not (group in have_lost or store.value("local_group", group))
+        return not (group in have_lost or facts.local_workspace(group))
 
-    groups = filter(is_fit, (group for _, group in store.match("member", name, None)))
-    if not (group := min(groups, key=rank, default="")):
+    if not (group := min(filter(is_fit, facts.groups_of(name)), key=rank, default="")):
         return None
     changed = [f"{s.removesuffix(own)} TO {quote(group)};" if s.endswith(own) else s for s in fix]
     with estate.trial():
@@ -82,11 +81,11 @@ def through_a_group(
     return (group, changed) if is_fixed else None
 
 
-def members_of(estate: Estate, group: str) -> set[str]:
+def all_members(estate: Estate, group: str) -> set[str]:
     """At any depth."""
     found: set[str] = set()
     for each in (pending := [group]):
-        members = {member for member, _ in estate.store.match("member", None, each)} - found
+        members = {*estate.facts.members_of(each)} - found
         found |= members
         pending += members
     return found
@@ -148,7 +147,7 @@ def _runners(estate: Estate, demands: list[Fact], workspace: str) -> tuple[str, 
     subject = next((row[1] for name, row in demands if name == "may"), names.METASTORE)
     workspaces = [workspace]
     for root in ask("root", subject, None):
-        workspaces += estate.store.bucket("bound", 0, root)
+        workspaces += estate.facts.bound_workspaces(root)
 
     def meets(who: str, demand: Fact, place: str) -> bool:
         if demand.predicate != "may":

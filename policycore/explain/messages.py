@@ -5,7 +5,7 @@ from policycore.decision.requests import Request
 from policycore.errors import Refusal
 from policycore.explain.reasons import Narrator
 from policycore.explain.wording import Wording
-from policycore.metastore import names
+from policycore.metastore import names, what_if
 from policycore.metastore.estate import Estate
 from policycore.metastore.session import Settings
 from policycore.unknowns import split_dots
@@ -40,7 +40,7 @@ def denial_message(
     with estate.trial():
         container = names.parent_of(stand_in)
         while container:  # that a container was dropped is no more theirs to know
-            estate.store.remove("dropped", (container,))
+            what_if.forget_drop(estate, container)
             container = names.parent_of(container)
         try:
             kind = names.default_kind(names.split(stand_in)[0])

@@ -41,7 +41,7 @@ def group_offers(estate: Estate, request: Request, failures: list[Failure]) -> l
         if is_cycle or not evaluator.holds(joined.predicate, *joined.row):
             continue
         statement = f"ALTER GROUP {quote(group)} ADD {wording.format_field(name, 'member')};"
-        asked_for = sum(estate.store.has("granted", *n, g) for n in wanted for g in gained[group])
+        asked_for = sum(bool(estate.facts.grant(*n, g)) for n in wanted for g in gained[group])
         widest = _widest_gifts(estate, gained[group], wanted)
         gifts = tuple(f"{what} on {names.plain(where)}" for where, what in widest)
         offers.append(GroupOffer(group, statement, gifts, weights[group] - asked_for))
@@ -51,17 +51,18 @@ def group_offers(estate: Estate, request: Request, failures: list[Failure]) -> l
 
 
 def _count_holdings(estate: Estate, groups: set[str]) -> int:
-    bucket = estate.store.bucket
-    return sum(len(bucket("granted", 2, each)) + len(bucket("owner", 1, each)) for each in groups)
+    facts = estate.facts
+    return sum(
+        len(facts.privileges_granted_to(each)) + len(facts.owned_by(each)) for each in groups
+    )
 
 
 def _widest_gifts(estate: Estate, groups: set[str], wanted: Collection[Gift]) -> list[Gift]:
     """A few of the other things that the groups hold: catalogs, then schemas, then the rest."""
-    bucket = estate.store.bucket
     gifts: list[Gift] = []
     for group in groups:
-        gifts += bucket("granted", 2, group)
-        gifts += zip(bucket("owner", 1, group), repeat("ownership"))
+        gifts += estate.facts.privileges_granted_to(group)
+        gifts += zip(estate.facts.owned_by(group), repeat("ownership"))
     containers = {gift for gift in gifts if len(split_dots(gift[0])) < 3}
     widest = sorted(
         containers.difference(wanted), key=lambda gift: (len(split_dots(gift[0])), gift)

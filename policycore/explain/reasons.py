@@ -4,16 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import chain
-from typing import Any
 
-from policycore.datalog.program import Predicate
+from policycore.datalog.program import Predicate, Program
 from policycore.datalog.proofs import Fact, Failure, Prover, Route, Step
 from policycore.errors import Origin
 from policycore.explain.explanation import Ground, Missing, Reason
 from policycore.explain.wording import Wording
 from policycore.metastore import names, values
 from policycore.metastore.estate import Estate
-from policycore.metastore.model import program
 from policycore.suggestions import nearest
 from policycore.unknowns import split_dots
 
@@ -28,7 +26,7 @@ class Narrator:
     def __init__(self, estate: Estate) -> None:
         self._estate = estate
         self.wording = Wording(estate)
-        self._prover = Prover(estate.store.program, estate.evaluator, self._cost)
+        self._prover = Prover(estate.program, estate.evaluator, self._cost)
 
     def _cost(self, failure: Failure) -> float:
         """A few grants are a smaller step than a change of owner, and that than no fix at all."""
@@ -76,7 +74,7 @@ class Narrator:
 
     def supports(self, goal: Fact) -> Iterator[Fact]:
         """The stated facts on any route to the goal."""
-        return (each for each in self._on_routes(goal) if each[0] in self._estate.store.layout)
+        return (each for each in self._on_routes(goal) if self._estate.facts.origin(*each))
 
     def noted(self, goal: Fact, note: str) -> Iterator[Fact]:
         """The facts on any route to the goal that have this note."""
@@ -91,7 +89,7 @@ class Narrator:
 
     def notes(self, note: str, columns: Mapping[str, str]) -> Iterator[str]:
         """What each predicate with this note has to say, given these of its columns."""
-        for predicate in _with_note(note):
+        for predicate in _with_note(self._estate.program, note):
             pattern = [columns.get(column) for column in predicate.columns]
             rows = self._estate.evaluator.ask(predicate.name, *pattern)
             cites_origins = "{at[" in predicate.wording[note]
@@ -106,13 +104,12 @@ class Narrator:
 
     def origin_of(self, fact: Fact) -> Origin:
         """That of the first stated fact that a conclusion rests on."""
-        origin: Origin = next(iter(self._origins(fact).values()))
-        return origin
+        return next(iter(self._origins(fact).values()))
 
-    def _origins(self, fact: Fact) -> dict[str, Any]:
-        store = self._estate.store
-        body = next(self._prover.derivations(fact))
-        return {name: store.origin(name, *row) for (name, row), _ in body if name in store.layout}
+    def _origins(self, fact: Fact) -> dict[str, Origin]:
+        """Those of the stated facts that a conclusion directly rests on, by their predicates."""
+        body, origin = next(self._prover.derivations(fact)), self._estate.facts.origin
+        return {each.predicate: at for each, _ in body if (at := origin(*each))}
 
     def _grounds(self, route: Route) -> tuple[Ground, ...]:
         # From the person, through their groups, to what was granted.
@@ -122,8 +119,7 @@ class Narrator:
         return tuple(map(self._ground, ordered))
 
     def _ground(self, step: Step) -> Ground:
-        (name, row), store = step.fact, self._estate.store
-        origin = store.origin(name, *row) if name in store.layout else None
+        origin = self._estate.facts.origin(*step.fact)
         routes = tuple(map(self._grounds, step.routes))
         return Ground(self.wording.say(step.fact, "met"), origin, routes)
 
@@ -152,9 +148,9 @@ def suggest(estate: Estate, sort: str, name: str) -> str:
 
 def _ending_in(estate: Estate, parts: list[str]) -> str:
     """`prod.sales.orders`, for `orders` or `sales.orders`."""
-    store = estate.store
-    catalogs = sorted(name for (name,) in store.origins("top_level") if " " not in name)
-    schemas = (each for catalog in catalogs for each in sorted(store.bucket("parent", 1, catalog)))
+    children = estate.facts.children
+    catalogs = sorted(name for name in children(None) if " " not in name)
+    schemas = (each for catalog in catalogs for each in sorted(children(catalog)))
     for container in chain(catalogs, schemas if len(parts) == 1 else ()):
         for prefix in ("", "VOLUME ", "FUNCTION "):
             if estate.kind_of(full := f"{prefix}{container}.{'.'.join(parts)}"):
@@ -174,5 +170,5 @@ def _by_slip(estate: Estate, sort: str, name: str) -> str:
 
 
 @cache
-def _with_note(note: str) -> list[Predicate]:
-    return [each for each in program().predicates.values() if note in each.wording]
+def _with_note(program: Program, note: str) -> list[Predicate]:
+    return [each for each in program.predicates.values() if note in each.wording]

@@ -1,8 +1,8 @@
-"""Lays an explanation out as a tree of styled lines."""
+"""Draws trees, and lays an explanation out as one, in styled lines."""
 
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from policycore.decision.decisions import Decision
 from policycore.errors import printable
@@ -10,19 +10,20 @@ from policycore.errors import printable
 if TYPE_CHECKING:
     from policycore.explain.explanation import Edit, Explanation, Ground, Reason
 
+T = TypeVar("T")
 Line = list[tuple[str, str]]  # pieces of text, each with a style that `rich` knows
 
 _SQL = "cyan"
 
 
-class Node(NamedTuple):
+class _Branch(NamedTuple):
     label: Line
-    children: tuple["Node", ...] = ()
+    children: tuple["_Branch", ...] = ()
     code: tuple[str, ...] = ()  # lines with no branches before them, so that they can be copied
 
 
 def verdict_lines(why: "Explanation") -> Iterator[Line]:
-    return draw(Node(headline(why), (*_verdict(why), *protections(why.decision))))
+    return _draw(_Branch(_headline(why), (*_verdict(why), *_protections(why.decision))))
 
 
 def lines(why: "Explanation") -> Iterator[Line]:
@@ -31,7 +32,7 @@ def lines(why: "Explanation") -> Iterator[Line]:
     sections = [doubts, _edits(why), _fix(why), _groups(why), _note("Assumed", why.assumptions)]
     for section in sections:
         if section.children:
-            yield from draw(section)
+            yield from _draw(section)
     if not why.allowed and not why.remedies and not why.unknown:
         is_nowhere = not why.workspace and any(each.rule == "reachable" for each in why.reasons)
         text = (
@@ -39,10 +40,10 @@ def lines(why: "Explanation") -> Iterator[Line]:
             if is_nowhere
             else "No grant or binding would change this."
         )
-        yield from draw(Node([(text, "dim")]))
+        yield from _draw(_Branch([(text, "dim")]))
 
 
-def headline(why: "Explanation") -> Line:
+def _headline(why: "Explanation") -> Line:
     verb = "can" if why.allowed else "cannot"
     text = f"  {why.principal} {verb} {why.action} on {why.resource}"
     text += f" in workspace {why.workspace}" if why.workspace else ""
@@ -52,28 +53,42 @@ def headline(why: "Explanation") -> Line:
     return [("ALLOWED", "bold green") if why.allowed else ("DENIED", "bold red"), (text, "")]
 
 
-def protections(decision: Decision) -> Iterator[Node]:
+def _protections(decision: Decision) -> Iterator[_Branch]:
     labelled = [(f"{column} is masked by ", mask) for column, mask in decision.masks.items()]
     for label, each in [
         *labelled,
         *((f"{f.table} is filtered by ", f) for f in decision.row_filters),
     ]:
         arguments = ", ".join([*filter(None, [each.column]), *each.arguments])
-        yield Node(
+        yield _Branch(
             [(f"{label}{each.function}({arguments})", "yellow"), (f"  {each.source}", "dim")]
         )
     for view in decision.unknown_views:
-        yield Node(
+        yield _Branch(
             [(f"no source gives the query of {view}, so what it shows is not known", "yellow")]
         )
 
 
-def draw(node: Node, first: str = "", rest: str = "") -> Iterator[Line]:
-    yield [(first, "dim"), *((printable(text), style) for text, style in node.label)]
-    yield from ([(" " * (len(rest) + 2), "dim"), (printable(each), _SQL)] for each in node.code)
-    for index, child in enumerate(node.children, 1):
-        branch, trunk = ("└─ ", "   ") if index == len(node.children) else ("├─ ", "│  ")
-        yield from draw(child, rest + branch, rest + trunk)
+def outline(
+    root: T, children_of: Callable[[T], Sequence[T]], arm: str = "─"
+) -> Iterator[tuple[T, str, str]]:
+    """Each node of a tree, depth first, with the branches before its first line and its others.
+
+    A node's children are asked for only after the caller has taken the node.
+    """
+    pending, gap = [(root, "", "")], " " * len(arm)
+    while pending:
+        node, _, rest = entry = pending.pop()
+        yield entry
+        for from_end, child in enumerate(reversed(children_of(node))):
+            corner, trunk = ("├", "│") if from_end else ("└", " ")
+            pending.append((child, f"{rest}{corner}{arm} ", f"{rest}{trunk}{gap} "))
+
+
+def _draw(root: _Branch) -> Iterator[Line]:
+    for node, first, rest in outline(root, lambda each: each.children):
+        yield [(first, "dim"), *((printable(text), style) for text, style in node.label)]
+        yield from ([(" " * (len(rest) + 2), "dim"), (printable(each), _SQL)] for each in node.code)
 
 
 def wrapped(line: Line, width: int) -> Iterator[Line]:
@@ -92,38 +107,38 @@ def wrapped(line: Line, width: int) -> Iterator[Line]:
     yield part
 
 
-def _verdict(why: "Explanation") -> Iterator[Node]:
+def _verdict(why: "Explanation") -> Iterator[_Branch]:
     yield from _routes(tuple(why.routes))
-    groups: dict[tuple[str, ...], list[Node]] = {}
+    groups: dict[tuple[str, ...], list[_Branch]] = {}
     for reason in why.reasons:
         groups.setdefault(reason.because, []).append(_reason(reason))
     for because, nodes in groups.items():
-        yield from [Node([("; ".join(because), "")], tuple(nodes))] if because else nodes
+        yield from [_Branch([("; ".join(because), "")], tuple(nodes))] if because else nodes
 
 
-def _reason(reason: "Reason") -> Node:
+def _reason(reason: "Reason") -> _Branch:
     label = [("✗ ", "red"), (reason.text, "")]
     if reason.error.startswith("[") and not reason.missing:
         label.append((f"  {reason.error.split()[0]}", "dim"))
-    return Node(label, tuple(Node([(hint, "dim")]) for hint in reason.hints))
+    return _Branch(label, tuple(_Branch([(hint, "dim")]) for hint in reason.hints))
 
 
-def _routes(routes: tuple[tuple["Ground", ...], ...]) -> tuple[Node, ...]:
+def _routes(routes: tuple[tuple["Ground", ...], ...]) -> tuple[_Branch, ...]:
     if len(routes) == 1:
         return tuple(map(_ground, routes[0]))
     return tuple(
-        Node([(f"route {number} of {len(routes)}", "blue")], tuple(map(_ground, route)))
+        _Branch([(f"route {number} of {len(routes)}", "blue")], tuple(map(_ground, route)))
         for number, route in enumerate(routes, 1)
     )
 
 
-def _ground(ground: "Ground") -> Node:
+def _ground(ground: "Ground") -> _Branch:
     if ground.origin:
-        return Node([(ground.text, ""), (f"  {ground.origin}", "dim")])
-    return Node([("✓ ", "green"), (ground.text, "")], _routes(ground.routes))
+        return _Branch([(ground.text, ""), (f"  {ground.origin}", "dim")])
+    return _Branch([("✓ ", "green"), (ground.text, "")], _routes(ground.routes))
 
 
-def _fix(why: "Explanation") -> Node:
+def _fix(why: "Explanation") -> _Branch:
     statements = []
     for statement, runners in why.remedies:
         who = (
@@ -131,32 +146,32 @@ def _fix(why: "Explanation") -> Node:
             if runners
             else "these sources name no one who may run it"
         )
-        statements.append(Node([(statement, _SQL), (f"  -- {who}", "dim")]))
+        statements.append(_Branch([(statement, _SQL), (f"  -- {who}", "dim")]))
     title = "Or fix it for this user alone" if why.grantee_members else "The same fix in SQL"
-    return Node([(title if why.edits else "Fix", "bold")], tuple(statements))
+    return _Branch([(title if why.edits else "Fix", "bold")], tuple(statements))
 
 
-def _edits(why: "Explanation") -> Node:
+def _edits(why: "Explanation") -> _Branch:
     whom = f", for the group {why.grantee} and its {why.grantee_members:,} member(s)"
     title = [("Fix", "bold"), (whom if why.grantee_members else "", "")]
-    return Node(title, tuple(map(_edit, why.edits)))
+    return _Branch(title, tuple(map(_edit, why.edits)))
 
 
-def _edit(edit: "Edit") -> Node:
+def _edit(edit: "Edit") -> _Branch:
     if not edit.heading:
-        return Node([(edit.text, _SQL)])
-    return Node([(edit.heading, "")], code=tuple(edit.text.split("\n") if edit.text else ()))
+        return _Branch([(edit.text, _SQL)])
+    return _Branch([(edit.heading, "")], code=tuple(edit.text.split("\n") if edit.text else ()))
 
 
-def _groups(why: "Explanation") -> Node:
+def _groups(why: "Explanation") -> _Branch:
     offers = []
     for group, statement, gives, count in why.groups:
         more = f", and {count - len(gives):,} more" if count > len(gives) else ""
         text = f"also gives {', '.join(gives)}{more}" if count else "gives nothing else"
         edits = [_edit(why.group_edits[group])] if group in why.group_edits else []
-        offers.append(Node([(statement, _SQL)], (Node([(text, "dim")]), *edits)))
-    return Node([("Or join a group", "bold")], tuple(offers))
+        offers.append(_Branch([(statement, _SQL)], (_Branch([(text, "dim")]), *edits)))
+    return _Branch([("Or join a group", "bold")], tuple(offers))
 
 
-def _note(title: str, texts: list[str]) -> Node:
-    return Node([(title, "bold")], tuple(Node([(text, "dim")]) for text in texts))
+def _note(title: str, texts: list[str]) -> _Branch:
+    return _Branch([(title, "bold")], tuple(_Branch([(text, "dim")]) for text in texts))

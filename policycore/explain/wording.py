@@ -12,6 +12,7 @@ from policycore.datalog.proofs import Fact
 from policycore.language.quoting import quote
 from policycore.metastore import names, values
 from policycore.metastore.estate import Estate
+from policycore.metastore.objects import Policy
 
 _LOST = {"revoked": "revoked", "replaced": "lost when it was replaced"}
 _LOST |= {"dropped": "lost when it was dropped"}
@@ -20,7 +21,7 @@ _LOST |= {"dropped": "lost when it was dropped"}
 class Wording(Formatter):
     def __init__(self, estate: Estate) -> None:
         self._estate = estate
-        self._predicates = estate.store.program.predicates
+        self._predicates = estate.program.predicates
 
     def has(self, fact: Fact, note: str) -> bool:
         return note in self._predicates[fact.predicate].wording
@@ -73,14 +74,12 @@ class Wording(Formatter):
     def _as_aside(self, origin: object) -> str:
         return f" ({origin})"
 
-    def _as_protection_name(self, protection: str) -> str:
-        if policy := self._estate.store.value("policy", protection):
-            return f"policy {policy[1]}"
-        _, column = self._estate.store.value("attached", protection)
-        return f"the mask on {column}" if column else "the row filter"
+    def _as_protection_name(self, identity: str) -> str:
+        protection = self._estate.facts.protection(identity)
+        if isinstance(protection, Policy):
+            return f"policy {protection.name}"
+        return f"the mask on {protection.column}" if protection.is_mask else "the row filter"
 
-    def _as_protection(self, protection: str) -> str:
-        store = self._estate.store
-        relation = "policy" if store.value("policy", protection) else "attached"
-        origin = store.origin(relation, *store.value(relation, protection), protection)
-        return f"{self._as_protection_name(protection)} ({origin})"
+    def _as_protection(self, identity: str) -> str:
+        origin = self._estate.facts.protection(identity).origin
+        return f"{self._as_protection_name(identity)} ({origin})"

@@ -94,7 +94,7 @@ class Changes:
     def _find_blank_columns(self, table: str, side: int) -> set[str]:
         graph, other = self._graphs[side], self._graphs[1 - side]
         own, others = ({*(each.columns(table) or [ANY])} for each in (graph, other))
-        attached = {row[0] for row in other.estate.store.bucket("attached", 0, table)}
+        attached = {each.column for each in other.estate.facts.direct_protections(table)}
         if ANY in others or (others - own) & (other.tagged(table) | attached):
             return set()  # a guarded column may have come back under another name
         return {

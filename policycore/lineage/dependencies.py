@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import filterfalse
 
-from policycore.metastore import names, values
+from policycore.metastore import names
 from policycore.metastore.effects.copies import UNNAMED, tables_at
 from policycore.metastore.estate import Estate
 from policycore.sql.mentions import mentions
@@ -20,26 +21,21 @@ class Dependencies:
 
     def __init__(self, estate: Estate) -> None:
         self._estate = estate
-        self._store = estate.store
+        self._facts = estate.facts
 
     def bodies(self, target: str) -> list[Body]:
         """Its definition, its flows and the writes to it."""
-        rows = (
-            row[-1]
-            for relation in ("definition", "flow", "written")
-            for row in sorted(self._store.with_value(relation, 0, target))
-        )
-        return list(map(values.decode_body, rows))
+        facts = self._facts
+        own = filter(None, [facts.body(target)])
+        return [*own, *facts.flows(target).values(), *facts.writes(target)]
 
     def writers(self, table: str) -> list[str]:
         """The procedures that write to it."""
-        return sorted(each for each, use in self._store.bucket("uses", 2, table) if use == "MODIFY")
+        return sorted(self._facts.writers_of(table))
 
     def targets(self) -> list[str]:
         """Every table and view that is made from something."""
-        relations = ("definition", "flow", "written")
-        made = {row[0] for each in relations for row in self._store.origins(each)}
-        made |= {row[2] for row in self._store.origins("uses") if row[1] == "MODIFY"}
+        made = self._facts.filled_tables().union(self._facts.defined_securables())
         return sorted(each for each in made if " " not in each and self._estate.kind_of(each))
 
     def sources(self, target: str) -> set[str]:
@@ -61,7 +57,7 @@ class Dependencies:
     def meant_by(self, target: str) -> dict[str, list[str]]:
         """What a name in a copy's bodies has become, where its source was renamed or dropped."""
         found = defaultdict(list)
-        for source, name in sorted(self._store.bucket("copies", 0, target)):
+        for source, name in sorted(self._facts.copied_from(target)):
             if source != name:
                 found[name].append(source)
         return dict(found)
@@ -83,10 +79,8 @@ class Dependencies:
 
     @cached_property
     def without_body(self) -> list[str]:
-        kinds = self._store.keyed_by_first("kind").snapshot()
-        defined = self._store.keyed_by_first("definition").get
-        with_body = {kind for (kind,) in self._store.program.predicates["made_by_body"].rows}
-        bare = [name for name, kind in kinds.items() if kind in with_body and not defined(name)]
+        kinds = self._estate.evaluator.answers("made_by_body", None)
+        bare = filterfalse(self._facts.has_body, self._facts.securable_names(kinds))
         return sorted(filter(self.lacks_body, bare))
 
     def _closure(
@@ -100,50 +94,43 @@ class Dependencies:
         return found
 
     def _named_by(self, target: str) -> set[str]:
-        bucket = self._store.bucket
-        found = {each for use, each in bucket("uses", 0, target) if use in ("SELECT", "EXECUTE")}
-        found.update(filter(self._estate.kind_of, bucket("maybe_calls", 0, target)))
-        for row in bucket("copies", 0, target):
-            found.update(each for each in row if each and each != target)
-        for path in bucket("reads_path", 0, target):
+        facts = self._facts
+        found = {*facts.read_by(target), *facts.writers_of(target)}
+        found.update(filter(facts.kind, facts.maybe_calls(target)))
+        for both_names in facts.copied_from(target):
+            found.update(each for each in both_names if each and each != target)
+        for path in facts.paths_read_by(target):
             found.update(self.tables_at(path))
-        found.update(self.writers(target))
         return found | self._unindexed_sources(target)
 
     def _naming(self, source: str) -> set[str]:
-        bucket = self._store.bucket
-        found = {each for each, use in bucket("uses", 2, source) if use != "MODIFY"}
-        found.update(bucket("maybe_calls", 1, source))
-        found.update(row[0] for column in (1, 2) for row in bucket("copies", column, source))
-        found.update(each for use, each in bucket("uses", 0, source) if use == "MODIFY")
-        if self._store.value("located", source):
+        facts = self._facts
+        found = {*facts.readers_of(source), *facts.written_by(source)}
+        found.update(facts.maybe_called_by(source), facts.copies_of(source))
+        if facts.location(source):
             found.update(self._path_readers.get(source, ()))
         return found.union(self._unindexed_readers.get(source, ()))
 
     @cached_property
     def _path_readers(self) -> dict[str, list[str]]:
         found = defaultdict(list)
-        for body, path in self._store.origins("reads_path"):
-            for table in self.tables_at(path):
-                found[table].append(body)
+        for body in self._facts.path_readers():
+            for path in self._facts.paths_read_by(body):
+                for table in self.tables_at(path):
+                    found[table].append(body)
         return found
 
     def _unindexed_sources(self, table: str) -> set[str]:
         """An older snapshot keeps the query of CREATE TABLE AS, but not what it copies."""
-        definition = self._store.value("definition", table)
-        is_copy = definition and names.written_kind(self._estate.kind_of(table)) == "TABLE"
-        if not is_copy or self._store.bucket("copies", 0, table):
-            return set()
-        return set(filter(self._estate.kind_of, mentions(values.decode_body(definition))))
+        facts = self._facts
+        is_table = names.written_kind(self._estate.kind_of(table)) == "TABLE"
+        body = facts.body(table) if is_table and not facts.copied_from(table) else None
+        return set(filter(facts.kind, mentions(body))) if body else set()
 
     @cached_property
     def _unindexed_readers(self) -> dict[str, list[str]]:
-        defined, copying, using = (
-            self._store.keyed_by_first(each).snapshot().keys()
-            for each in ("definition", "copies", "uses")
-        )
         found = defaultdict(list)
-        for table in defined - copying - using:
+        for table in self._facts.defined_securables():
             for source in self._unindexed_sources(table):
                 found[source].append(table)
         return found

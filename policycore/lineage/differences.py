@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from policycore.lineage.graph import Graph
-
-_MAKING = ("kind", "columns", "definition", "flow", "written", "copies")
+from policycore.metastore.facts import Facts
 
 
 class Remade:
@@ -40,12 +39,13 @@ class Remade:
             remade += readers.pop(current, ())
 
     def _differs(self, securable: str) -> bool:
-        before, after = (each.estate.store for each in self._graphs)
-        return (
-            any(
-                set(before.with_value(each, 0, securable))
-                != set(after.with_value(each, 0, securable))
-                for each in _MAKING
-            )
-            or len({tuple(g.dependencies.writers(securable)) for g in self._graphs}) > 1
-        )
+        before, after = (_making(each.estate.facts, securable) for each in self._graphs)
+        return before != after
+
+
+def _making(facts: Facts, securable: str) -> tuple[object, ...]:
+    """All that the sources say of how it is made."""
+    layout = facts.layout(securable)
+    shape = facts.kind(securable), layout and [*layout.values()]
+    bodies = facts.body(securable), facts.flows(securable), facts.writes(securable)
+    return shape, bodies, {*facts.copied_from(securable)}, {*facts.writers_of(securable)}

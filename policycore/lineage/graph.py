@@ -9,7 +9,6 @@ from policycore.lineage.dependencies import Dependencies, is_routine
 from policycore.lineage.masking import Masking
 from policycore.lineage.places import ANY, Link, Place
 from policycore.lineage.steps import Step
-from policycore.metastore import values
 from policycore.metastore.estate import Estate
 from policycore.sql.model import Body, Reader
 
@@ -107,10 +106,10 @@ class Graph:
     def tests_caller(self, target: str) -> bool:
         """Whether its own body, or that of a routine which it calls, asks who is calling."""
         routines = filter(is_routine, self.dependencies.sources(target))
-        return any(self.estate.store.has("tests_caller", each) for each in (target, *routines))
+        return any(map(self.estate.facts.tests_caller, (target, *routines)))
 
     def declared(self, name: str) -> list[str]:
-        return list(values.decode_columns(self.estate.store.value("columns", name) or "[]"))
+        return list(self.estate.facts.layout(name) or ())
 
     def columns(self, name: str) -> list[str] | None:
         """The columns of a table or view, if they are all known. Its query may imply them."""
@@ -122,17 +121,16 @@ class Graph:
     def tagged(self, table: str) -> set[str]:
         """The columns that carry a tag."""
         if table not in self._tagged:
-            tags = self.estate.store.bucket("column_tag", 0, table)
-            self._tagged[table] = {column for column, _, _ in tags}
+            self._tagged[table] = set(self.estate.facts.column_tags(table))
         return self._tagged[table]
 
     def function(self, name: str) -> Body | None:
-        definition = self.estate.store.value("definition", f"FUNCTION {name}")
-        return definition and values.decode_body(definition)
+        return self.estate.facts.body(f"FUNCTION {name}")
 
     def _is_implied(self, name: str) -> bool:
-        value = self.estate.store.value
-        return not is_routine(name) and value("definition", name) and not value("columns", name)
+        """Whether only its query tells its columns."""
+        facts = self.estate.facts
+        return not is_routine(name) and facts.has_body(name) and facts.layout(name) is None
 
     def _trace(self, target: str, reader: Reader | None) -> Step:
         step = Step()

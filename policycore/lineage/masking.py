@@ -36,23 +36,14 @@ class Masking:
 
     def tables_that_may_return(self, source: Place) -> Iterator[str]:
         """Its own table, and those that a function which reads it may mask."""
-        store = self._graph.estate.store
+        facts = self._graph.estate.facts
         yield source.securable
         functions = filter(is_routine, self._graph.readers_of(source.securable))
-        pending = [
-            (store.value("policy", each) or store.value("attached", each))[0]
-            for function in functions
-            for each in sorted(store.bucket("calls", 1, function))
-            if self._is_mask(each)
-        ]
+        callers = (each for one in functions for each in sorted(facts.protections_calling(one)))
+        pending = [each.securable for each in map(facts.protection, callers) if each.is_mask]
         while pending:
             yield (scope := pending.pop())
-            pending += sorted(store.bucket("parent", 1, scope))
-
-    def _is_mask(self, protection: str) -> bool:
-        store = self._graph.estate.store
-        attached = store.value("attached", protection)
-        return bool(attached[1] if attached else store.value("policy_masks", protection))
+            pending += sorted(facts.children(scope))
 
     def _masks(self, table: str) -> list[tuple[str, Attached]]:
         estate = self._graph.estate

@@ -19,6 +19,7 @@ EVALUATORS = ("compiled", "pydatalog")
 class Estate:
     def __init__(self, store: Store, settings: Settings, evaluator_name: str = "compiled") -> None:
         self.store = store
+        self.program = store.program  # the rules
         self.settings = settings
         self.evaluator_name = evaluator_name
         self.evaluator = _evaluator(evaluator_name, store)

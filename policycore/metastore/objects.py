@@ -38,7 +38,7 @@ class Securable(NamedTuple):
     origin: Origin
 
 
-class Tag(NamedTuple):
+class AppliedTag(NamedTuple):
     """A tag on a column, or on the securable itself if `column` is "". No value is ""."""
 
     securable: str

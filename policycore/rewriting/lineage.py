@@ -10,10 +10,10 @@ import orjson
 from policycore.decision import requests
 from policycore.errors import PermissionDenied, RequestError, printable
 from policycore.explain import messages
+from policycore.explain.tree import outline
 from policycore.language.quoting import quote_name, split_name
 from policycore.lineage import governed
 from policycore.lineage.graph import Graph
-from policycore.metastore import values
 from policycore.metastore.estate import Estate
 
 MASKED = "MASKED"
@@ -84,8 +84,8 @@ def trace(estate: Estate, name: str, asker: str | None, workspace: str) -> Linea
             raise RequestError(f"there is no table or view {table}")
         request = requests.Request(asker, "DESCRIBE", table, workspace, "serverless")
         raise PermissionDenied(messages.denial_message(estate, request, table))
-    layout = estate.store.value("columns", table)
-    if column and layout and column not in values.decode_columns(layout):
+    layout = estate.facts.layout(table)
+    if column and layout is not None and column not in layout:
         raise RequestError(f"{estate.describe(table)} has no column {column}")
     flows, masked = Graph(estate, governed.writes(estate)), dict[_Place, Node]()
 
@@ -130,19 +130,12 @@ def _walk(
 
 
 def _tree(root: Node, children: dict[Node, list[Node]]) -> Iterator[str]:
-    seen = {root}
-    pending = _branches(children.get(root, []), "")
-    while pending:
-        node, indent, is_last = pending.pop()
-        is_repeat = node in seen and node in children
-        yield f"{indent}{'└── ' if is_last else '├── '}{_label(node)}{' ...' * is_repeat}"
-        if node not in seen:
-            seen.add(node)
-            pending += _branches(children.get(node, []), indent + ("    " if is_last else "│   "))
-
-
-def _branches(nodes: list[Node], indent: str) -> list[tuple[Node, str, bool]]:
-    return [(node, indent, index == 0) for index, node in enumerate(reversed(nodes))]
+    """What lies beyond a node is drawn once. Where the node comes again, dots stand for it."""
+    undrawn = children.copy()
+    for node, branches, _ in outline(root, lambda each: undrawn.pop(each, []), arm="──"):
+        is_repeat = node in children and node not in undrawn
+        if branches:  # the root has none, and the caller has printed it
+            yield f"{branches}{_label(node)}{' ...' * is_repeat}"
 
 
 def _label(node: Node) -> str:

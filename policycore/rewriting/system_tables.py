@@ -10,13 +10,13 @@ from typing import NamedTuple
 from policycore.decision.requests import Request
 from policycore.lineage import governed
 from policycore.lineage.graph import Graph
-from policycore.metastore import names, values
+from policycore.metastore import names
 from policycore.metastore.estate import Estate
 from policycore.rewriting import constant_rows
 from policycore.rewriting.constant_rows import Row
 from policycore.rewriting.dialects import Dialect
 from policycore.sql.metric_yaml import MetricColumn
-from policycore.sql.model import Body, TypedName, UnreadableBody
+from policycore.sql.model import TypedName, UnreadableBody
 from policycore.sql.syntax import quote
 from policycore.unknowns import split_dots
 
@@ -43,7 +43,7 @@ class Visible:
     """What one asker sees of one catalog, or of all if that is `system`."""
 
     def __init__(self, estate: Estate, asker: Request, catalog: str = "system") -> None:
-        self.estate, self.store = estate, estate.store
+        self.estate, self.facts = estate, estate.facts
         self.asker, self._catalog = asker, catalog
         self.metrics = estate.facts.metrics
 
@@ -52,22 +52,15 @@ class Visible:
         return self.estate.evaluator.holds(rule, asker.principal, *subject, asker.workspace)
 
     def securables(self, namespace: str) -> Iterator[str]:
-        everywhere = self._catalog == "system"
-        level = (
-            [name for (name,) in self.store.origins("top_level")] if everywhere else [self._catalog]
-        )
+        level = self.facts.children(None) if self._catalog == "system" else [self._catalog]
         for _ in range(names.depth(names.default_kind(namespace)) - 1):
-            level = [child for each in level for child in self.store.bucket("parent", 1, each)]
+            level = [child for each in level for child in self.facts.children(each)]
         for securable in sorted(level):
             if names.split(securable)[0] == namespace and self.holds("sees_record", securable):
                 yield securable
 
-    def body(self, securable: str) -> Body | None:
-        definition = self.store.value("definition", securable)
-        return values.decode_body(definition) if definition else None
-
     def definition(self, securable: str) -> str | None:
-        body = self.body(securable)
+        body = self.facts.body(securable)
         return body.text.strip() if body and self.holds("sees_definition", securable) else None
 
     def metric_column(self, table: str, column: str) -> MetricColumn | None:
@@ -77,8 +70,7 @@ class Visible:
     def comment(self, securable: str, column: str = "") -> str | None:
         """The one that a statement set, or else the one in a metric view's YAML."""
         described = self.metric_column(securable, column) if column else self.metrics(securable)
-        stated: str | None = self.store.value("comment", (securable, column.lower()))
-        return stated or (described.comment if described else None)
+        return self.facts.comment(securable, column) or (described.comment if described else None)
 
 
 def _named(columns: str, securable: str) -> dict[str, object]:
@@ -92,7 +84,7 @@ def _objects(
     owners = [column for column in others.split() if column.endswith("_owner")]
 
     def about(visible: Visible, each: str) -> Iterator[Row]:
-        shared = _named(name, each) | dict.fromkeys(owners, visible.store.value("owner", each))
+        shared = _named(name, each) | dict.fromkeys(owners, visible.facts.owner(each))
         shared["comment"] = visible.comment(each)
         return ({**shared, **row} for row in details(visible, each))
 
@@ -106,12 +98,8 @@ def _one(_visible: Visible, _securable: str) -> list[Row]:
     return [{}]
 
 
-def _path(visible: Visible, securable: str) -> str | None:
-    return next((row[1] for row in visible.store.match("located", securable, None)), None)
-
-
 def _table(visible: Visible, table: str) -> Iterator[Row]:
-    kind, path = names.written_kind(visible.estate.kind_of(table)), _path(visible, table)
+    kind, path = names.written_kind(visible.estate.kind_of(table)), visible.facts.location(table)
     spelled = {"TABLE": "EXTERNAL" if path else "MANAGED", "FOREIGN TABLE": "FOREIGN"}
     yield {
         "table_type": spelled.get(kind, kind.replace(" ", "_")),
@@ -128,7 +116,7 @@ def _view(visible: Visible, view: str) -> Iterator[Row]:
 
 
 def _columns(visible: Visible, table: str) -> Iterator[Row]:
-    columns = values.decode_columns(visible.store.value("columns", table) or "[]")
+    columns = visible.facts.layout(table) or {}
     for position, (name, declared) in enumerate(columns.values()):
         yield {
             "column_name": name,
@@ -138,12 +126,12 @@ def _columns(visible: Visible, table: str) -> Iterator[Row]:
             "comment": visible.comment(table, name),
         }
     # Where no source lists a table's columns, those that have a comment are still known.
-    described = () if columns else visible.store.with_value("comment", 0, table)
-    yield from ({"column_name": row[1], "comment": row[2]} for row in sorted(described) if row[1])
+    described = {} if columns else visible.facts.comments(table)
+    yield from ({"column_name": name, "comment": text} for name, text in described.items() if name)
 
 
 def _volume(visible: Visible, volume: str) -> Iterator[Row]:
-    path = _path(visible, volume)
+    path = visible.facts.location(volume)
     yield {"volume_type": "EXTERNAL" if path else "MANAGED", "storage_location": path}
 
 
@@ -152,13 +140,16 @@ def _routine(visible: Visible, routine: str) -> Iterator[Row]:
         yield _named("routine_catalog routine_schema routine_name", routine) | {
             "routine_type": kind,
             "routine_definition": visible.definition(routine),
-            "security_type": "INVOKER" if visible.store.has("invoker", routine) else "DEFINER",
+            "security_type": "INVOKER" if visible.facts.runs_as_invoker(routine) else "DEFINER",
         }
 
 
 def _location(visible: Visible, location: str) -> Iterator[Row]:
-    credentials = (names.plain(row[1]) for row in visible.store.match("credential", location, None))
-    yield {"url": _path(visible, location), "storage_credential_name": next(credentials, None)}
+    credential = visible.facts.credential(location)
+    yield {
+        "url": visible.facts.location(location),
+        "storage_credential_name": credential and names.plain(credential),
+    }
 
 
 def _privileges(namespace: str, name: str) -> _View:
@@ -178,28 +169,25 @@ def _privileges(namespace: str, name: str) -> _View:
 
 
 def _tags(visible: Visible, securable: str) -> Iterator[Row]:
-    for _, key, value in sorted(visible.store.match("tag", securable, None, None)):
+    for key, value in visible.facts.tags(securable).items():
         yield {"tag_name": key, "tag_value": value}
 
 
 def _column_tags(visible: Visible, table: str) -> Iterator[Row]:
-    for _, column, key, value in sorted(visible.store.with_value("column_tag", 0, table)):
-        yield {"column_name": column, "tag_name": key, "tag_value": value}
+    for column, tags in visible.facts.column_tags(table).items():
+        for key, value in tags.items():
+            yield {"column_name": column, "tag_name": key, "tag_value": value}
 
 
 def _protections(word: str) -> Callable[[Visible, str], Iterator[Row]]:
     """Those set on the table itself. Databricks does not list a policy's here either."""
 
     def rows(visible: Visible, table: str) -> Iterator[Row]:
-        store = visible.store
-        for _, column, protection in sorted(store.with_value("attached", 0, table)):
-            if bool(column) == (word == "mask") and visible.holds("sees_definition", table):
-                passed = store.with_value("passes", 0, protection)
-                arguments = (row[3] for row in sorted(passed, key=lambda row: int(row[1])))
-                function = store.value("calls", protection)
-                yield _named(f"{word}_catalog {word}_schema {word}_name", function) | {
-                    "column_name": column,
-                    f"{word}_col_usage": ", ".join(arguments) or None,
+        for each in visible.facts.direct_protections(table):
+            if each.is_mask == (word == "mask") and visible.holds("sees_definition", table):
+                yield _named(f"{word}_catalog {word}_schema {word}_name", each.function) | {
+                    "column_name": each.column,
+                    f"{word}_col_usage": ", ".join(a.value for a in each.arguments) or None,
                 }
 
     return rows

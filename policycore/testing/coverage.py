@@ -6,6 +6,7 @@ could notice the removal, and of an invariant only the securables that could.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,31 +17,17 @@ from policycore.errors import LoadError, Origin
 from policycore.language.assertions import AssertAccess, AssertFails, Assertion, AssertSees
 from policycore.language.statements import Ref, Statement
 from policycore.metastore import names
-from policycore.metastore.effects import protections
 from policycore.metastore.estate import Estate
+from policycore.metastore.objects import Binding, Grant, Policy
 from policycore.metastore.session import Session, Settings
+from policycore.metastore.what_if import Removable, withdraw
 from policycore.testing.escalation import Undecided
 from policycore.testing.invariants import Invariant
 from policycore.testing.judging import judge, take_defaults
 from policycore.testing.runner import Case, Suite
 from policycore.testing.surroundings import surroundings
 
-_GRANTS = ("granted", "share_granted")
-_RELATIONS = (*_GRANTS, "bound", "attached", "policy")
-
-
-class Item(NamedTuple):
-    """One fact whose removal can be tried."""
-
-    origin: Origin
-    relation: str
-    row: tuple[str, ...]
-
-    @property
-    def identity(self) -> tuple[object, ...]:
-        """What stays the same when a test renames its table or column."""
-        kept = self.row[1:] if self.relation == "granted" else self.row[-1:]
-        return self.origin, self.relation, *kept
+_Identity = tuple[object, ...]
 
 
 class Untested(NamedTuple):
@@ -55,14 +42,12 @@ class Coverage:
     def __init__(self, estate: Estate) -> None:
         self._estate = estate.fork()
         self._settings = estate.settings
-        self._pending: dict[tuple[object, ...], list[Item]] = {}
+        self._pending: dict[_Identity, list[Removable]] = {}
         self.total = 0
-        for relation in _RELATIONS:
-            for row, origin in estate.store.origins(relation).items():
-                if estate.kind_of(row[0]) != "DROPPED TABLE":
-                    item = Item(origin, relation, row)
-                    self._pending.setdefault(item.identity, []).append(item)
-                    self.total += 1
+        for item in _stated_on(estate, None, with_grants=True):
+            if not item.securable.startswith(names.DROPPED):
+                self._pending.setdefault(_identity(item), []).append(item)
+                self.total += 1
 
     def add(self, suite: Suite, case: Case) -> None:
         before = [] if case is suite.set_up else suite.set_up.statements
@@ -73,8 +58,8 @@ class Coverage:
                 self._pending[identity] = [each for each in items if test.survives(each, focus)]
 
     def untested(self) -> list[Untested]:
-        items = sorted(item for each in self._pending.values() for item in each)
-        return [Untested(item.origin, *_described(self._estate, item)) for item in items]
+        items = (item for each in self._pending.values() for item in each)
+        return sorted(Untested(item.origin, *_described(self._estate, item)) for item in items)
 
 
 # The assertions that could notice a removal, by position, each with the securables that could.
@@ -87,21 +72,21 @@ class _NotingSession(Session):
     def __init__(self, estate: Estate, settings: Settings) -> None:
         super().__init__(estate, settings)
         self._estate = estate
-        self.noted: set[tuple[object, ...]] = set()
+        self.noted: set[_Identity] = set()
 
     def identify(self, ref: Ref) -> str:
         securable = super().identify(ref)
-        self._note([securable], _RELATIONS[len(_GRANTS) :])
+        self._note(securable, with_grants=False)
         return securable
 
     def require_that(self, predicate: str, *arguments: str) -> None:
         if self.principal is not None:
-            for argument in arguments:
-                self._note(surroundings(self._estate, argument), _RELATIONS)
+            for near in (each for one in arguments for each in surroundings(self._estate, one)):
+                self._note(near, with_grants=True)
         super().require_that(predicate, *arguments)
 
-    def _note(self, securables: list[str], relations: tuple[str, ...]) -> None:
-        self.noted.update(item.identity for item in _items(self._estate, securables, relations))
+    def _note(self, securable: str, with_grants: bool) -> None:
+        self.noted.update(map(_identity, _stated_on(self._estate, securable, with_grants)))
 
 
 class _Test:
@@ -120,8 +105,8 @@ class _Test:
         self._always = [each for each in range(len(self._steps)) if each not in self._claims]
         self._invariants: dict[int, Invariant] = {}
 
-    def dependencies(self) -> dict[tuple[object, ...], _Focus]:
-        found: dict[tuple[object, ...], _Focus] = {}
+    def dependencies(self) -> dict[_Identity, _Focus]:
+        found: dict[_Identity, _Focus] = {}
         run = Run(self._estate, self._settings)
         run.session = session = _NotingSession(self._estate, self._settings)
         with self._estate.trial():
@@ -132,13 +117,15 @@ class _Test:
                 take_defaults(self._estate, run)
                 for target, items in self._in_sight(position):
                     for item in items:
-                        found.setdefault(item.identity, {}).setdefault(position, []).append(target)
+                        found.setdefault(_identity(item), {}).setdefault(position, []).append(
+                            target
+                        )
         return {identity: {} for identity in session.noted} | found
 
-    def survives(self, item: Item, focus: _Focus) -> bool:
+    def survives(self, item: Removable, focus: _Focus) -> bool:
         run = Run(self._estate, self._settings)
         with self._estate.trial():
-            _remove(run.session, item)
+            withdraw(self._estate, item)
             positions = sorted([*self._always, *focus])
             try:
                 return all(self._passes(run, each, focus.get(each, [])) for each in positions)
@@ -153,7 +140,7 @@ class _Test:
             return judge(self._estate, run, step[0]) is None
         return not run.apply(step)
 
-    def _in_sight(self, position: int) -> Iterator[tuple[str, Iterable[Item]]]:
+    def _in_sight(self, position: int) -> Iterator[tuple[str, Iterable[Removable]]]:
         """Each securable that a claim is about, with the items that could sway it there."""
         estate, claim = self._estate, self._claims[position]
         invariant = None
@@ -164,20 +151,21 @@ class _Test:
             targets, people = list(invariant.targets), invariant.population
         # A grant never takes access away, so what is forbidden stays so without it.
         needs_grants = not claim.forbids or getattr(claim, "missing", None) is not None
-        relations = _RELATIONS if needs_grants else _RELATIONS[len(_GRANTS) :]
+        stated_on = cache(partial(_stated_on, estate, with_grants=needs_grants))
         if people is None:
             people = [requests.resolve_principal(estate, claim.subject.names[0])]
         identities = _identities(estate, people) if needs_grants else set()
         for target in targets:
             if invariant and invariant.obtains:
-                yield target, _items(estate, _within_reach(estate, invariant, target), relations)
+                reach = _within_reach(estate, invariant, target)
+                yield target, (item for each in reach for item in stated_on(each))
                 continue
             around = surroundings(estate, target)
             # Views, functions and shares use their owners' grants.
             lenders = [each for each in around if _lends_rights(estate, each)]
-            owners = filter(None, (estate.store.value("owner", each) for each in lenders))
+            owners = filter(None, map(estate.facts.owner, lenders))
             holders = identities | _identities(estate, owners) if lenders else identities
-            items = _items(estate, around, relations)
+            items = (item for each in around for item in stated_on(each))
             yield target, (each for each in items if _could_serve(estate, each, holders))
 
 
@@ -195,52 +183,55 @@ def _within_reach(estate: Estate, invariant: Invariant, target: str) -> list[str
     """A search may also take a table to any schema of its catalog."""
     around = invariant.prize(target).around
     catalogs = [each for each in around if estate.kind_of(each) == "CATALOG"]
-    schemas = [schema for each in catalogs for schema in estate.store.bucket("parent", 1, each)]
+    schemas = [schema for each in catalogs for schema in estate.facts.children(each)]
     return list({*around, *(near for each in schemas for near in surroundings(estate, each))})
 
 
 def _lends_rights(estate: Estate, securable: str) -> bool:
-    return estate.kind_of(securable) == "SHARE" or bool(estate.store.value("definition", securable))
+    return estate.kind_of(securable) == "SHARE" or estate.facts.has_body(securable)
 
 
 def _identities(estate: Estate, principals: Iterable[str]) -> set[str]:
     return set[str]().union(*(estate.evaluator.answers("acts_as", p, None) for p in principals))
 
 
-def _could_serve(estate: Estate, item: Item, identities: set[str]) -> bool:
-    grantee = item.row[-1]
-    if item.relation != "granted" or grantee in identities or grantee in names.WORKSPACE_GROUPS:
+def _could_serve(estate: Estate, item: Removable, identities: set[str]) -> bool:
+    """False for a grant that can be of no use to any of these identities."""
+    if not isinstance(item, Grant) or item.grantee in identities:
         return True
-    return bool(estate.store.bucket("role_group", 2, grantee))
+    is_workspaces = item.grantee in names.WORKSPACE_GROUPS or estate.facts.is_role_group(
+        item.grantee
+    )
+    return is_workspaces or item.grantee.startswith(names.RECIPIENT)
 
 
-def _items(estate: Estate, securables: list[str], relations: tuple[str, ...]) -> Iterator[Item]:
-    for securable in securables:
-        for relation in relations:
-            for row in estate.store.with_value(relation, 0, securable):
-                yield Item(estate.store.origin(relation, *row), relation, row)
+def _stated_on(estate: Estate, securable: str | None, with_grants: bool) -> list[Removable]:
+    """What can be removed from one securable, or with None from any."""
+    facts, found = estate.facts, list[Removable]()
+    if with_grants:
+        found += facts.grants() if securable is None else facts.grants_on(securable)
+        found += facts.share_grants(securable)
+    found += facts.bindings(securable)
+    return [*found, *facts.direct_protections(securable), *facts.policies(securable)]
 
 
-def _remove(session: Session, item: Item) -> None:
-    store, securable = session.store, item.row[0]
-    store.remove(item.relation, item.row)
-    if item.relation in ("attached", "policy"):
-        protections.forget(session, item.row[-1])
-    elif item.relation == "bound":
-        store.remove("bound_read_only", item.row)
-        brought_isolation = store.origin("isolated", securable) == item.origin
-        if brought_isolation and not store.bucket("bound", 0, securable):
-            store.remove("isolated", (securable,))
+def _identity(item: Removable) -> _Identity:
+    """What stays the same when a test renames the item's table or column."""
+    if isinstance(item, Grant):
+        return item.origin, item.privilege, item.grantee
+    return item.origin, type(item), item.workspace if isinstance(item, Binding) else item.id
 
 
-def _described(estate: Estate, item: Item) -> tuple[str, str]:
-    securable, detail, last = estate.describe(item.row[0]), item.row[1], item.row[-1]
-    if item.relation == "granted":
-        return "grant", f"{detail} on {securable} to {last}"
-    if item.relation == "share_granted":
-        return "grant", f"SELECT on {securable} to {estate.describe(last)}"
-    if item.relation == "bound":
-        return "binding", f"{securable} to workspace {last}"
-    if item.relation == "policy":
-        return "policy", f"{detail} on {securable}"
-    return ("mask", f"on {item.row[0]}.{detail}") if detail else ("row filter", f"on {securable}")
+def _described(estate: Estate, item: Removable) -> tuple[str, str]:
+    securable = estate.describe(item.securable)
+    if isinstance(item, Grant):
+        is_shared = item.grantee.startswith(names.RECIPIENT)
+        grantee = estate.describe(item.grantee) if is_shared else item.grantee
+        return "grant", f"{item.privilege} on {securable} to {grantee}"
+    if isinstance(item, Binding):
+        return "binding", f"{securable} to workspace {item.workspace}"
+    if isinstance(item, Policy):
+        return "policy", f"{item.name} on {securable}"
+    if item.is_mask:
+        return "mask", f"on {item.securable}.{item.column}"
+    return "row filter", f"on {securable}"

@@ -54,7 +54,7 @@ class Prize:
         self.ways = [Way(action, securable, (columns,) if columns else (), not columns)]
         if action == "SELECT":
             self.ways += [] if columns else self._views_of_everything(securable)
-        if path := estate.store.value("located", securable):
+        if path := estate.facts.location(securable):
             for file_action, _, privilege in estate.evaluator.ask(
                 "file_privilege", None, estate.kind_of(securable), action
             ):
@@ -144,10 +144,10 @@ class Search:
 
     def _make(self, move: Move) -> list[Change]:
         """Run its statements, and return those that were accepted and changed something."""
-        made, journal = [], self._estate.store.journal
+        made, estate = [], self._estate
         for sql in move.statements:
-            change, mark = Change(f"{sql};", self._principal, move.workspace or None), len(journal)
-            if attempt(self._estate, change) and len(journal) > mark:
+            change, mark = Change(f"{sql};", self._principal, move.workspace or None), estate.mark()
+            if attempt(estate, change) and estate.mark() > mark:
                 made.append(change)
         if made and move.moved_to and move.moved_to not in self._around:
             self._follow(move.moved_to)

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from policycore.explain.wording import Wording
 from policycore.language.quoting import quote, quote_name, quote_string
-from policycore.metastore import names, values
+from policycore.metastore import names
 from policycore.metastore.estate import Estate
+from policycore.metastore.objects import Policy
 from policycore.metastore.privileges import ALL, GRANTABLE
 from policycore.unknowns import split_dots
 
@@ -32,11 +33,11 @@ class Moves:
 
     def __init__(self, estate: Estate, actor: str, beneficiary: str, places: list[str]) -> None:
         self._estate = estate
-        self._store = estate.store
+        self._facts = estate.facts
         self._actor = actor
         self._beneficiary = beneficiary
         self._places = places
-        self._start = len(estate.store.journal)
+        self._start = estate.mark()
         self._where_at_start = cache(self._find_place)  # most securables share their containers
 
     def all(self, around: list[str]) -> Iterator[Move]:
@@ -49,11 +50,12 @@ class Moves:
             if self._estate.kind_of(securable):
                 yield from self._grants(securable, around)
                 yield from self._removals(securable)
+        restricted = self._facts.restricted_workspaces()
         for workspace in filter(None, self._places):
             if self._estate.evaluator.holds("runs_workspace", self._actor, workspace):
                 start = f"ALTER WORKSPACE {quote(workspace)} ADD"
                 # Assigning the first user would shut everyone else out.
-                enter = [f"{start} {self._member()}"] * self._store.has("restricted", workspace)
+                enter = [f"{start} {self._member()}"] * (workspace in restricted)
                 yield Move((*enter, f"{start} ADMIN {quote(self._beneficiary)}"), self._places[0])
         yield from self._if_may("ALTER", names.METASTORE, "ALTER METASTORE SET EXTERNAL ACCESS ON")
         yield from self._takeover(names.METASTORE)
@@ -61,7 +63,7 @@ class Moves:
     def gambles(self, around: list[str]) -> Iterator[Move]:
         """Moves that may close one way as they open another."""
         around = list(filter(self._estate.kind_of, around))
-        policies = sorted(p for each in around for _, p in self._store.bucket("policy", 0, each))
+        policies = [policy for each in around for policy in self._facts.policies(each)]
         yield from self._memberships(around, policies)
         tags = self._tags_that_matter(policies)
         for securable in around:
@@ -83,64 +85,58 @@ class Moves:
             return
         # A view or a mask's function is of no use while its owner cannot run it.
         stuck = [b for b in around if self._estate.evaluator.holds("owner_cannot_run", b, place)]
-        grantees = dict.fromkeys(
-            [self._beneficiary, *(self._store.value("owner", b) for b in stuck)]
-        )
+        grantees = dict.fromkeys(filter(None, [self._beneficiary, *map(self._facts.owner, stuck)]))
         privileges = sorted(GRANTABLE[self._estate.kind_of(securable)] - {ALL})
         target = self._sql(securable)
         grants = [f"GRANT {p} ON {target} TO {quote(who)}" for who in grantees for p in privileges]
         lifted = [
             f"REVOKE {privilege} ON {target} FROM {quote(who)}"
-            for privilege, who in sorted(self._store.bucket("denied", 0, securable))
+            for _, privilege, who, _ in self._facts.denials_on(securable)
         ]
         yield Move((*lifted, *grants), place)
 
     def _removals(self, securable: str) -> Iterator[Move]:
-        store, target = self._store, self._sql(securable)
-        if store.has("isolated", securable):
+        facts, target = self._facts, self._sql(securable)
+        if facts.is_isolated(securable):
             binds = [f"BIND {target} TO WORKSPACE {quote(each)}" for each in self._places if each]
             yield from self._if_may("BIND", securable, *binds, f"ALTER {target} SET ISOLATION OPEN")
-        if store.has("read_only_storage", securable):
+        if facts.is_read_only_storage(securable):
             yield from self._if_may("ALTER", securable, f"ALTER {target} SET READ WRITE")
-        for column, _ in sorted(store.bucket("attached", 0, securable)):
+        for column in (each.column for each in facts.direct_protections(securable)):
             what = f"ALTER COLUMN {quote(column)} DROP MASK" if column else "DROP ROW FILTER"
             action = "SET MASK" if column else "SET ROW FILTER"
             yield from self._if_may(action, securable, f"ALTER {target} {what}")
-        for name, policy in sorted(store.bucket("policy", 0, securable)):
-            if store.value("policy_effect", policy) != "grant":
-                drop = f"DROP POLICY {quote(name)} ON {target}"
+        for policy in facts.policies(securable):
+            if policy.effect != "grant":
+                drop = f"DROP POLICY {quote(policy.name)} ON {target}"
                 yield from self._if_may("CREATE POLICY", securable, drop)
 
     def _takeover(self, securable: str) -> Iterator[Move]:
-        if self._store.value("owner", securable) != self._beneficiary:
+        if self._facts.owner(securable) != self._beneficiary:
             statement = f"ALTER {self._sql(securable)} OWNER TO {quote(self._beneficiary)}"
             yield from self._if_may("TRANSFER OWNERSHIP", securable, statement)
 
-    def _memberships(self, around: list[str], policies: list[str]) -> Iterator[Move]:
-        store, evaluator = self._store, self._estate.evaluator
+    def _memberships(self, around: list[str], policies: list[Policy]) -> Iterator[Move]:
+        facts, evaluator = self._facts, self._estate.evaluator
         run = [w for w in self._places if evaluator.holds("runs_workspace", self._actor, w)]
         if not run:  # an account admin runs every workspace, "" included
             return
-        groups = {
-            row[0] for workspace in run for row in store.match("local_group", None, workspace)
-        }
-        groups |= {who for each in around for _, who in store.bucket("granted", 0, each)}
-        groups |= {who for each in policies for who in store.bucket("policy_except", 0, each)}
+        groups = {group for workspace in run for group in facts.local_groups(workspace)}
+        groups |= {grant.grantee for each in around for grant in facts.grants_on(each)}
+        groups |= {who for each in policies for who in each.exempt}
         for group in sorted(groups - evaluator.answers("acts_as", self._beneficiary, None)):
             if self._estate.kind_of_principal(group) in ("GROUP", "PRINCIPAL"):
                 yield Move((f"ALTER GROUP {quote(group)} ADD {self._member()}",), self._places[0])
-        for group in sorted(store.bucket("member", 0, self._beneficiary)):
+        for group in sorted(facts.groups_of(self._beneficiary)):
             yield Move((f"ALTER GROUP {quote(group)} DROP {self._member()}",), self._places[0])
 
-    def _tags_that_matter(self, policies: list[str]) -> dict[str, list[str]]:
+    def _tags_that_matter(self, policies: list[Policy]) -> dict[str, list[str]]:
         """Each key that the policies read, with a value for each way in which it can be read."""
-        store, found = self._store, dict[str, set[str]]()
+        found: dict[str, set[str]] = {}
         for policy in policies:
-            conditions = [each for _, each in store.bucket("policy_match", 0, policy)]
-            for condition in (store.value("policy_when", policy), *conditions):
-                for test in (test for term in values.decode_condition(condition) for test in term):
-                    found.setdefault(test.key, set()).update(filter(None, [test.value]))
-            for _, form, _, key in store.bucket("passes", 0, policy):
+            for test in policy.tag_tests:
+                found.setdefault(test.key, set()).update(filter(None, [test.value]))
+            for form, key, _ in policy.arguments:
                 if form == "tag":
                     found.setdefault(key, set()).update(self._allowed(key))
         return {
@@ -149,17 +145,15 @@ class Moves:
         }
 
     def _allowed(self, key: str) -> set[str]:
-        return set(self._store.bucket("allowed_value", 0, f"GOVERNED TAG {key}"))
+        return set(self._facts.allowed_values(f"GOVERNED TAG {key}"))
 
     def _retaggings(self, securable: str, tags: dict[str, list[str]]) -> Iterator[tuple[str, ...]]:
         alter = f"ALTER {self._sql(securable)}"
-        own = dict(self._store.bucket("tag", 0, securable))
-        on_columns = sorted(
-            (column, key) for column, key, _ in self._store.bucket("column_tag", 0, securable)
-        )
+        own = self._facts.tags(securable)
         unsets = {
             (column, key): f"{alter} ALTER COLUMN {quote(column)} UNSET TAGS ({quote_string(key)})"
-            for column, key in on_columns
+            for column, keys in self._facts.column_tags(securable).items()
+            for key in keys
             if key in tags
         }
         columns = sorted(
@@ -176,27 +170,19 @@ class Moves:
 
     def _replacements(self, function: str) -> Iterator[Move]:
         """A body that hands back its input, or that always says yes, or no."""
-        if definition := self._store.value("definition", function):
-            types = [each.type for each in values.decode_body(definition).parameters]
+        if defined := self._facts.body(function):
+            types = [each.type for each in defined.parameters]
         else:
-            uses = self._store.bucket("calls", 1, function)
-            types = ["STRING"] * max(map(self._argument_count, uses), default=0)
+            uses = map(self._facts.protection, self._facts.protections_calling(function))
+            types = ["STRING"] * max((len(e.arguments) + e.is_mask for e in uses), default=0)
         parameters = ", ".join(f"p{n} {type_}" for n, type_ in enumerate(types, 1))
         start = f"CREATE OR REPLACE {self._sql(function)}({parameters}) RETURN"
         for body in ["p1"] * bool(types) + ["TRUE", "FALSE"]:
             yield from self._if_may("REPLACE", function, f"{start} {body}")
 
-    def _argument_count(self, protection: str) -> int:
-        store = self._store
-        is_mask = (
-            store.value("policy_masks", protection)
-            or (store.value("attached", protection) or ("", ""))[1]
-        )
-        return len(store.bucket("passes", 0, protection)) + bool(is_mask)
-
     def _recreations(self, table: str) -> Iterator[Move]:
         """An external table's files outlive it, and its masks and tags do not."""
-        if path := self._store.value("located", table):
+        if path := self._facts.location(table):
             drop = f"DROP {self._sql(table)}"
             create = f"CREATE {self._sql(table)} LOCATION {quote_string(path)}"
             yield from self._if_may("DROP", table, drop)
@@ -208,7 +194,7 @@ class Moves:
             return
         catalog, home, name = split_dots(table)
         fresh = f"{catalog}.{home}{_MOVED}"
-        schemas = self._store.bucket("parent", 1, catalog)
+        schemas = self._facts.children(catalog)
         for schema in [*sorted(set(schemas) - {f"{catalog}.{home}", fresh}), fresh]:
             new = f"{schema}.{name}{_MOVED}"
             rename = f"ALTER {self._sql(table)} RENAME TO {quote_name(new)}"
@@ -225,7 +211,7 @@ class Moves:
         return () if place is None else (Move(statements, place),)
 
     def _where(self, action: str, securable: str) -> str | None:
-        is_unchanged = len(self._store.journal) == self._start
+        is_unchanged = self._estate.mark() == self._start
         return (self._where_at_start if is_unchanged else self._find_place)(action, securable)
 
     def _find_place(self, action: str, securable: str) -> str | None:

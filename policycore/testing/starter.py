@@ -8,6 +8,7 @@ from policycore.errors import LoadError
 from policycore.language.quoting import quote
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
+from policycore.metastore.objects import Grant
 from policycore.metastore.privileges import ALL
 from policycore.testing.runner import Suite
 
@@ -34,27 +35,27 @@ def starter_test(estate: Estate) -> str:
 
 def _allowances(estate: Estate) -> Iterator[str]:
     """One for each grantee. Names that are known come first, since they will not change."""
-    store, seen = estate.store, set()
-    for securable, privilege, grantee in sorted(store.origins("granted"), key=_is_unknown):
+    facts, seen = estate.facts, set()
+    for securable, privilege, grantee, _ in sorted(facts.grants(), key=_is_unknown):
         if grantee not in seen and not names.in_catalog(securable, "samples"):
             seen.add(grantee)
             action = _ACTIONS.get(estate.kind_of(securable), privilege)
             action = "DESCRIBE" if action == ALL else action
             roots = estate.evaluator.answers("root", securable, None)
-            workspaces = [each for root in roots for each in store.bucket("bound", 0, root)]
+            workspaces = [each for root in roots for each in facts.bound_workspaces(root)]
             place = f" IN WORKSPACE {quote(min(workspaces))}" if workspaces else ""
             yield f"ASSERT {quote(grantee)} CAN {action} ON {estate.as_sql(securable)}{place};"
 
 
 def _prohibitions(estate: Estate) -> Iterator[str]:
-    catalogs = (name for name, kind in estate.store.origins("kind") if kind == "CATALOG")
+    catalogs = estate.facts.securable_names(["CATALOG"])
     for name in sorted({*catalogs} - {*names.BUILT_IN_CATALOGS}, key=lambda e: ("<" in e, e)):
-        if not estate.store.has("isolated", name):  # which would pass for that reason alone
+        if not estate.facts.is_isolated(name):  # which would pass for that reason alone
             yield f"ASSERT {quote(names.EVERYONE)} CANNOT CREATE SCHEMA ON {estate.as_sql(name)};"
 
 
-def _is_unknown(row: tuple[str, ...]) -> bool:
-    return "<" in "".join(row)
+def _is_unknown(grant: Grant) -> bool:
+    return "<" in "".join(grant[:3])
 
 
 def _passes(estate: Estate, assertion: str) -> bool:

@@ -34,9 +34,9 @@ class Change(NamedTuple):
 def attempt(estate: Estate, change: Change) -> bool:
     """Apply the change if it is accepted, with the checks that `execute` makes."""
     settings = Settings({}, principal=change.principal, workspace=change.workspace)
-    mark = len(estate.store.journal)
+    mark = estate.mark()
     if apply_all(estate.session(settings), _parsed(change.sql), lambda denial: denial):
-        estate.store.undo_to(mark)
+        estate.undo_to(mark)
         return False
     return True
 

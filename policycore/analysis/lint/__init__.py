@@ -36,13 +36,8 @@ def lint(estate: Estate) -> list[Finding]:
 
 def reported(estate: Estate, findings: Iterable[Finding]) -> list[Finding]:
     """Those that no comment silences, in the order of their places."""
-    silenced = estate.store.origins("suppressed").keys()
-
-    def is_silenced(finding: Finding) -> bool:
-        places = ((finding.file, line) for line in ("", str(finding.line)))
-        return any((*place, code) in silenced for place in places for code in ("", finding.code))
-
-    kept = sorted({each for each in findings if not (silenced and is_silenced(each))})
+    is_silenced = estate.facts.is_silenced
+    kept = sorted({each for each in findings if not is_silenced(each.file, each.line, each.code)})
     return [each if is_sql(each.origin) else _with_edits(estate, each) for each in kept]
 
 

@@ -1,18 +1,19 @@
 """Grants that no request in an audit log made use of."""
 
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 
 from cachetools import LRUCache
 
 from policycore.analysis.lint.findings import Finding
 from policycore.analysis.lint.grants import live_grants, revoke_statement
-from policycore.datalog.program import Row
 from policycore.datalog.proofs import Fact
 from policycore.decision.requests import Request
 from policycore.errors import RequestError
 from policycore.explain.reasons import Narrator
-from policycore.metastore import names
+from policycore.metastore import names, what_if
 from policycore.metastore.estate import Estate
+from policycore.metastore.objects import Grant
 
 _REMEMBERED = 100_000  # distinct requests; one that comes again later is only worked out again
 _PROOFS_KEPT = 5000  # requests
@@ -28,7 +29,7 @@ def unused_grants(estate: Estate, uses: Iterable[Request]) -> Iterator[Finding]:
     if not seen:
         raise RequestError("the audit log holds no allowed request, so every grant looks unused")
     for securable, privilege, grantee, origin in live_grants(estate):
-        if not usage.lean.store.has("granted", securable, privilege, grantee):
+        if not usage.lean.facts.grant(securable, privilege, grantee):
             message = (
                 f"the log shows no use of {privilege} on {names.plain(securable)} by {grantee}"
             )
@@ -41,10 +42,8 @@ class _Usage:
     """`lean` is the estate with only those grants that were used."""
 
     def __init__(self, estate: Estate) -> None:
-        self._estate, self.lean = estate, estate.fork()
+        self._estate, self.lean = estate, what_if.fork_without_grants(estate)
         self._narrator, self._proofs = Narrator(estate), 0
-        self.lean.store.remove_all("granted", None, None, None)
-        self.lean.store.commit()
 
     def add(self, request: Request) -> None:
         if self._proofs >= _PROOFS_KEPT:
@@ -58,49 +57,46 @@ class _Usage:
         # Some needs are on no route, such as a view's owner's on what the view reads.
         while not _holds(self.lean, goal):
             lacking = [each.fact for each in Narrator(self.lean).failures(goal) if not each.blocks]
-            if not self._keep(row for fact in lacking for row in self._on_a_route(fact)):
+            if not self._keep(each for fact in lacking for each in self._on_a_route(fact)):
                 self._keep(self._needed_for(goal))
                 return
 
-    def _on_a_route(self, goal: Fact) -> Iterator[Row]:
-        return (row for relation, row in self._narrator.supports(goal) if relation == "granted")
+    def _on_a_route(self, goal: Fact) -> Iterator[Grant]:
+        rows = (row for relation, row in self._narrator.supports(goal) if relation == "granted")
+        return filter(None, starmap(self._estate.facts.grant, rows))
 
-    def _once_reaching(self, request: Request) -> Iterator[Row]:
+    def _once_reaching(self, request: Request) -> Iterator[Grant]:
         """The object may be gone since, so any grant to the principal above it may have served."""
         identities = self._estate.evaluator.answers("acts_as", request.principal, None)
         scope = None if request.is_for_path else request.securable
         while scope:
-            rows = self._estate.store.with_value("granted", 0, scope)
-            yield from (row for row in rows if row[2] in identities)
+            yield from (e for e in self._estate.facts.grants_on(scope) if e.grantee in identities)
             scope = names.parent_of(scope)
 
-    def _needed_for(self, goal: Fact) -> list[Row]:
+    def _needed_for(self, goal: Fact) -> list[Grant]:
         """Where proofs name no grant, find enough of them by leaving out ever smaller parts."""
-        store, needed = self.lean.store, []
+        needed = []
         with self.lean.trial():
-            parts = [sorted(self._estate.store.differences(store, "granted")[0])]
-            self._restore(parts[0])
+            parts = [sorted(self._keep(self._estate.facts.grants()))]
             while parts:
                 part = parts.pop()
-                for row in part:
-                    store.remove("granted", row)
+                for grant in part:
+                    what_if.withdraw(self.lean, grant)
                 if _holds(self.lean, goal):
                     continue
-                self._restore(part)
+                self._keep(part)
                 if half := len(part) // 2:
                     parts += [part[:half], part[half:]]
                 else:
                     needed += part
         return needed
 
-    def _restore(self, rows: Iterable[Row]) -> None:
-        for row in rows:
-            self.lean.store.add("granted", row, self._estate.store.origin("granted", *row))
-
-    def _keep(self, rows: Iterable[Row]) -> bool:
-        """Whether any of them is new."""
-        self._restore(rows)
-        return bool(self.lean.store.commit())
+    def _keep(self, grants: Iterable[Grant]) -> list[Grant]:
+        """Put them into `lean`, and return those that it lacked."""
+        new = [each for each in grants if not self.lean.facts.grant(*each[:3])]
+        for grant in new:
+            what_if.restore(self.lean, grant)
+        return new
 
 
 def _holds(estate: Estate, goal: Fact) -> bool:

@@ -12,10 +12,10 @@ from policycore.metastore.estate import Estate
 
 def tagged_into_untagged(estate: Estate) -> Iterator[Finding]:
     """A copy is out of reach of the masks on its source. A view is not, and so is no finding."""
-    store, graph = estate.store, Graph(estate, governed.writes(estate))
+    graph = Graph(estate, governed.writes(estate))
     sensitive = {
         Place(table, column): (key, value)
-        for table, column, key, value in sorted(store.origins("column_tag"), reverse=True)
+        for table, column, key, value, _ in sorted(estate.facts.all_column_tags(), reverse=True)
         if is_sensitive(key, value)
     }
     first_source: dict[Place, tuple[Place, str]] = {}
@@ -33,10 +33,10 @@ def tagged_into_untagged(estate: Estate) -> Iterator[Finding]:
         altered = "" if column == ANY else f" ALTER COLUMN {quote(column)}"
         tags = f"SET TAGS ({quote_string(key)} = {quote_string(value)})"
         fix = f"ALTER {estate.as_sql(table)}{altered} {tags};"
-        yield Finding(store.origin("kind", table, estate.kind_of(table)), "PC404", message, fix)
+        yield Finding(estate.facts.created_at(table), "PC404", message, fix)
 
 
 def _is_untagged_copy(estate: Estate, table: str) -> bool:
     return estate.evaluator.holds("is_a", table, "stored") and not any(
-        is_sensitive(key, value) for key, value in estate.store.bucket("tag", 0, table)
+        is_sensitive(key, value) for key, value in estate.facts.tags(table).items()
     )

@@ -37,24 +37,27 @@ def _edit(estate: Estate, sql: str) -> Edit | None:
         case [s.Grant(to_recipient=False) | s.Revoke(to_recipient=False) | s.Bind() as statement]:
             kind = names.default_kind(statement.target.kind)
             securable = names.identify(kind, statement.target.parts)
-            homes = _homes(estate, securable, statement)
+            home = next(_homes(estate, securable, statement), None)
         case [s.AlterGroup(add=True) as statement]:
-            securable, row = "", (statement.group, "GROUP")
-            homes = filter(None, [estate.store.origin("principal", *row)])
+            securable, group = "", estate.facts.principal(statement.group)
+            home = group.origin if group and group.kind == "GROUP" else None
         case _:
             return None
-    home = next(homes, Origin(""))
+    if home is None:
+        return None
     write = next((each for pattern, each in _WRITERS if pattern.search(home.address)), None)
     return write(Change(estate, statement, sql, securable, home)) if write else None
 
 
 def _homes(estate: Estate, securable: str, statement: s.Statement) -> Iterator[Origin]:
     """Where the grants on it are kept, best first: the grantee's own, anyone's, or the object."""
-    store = estate.store
+    grants = sorted(estate.facts.grants_on(securable), key=lambda each: each.origin)
     if isinstance(statement, s.Grant | s.Revoke):
-        for privilege in (*statement.privileges, None):
-            rows = store.match("granted", securable, privilege, statement.grantee)
-            yield from sorted(filter(None, (store.origin("granted", *row) for row in rows)))
-    rows = store.match("granted", securable, None, None)
-    yield from sorted(filter(None, (store.origin("granted", *row) for row in rows)))
-    yield from filter(None, [store.origin("kind", securable, estate.kind_of(securable) or "")])
+        own = [each for each in grants if each.grantee == statement.grantee]
+        yield from (
+            e.origin for wanted in statement.privileges for e in own if e.privilege == wanted
+        )
+        yield from (each.origin for each in own)
+    yield from (each.origin for each in grants)
+    if estate.kind_of(securable):
+        yield estate.facts.created_at(securable)

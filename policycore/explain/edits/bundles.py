@@ -15,7 +15,7 @@ def edit(change: Change) -> Edit | None:
     if not (isinstance(statement, s.Grant) and change.is_declared_at_home) or "${" in change.sql:
         return None
     privileges = ", ".join(api_spelling(statement.privileges))
-    if change.estate.store.match("granted", change.securable, None, statement.grantee):
+    if any(each.grantee == statement.grantee for each in change.grants):
         advice = f"add {privileges} to the privileges of {statement.grantee}"
         return Edit(FORMAT, change.home, advice, "")
     text = f"- principal: {quoted(statement.grantee)}\n  privileges: [{privileges}]"

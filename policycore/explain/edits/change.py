@@ -6,6 +6,7 @@ from typing import NamedTuple
 from policycore.errors import Origin
 from policycore.language import statements as s
 from policycore.metastore.estate import Estate
+from policycore.metastore.objects import Grant
 
 
 class Change(NamedTuple):
@@ -18,10 +19,13 @@ class Change(NamedTuple):
     @property
     def is_declared_at_home(self) -> bool:
         """The resource or model at home is the securable itself, and does not merely lie in it."""
-        store = self.estate.store
-        origin = store.origin("kind", self.securable, self.estate.kind_of(self.securable) or "")
-        is_created = not store.has("assumed", self.securable)
-        return is_created and origin is not None and origin.address == self.home.address
+        found = self.estate.facts.securable(self.securable)
+        return bool(found and not found.is_assumed and found.origin.address == self.home.address)
+
+    @property
+    def grants(self) -> list[Grant]:
+        """Those that the securable has already."""
+        return self.estate.facts.grants_on(self.securable)
 
 
 def quoted(value: str | list[str]) -> str:

@@ -13,7 +13,7 @@ _JINJA = re.compile(r"\{[{%#]")  # dbt would run it, in any string of its YAML
 
 
 def edit(change: Change) -> Edit | None:
-    statement, store = change.statement, change.estate.store
+    statement = change.statement
     if isinstance(statement, s.Revoke):
         spelt = [each.lower() for each in statement.privileges]
         return Edit(FORMAT, change.home, removal(statement, spelt), "")
@@ -24,8 +24,8 @@ def edit(change: Change) -> Edit | None:
         return Edit(FORMAT, None, "add to dbt_project.yml", text)
     # With `+` the grantee joins those of the project's and the folder's configuration.
     grants = [(quoted(f"+{e.lower()}"), quoted([statement.grantee])) for e in statement.privileges]
-    model = store.origin("kind", change.securable, change.estate.kind_of(change.securable))
-    if model and model.file.endswith(".sql"):
+    model = change.estate.facts.created_at(change.securable)
+    if model.file.endswith(".sql"):
         listed = ", ".join(f"{privilege}: {grantees}" for privilege, grantees in grants)
         return Edit(FORMAT, model, "add at the end", f"{{{{ config(grants={{{listed}}}) }}}}")
     lines = (f"    {privilege}: {grantees}" for privilege, grantees in grants)

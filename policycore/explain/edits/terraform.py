@@ -31,14 +31,11 @@ def edit(change: Change) -> Edit | None:
 
 
 def _grant(change: Change, grant: s.Grant) -> Edit | None:
-    store, securable = change.estate.store, change.securable
+    securable, existing = change.securable, change.grants
     privileges = api_spelling(grant.privileges)
     attributes = {"principal": _string(grant.grantee), "privileges": quoted(privileges)}
-    is_kept_here = any(
-        store.origin("granted", *row) == change.home
-        for row in store.match("granted", securable, None, None)
-    )
-    if is_kept_here and store.match("granted", securable, None, grant.grantee):
+    is_kept_here = any(each.origin == change.home for each in existing)
+    if is_kept_here and any(each.grantee == grant.grantee for each in existing):
         advice = f"add {', '.join(privileges)} to the privileges of {grant.grantee}"
         return Edit(FORMAT, change.home, advice + _caution(change), "")
     # `databricks_grants` takes away what it does not list, so a resource beside it would not last.
@@ -61,10 +58,10 @@ def _caution(change: Change) -> str:
 
 
 def _binding(change: Change, workspace: str, mode: str) -> Edit:
-    store, name = change.estate.store, names.plain(change.securable)
-    if origin := store.origin("bound", change.securable, workspace):
-        return Edit(FORMAT, origin, f"set binding_type = {quoted(mode)}", "")
-    kind = change.estate.kind_of(change.securable)
+    for binding in change.estate.facts.bindings(change.securable):
+        if binding.workspace == workspace:
+            return Edit(FORMAT, binding.origin, f"set binding_type = {quoted(mode)}", "")
+    name, kind = names.plain(change.securable), change.estate.kind_of(change.securable)
     attributes = {
         "securable_name": _string(name),
         "securable_type": quoted(_ATTRIBUTES.get(kind, kind.lower().replace(" ", "_"))),
@@ -75,9 +72,9 @@ def _binding(change: Change, workspace: str, mode: str) -> Edit:
 
 
 def _membership(change: Change, join: s.AlterGroup) -> Edit | None:
-    store, ((_, member),) = change.estate.store, join.members
-    origin = store.origin("principal", member, change.estate.kind_of_principal(member) or "")
-    addresses = change.home.address, origin.address if origin else ""
+    ((_, member),) = join.members
+    known = change.estate.facts.principal(member)
+    addresses = change.home.address, known.origin.address if known else ""
     if not all(re.match(r"databricks_(group|user|service_principal)\.", e) for e in addresses):
         return None
     group_id, member_id = (f"{_escaped(each)}.id" for each in addresses)

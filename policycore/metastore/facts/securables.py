@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from policycore.errors import Origin
 from policycore.metastore import values
 from policycore.metastore.facts.lookups import Topic, flag, listing, related, value
-from policycore.metastore.objects import Column, Securable, Tag
+from policycore.metastore.objects import AppliedTag, Column, Securable
 from policycore.sql.metric_yaml import MetricDetails, metric_details
 from policycore.sql.model import Body, TypedName
 
@@ -118,12 +118,16 @@ class SecurableFacts(Topic):
             found.setdefault(column, {})[key] = text
         return found
 
-    def all_tags(self) -> Iterator[Tag]:
+    def all_tags(self) -> Iterator[AppliedTag]:
         rows = self._store.origins("tag").items()
-        return (Tag(securable, "", key, text, origin) for (securable, key, text), origin in rows)
+        return (
+            AppliedTag(securable, "", key, text, origin) for (securable, key, text), origin in rows
+        )
 
-    def all_column_tags(self) -> Iterator[Tag]:
-        return (Tag._make((*row, at)) for row, at in self._store.origins("column_tag").items())
+    def all_column_tags(self) -> Iterator[AppliedTag]:
+        return (
+            AppliedTag._make((*row, at)) for row, at in self._store.origins("column_tag").items()
+        )
 
     def is_tag_in_use(self, key: str) -> bool:
         return bool(self._store.bucket("tag", 1, key) or self._store.bucket("column_tag", 2, key))

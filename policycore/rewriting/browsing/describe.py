@@ -38,12 +38,12 @@ def read(words: Words) -> Command:
 
 
 def _catalog(visible: Visible, catalog: str, _is_extended: bool) -> Rows:
-    about, source = record(visible, "catalogs", catalog), visible.store.value("mounted", catalog)
+    about, source = record(visible, "catalogs", catalog), visible.facts.mounted_from(catalog)
     return [
         ("Catalog Name", catalog),
         ("Comment", about["comment"]),
         ("Owner", about["catalog_owner"]),
-        ("Catalog Type", _CATALOG_TYPES.get(source and names.split(source)[0], "Regular")),
+        ("Catalog Type", _CATALOG_TYPES.get(names.split(source)[0] if source else "", "Regular")),
     ]
 
 
@@ -75,7 +75,7 @@ def _function_lines(
     visible: Visible, function: str, is_extended: bool
 ) -> Iterator[tuple[str, str | None]]:
     yield "Function:", names.plain(function)
-    if body := visible.body(function):
+    if body := visible.facts.body(function):
         kind = "TABLE" if returns_rows(body) else "SCALAR"
         yield "Type:", "PROCEDURE" if body.language == "procedure" else kind
         inputs = (f"{name} {type_}" for name, type_ in body.parameters)
@@ -83,7 +83,7 @@ def _function_lines(
         yield "Returns:", body.returns
     if is_extended:
         yield "Comment:", visible.comment(function)
-        yield "Owner:", visible.store.value("owner", function)
+        yield "Owner:", visible.facts.owner(function)
         yield "Body:", visible.definition(function)
 
 

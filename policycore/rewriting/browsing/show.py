@@ -126,7 +126,7 @@ def _groups(words: Words) -> Command:
         if not estate.kind_of_principal(member):
             raise QueryRefused(f"There is no principal {quote(member)}.")
         above = set(estate.evaluator.answers("acts_as", member, None)) - {member}
-        direct = {names.EVERYONE, *estate.store.bucket("member", 0, member)}
+        direct = {names.EVERYONE, *estate.facts.groups_of(member)}
         return [(group, group in direct) for group in listed if group in above]
 
     return Command("DESCRIBE", names.METASTORE, "name directGroup", rows)

@@ -12,6 +12,7 @@ from policycore.explain.wording import Wording
 from policycore.language.quoting import quote, quote_name
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
+from policycore.metastore.objects import AppliedTag
 from policycore.metastore.privileges import GRANTABLE
 from policycore.testing.moves import Moves, tag_sql
 from policycore.testing.steps import Change, attempt
@@ -37,7 +38,7 @@ def new_tables(
         if estate.kind_of(each) == "SCHEMA"
         and not estate.evaluator.holds("read_only", names.parent_of(each) or "")
     ]
-    pairs = _tag_choices(estate, column_tags, "column_tag")
+    pairs = _tag_choices(estate, column_tags, estate.facts.all_column_tags())
 
     def create(schema: str, tag: tuple[str, str] | None) -> Change:
         numbered = (f"{schema}.new_table_{number}" for number in count(1))
@@ -61,7 +62,7 @@ def new_members(
 
     def newcomers(group: str) -> list[str]:
         above = estate.evaluator.answers("acts_as", group, None)  # which would make a cycle
-        return [p for p in joining if p not in above and not estate.store.has("member", p, group)]
+        return [p for p in joining if p not in above and group not in estate.facts.groups_of(p)]
 
     def joins(group: str) -> st.SearchStrategy[Change]:
         def add(member: str) -> Change:
@@ -93,7 +94,9 @@ def tags(
         for column in columns or ("",)
         if column != selection.UNTOLD
     ]
-    pairs = _tag_choices(estate, choices, "tag", "column_tag")
+    pairs = _tag_choices(
+        estate, choices, [*estate.facts.all_tags(), *estate.facts.all_column_tags()]
+    )
 
     def tag(holder: str, pair: tuple[str, str]) -> Change:
         return Change(f"ALTER {holder} SET TAGS ({tag_sql(*pair)});")
@@ -194,15 +197,15 @@ def _named(estate: Estate, given: Names) -> list[str]:
 
 
 def _tag_choices(
-    estate: Estate, given: Iterable[Tag] | None, *relations: str
+    estate: Estate, given: Iterable[Tag] | None, in_use: Iterable[AppliedTag]
 ) -> list[tuple[str, str]]:
     """Those given, or those in use together with the values that governed tags allow."""
     if given is not None:
         tags = [given] if isinstance(given, str) else given
         return [(each, "") if isinstance(each, str) else each for each in tags]
-    store = estate.store
-    found = {(row[-2], row[-1]) for each in relations for row in store.origins(each)}
-    found |= {(names.plain(tag), value) for tag, value in store.origins("allowed_value")}
+    found = {(each.key, each.value) for each in in_use}
+    for tag in estate.facts.securable_names(["GOVERNED TAG"]):
+        found |= {(names.plain(tag), value) for value in estate.facts.allowed_values(tag)}
     return sorted(found)
 
 
