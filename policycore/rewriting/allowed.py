@@ -1,6 +1,6 @@
 """The SQL that is understood, in a verbatim tree. Whatever is not listed here is refused.
 
-The built-in functions are listed in bodies/builtins.toml.
+The built-in functions are listed in sql/builtins.toml.
 """
 
 import re
@@ -112,14 +112,9 @@ def check(tree: exp.Expr, is_ours: bool = False) -> None:
 def check_inlined(tree: exp.Expr) -> None:
     """As `check`, for a tree in which no call of a user's function may be left."""
     for call in tree.find_all(exp.Anonymous):
-        if (function := called_function(call)) and not is_table_call(call):
+        if (function := called_function(call)) and not names.is_in_from(names.call_site(call)):
             raise UnreadableBody(f"{quote(function)} is no scalar SQL function or allowed built-in")
     check(tree, is_ours=True)
-
-
-def is_table_call(call: exp.Anonymous) -> bool:
-    site = names.call_site(call)
-    return isinstance(site.parent, exp.Table | exp.Lateral) and site.arg_key == "this"
 
 
 def is_reserved(name: str) -> bool:

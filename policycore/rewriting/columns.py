@@ -1,5 +1,7 @@
 """What must be known or done about a statement's columns before its tables are replaced."""
 
+from itertools import product
+
 from sqlglot import exp
 
 from policycore.rewriting.statements import full_name
@@ -15,14 +17,11 @@ def shorten_columns(tree: exp.Expr, tables: list[exp.Table]) -> None:
     for column in list(tree.find_all(exp.Column)):
         if column.db:
             path = [part.name.lower() for part in column.parts]
-            for table in tables:
-                for length in (3, 2):
-                    if (
-                        table.catalog
-                        and path[:length] == [table.catalog, table.db, table.name][-length:]
-                    ):
-                        _shorten(column, table, column.parts[length - 1 :], tables)
-                        path = []
+            for table, length in product(tables, (3, 2)):
+                name = [table.catalog, table.db, table.name]
+                if table.catalog and path[:length] == name[-length:]:
+                    _shorten(column, table, column.parts[length - 1 :], tables)
+                    break
 
 
 def _shorten(

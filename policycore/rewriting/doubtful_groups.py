@@ -37,7 +37,8 @@ def settle(tree: exp.Expr, reader: EstateReader) -> exp.Expr:
     for call in in_doubt(tree, reader):
         if (gives_less := _gives_less(call)) is None:
             raise QueryRefused(NO_MEMBERS, f"The group is {constant(call.expressions[0])}.")
-        call.replace(exp.Boolean(this=gives_less))
+        call.replace(answer := exp.Boolean(this=gives_less))
+        tree = answer if call is tree else tree
     return tree
 
 

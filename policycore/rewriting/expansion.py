@@ -33,6 +33,7 @@ from policycore.sql.inlining import Inliner, returns_rows
 from policycore.sql.model import WITHHELD, Attached, Body, TypedName, UnreadableBody
 from policycore.sql.qualifying import called_function, qualified
 from policycore.sql.syntax import quote
+from policycore.sql.trees import table_alias
 from policycore.translation.definitions import Definition, Given, Table, View
 from policycore.unknowns import how_to_give, split_dots, unknowns_in
 
@@ -125,7 +126,7 @@ class Expander:
                 continue
             site = names.call_site(call)
             with inside(f"The function {function}"):
-                if allowed.is_table_call(call) and (place := site.parent):
+                if names.is_in_from(site) and (place := site.parent):
                     site, inlined = place, self._rows(function, call, place)
                 else:
                     inlined = self._inliner.inline(site)
@@ -134,9 +135,7 @@ class Expander:
                     raise QueryRefused(TOO_MUCH)
                 allowed.check_inlined(inlined)
                 if tree is self._statement:  # in a definition, where the call stands has a say
-                    inlined = doubtful_groups.settle(
-                        exp.Paren(this=inlined), self.reader
-                    ).this.pop()
+                    inlined = doubtful_groups.settle(inlined, self.reader)
                 _mark_private(inlined)
                 site.replace(inlined)
                 if any(map(called_function, inlined.walk())):  # table functions, within
@@ -155,7 +154,7 @@ class Expander:
         for key in ("alias", "joins", "pivots"):
             source.set(key, place.args.get(key))
         if not source.alias:
-            source.set("alias", exp.TableAlias(this=exp.to_identifier(call.name)))
+            source.set("alias", table_alias(call.name))
         return source
 
     def _function(self, name: str) -> Body | None:

@@ -10,6 +10,7 @@ from itertools import count
 from sqlglot import exp
 
 from policycore.rewriting.allowed import MEASURE
+from policycore.rewriting.columns import is_counted
 from policycore.rewriting.dimensions import Dimensions
 from policycore.rewriting.measure_windows import read_windows
 from policycore.rewriting.results import QueryRefused
@@ -44,7 +45,7 @@ class MetricView:
         _order_by_position(select)
         calls, mentioned = [], set()
         for node in select.walk(prune=lambda each: each is select.args.get("with_")):
-            if isinstance(node, exp.Star) and not _is_counted(node):
+            if isinstance(node, exp.Star) and not is_counted(node):
                 raise QueryRefused("A query of a metric view names its columns, and has no *.")
             if isinstance(node, exp.Column) and _is_whole_row(node, table, self._dimensions):
                 raise QueryRefused("A whole row of a metric view cannot be read.")
@@ -155,12 +156,6 @@ def _order_by_position(select: exp.Select) -> None:
     for ordered in select.args["order"].expressions if select.args.get("order") else ():
         if ordered.this in positions and any(map(_is_measure_call, ordered.walk())):
             ordered.set("this", exp.Literal.number(positions[ordered.this]))
-
-
-def _is_counted(star: exp.Star) -> bool:
-    call = star.parent
-    is_named_count = isinstance(call, exp.AnonymousAggFunc) and call.name.lower() == "count"
-    return is_named_count or isinstance(call, exp.Count)
 
 
 def _is_whole_row(column: exp.Column, table: exp.Table, dimensions: Dimensions) -> bool:

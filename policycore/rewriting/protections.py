@@ -8,6 +8,7 @@ from sqlglot import exp
 from policycore.decision.reader import EstateReader
 from policycore.rewriting import allowed, doubtful_groups
 from policycore.rewriting.statements import is_replaced
+from policycore.sql import trees
 from policycore.sql.identity import answers_for, resolve_identity
 from policycore.sql.inlining import Inliner, data_type
 from policycore.sql.model import Attached, Reader, TypedName, UnreadableBody
@@ -15,7 +16,6 @@ from policycore.sql.parsing import parse
 from policycore.sql.qualifying import call_of
 from policycore.sql.simplifying import is_always_true
 from policycore.sql.syntax import quote
-from policycore.sql.trees import branches, enclosed, implicit_cast, is_implicit_cast
 from policycore.translation import types
 from policycore.translation.definitions import ROW
 
@@ -42,12 +42,7 @@ class Protections:
             inlined = self._trees[key] = _inlined(inliner, attached, masked)
         # Readers of whom the function learns the same get the same expression.
         if doubtful_groups.in_doubt(inlined, reader):
-            return _resolved(
-                doubtful_groups.settle(exp.Paren(this=inlined.copy()), reader).this.pop(),
-                reader,
-                table,
-                masked,
-            )
+            return _resolved(doubtful_groups.settle(inlined.copy(), reader), reader, table, masked)
         answers = tuple(answers_for(inlined, reader))
         if (key, answers) not in self._trees:
             self._trees[key, answers] = _resolved(inlined, reader, table, masked)
@@ -78,7 +73,7 @@ def _refuse_lost_collation(row_filter: exp.Expr, columns: tuple[TypedName, ...])
     }
     for column in row_filter.find_all(exp.Column):
         is_raw = column.table == ROW and column.name.lower() in collated
-        if is_raw and column.parent and is_implicit_cast(column.parent):
+        if is_raw and column.parent and trees.is_implicit_cast(column.parent):
             raise UnreadableBody(f"{quote(column.name)} has a collation that its parameter lacks")
 
 
@@ -92,7 +87,7 @@ def _inlined(inliner: Inliner, attached: Attached, masked: TypedName | None) -> 
             column.set("table", exp.to_identifier(ROW))
     value = inliner.inline(call_of(attached.function, [*first, *arguments]))
     to = data_type(masked.type) if masked else None
-    return implicit_cast(value, to.copy()) if to else value
+    return trees.implicit_cast(value, to.copy()) if to else value
 
 
 def _tidied(tree: exp.Expr, columns: tuple[TypedName, ...]) -> exp.Expr:
@@ -100,22 +95,20 @@ def _tidied(tree: exp.Expr, columns: tuple[TypedName, ...]) -> exp.Expr:
     protection = exp.Paren(this=tree)
     declared = {column.name.lower(): column.type for column in columns}
     for cast in reversed(list(protection.find_all(exp.Cast))):
-        value = cast.this
-        while isinstance(value, exp.Paren):
-            value = value.this
+        value = trees.unparenthesized(cast.this)
         is_raw = isinstance(value, exp.Column) and value.table == ROW
         had = data_type(declared.get(value.name.lower(), "")) if is_raw else value.args.get("to")
-        if is_implicit_cast(cast) and had == cast.to:
+        if trees.is_implicit_cast(cast) and had == cast.to:
             cast.replace(value)
-        elif is_implicit_cast(cast) and cast.to.is_type("boolean") and _is_condition(value):
-            cast.replace(enclosed(value.copy()))  # so that the engine can join and prune by it
+        elif trees.is_implicit_cast(cast) and cast.to.is_type("boolean") and _is_condition(value):
+            cast.replace(
+                trees.enclosed(value.copy())
+            )  # so that the engine can join and prune by it
     return protection
 
 
 def _is_condition(value: exp.Expr) -> bool:
     """Whether the type of an expression is plainly BOOLEAN."""
-    while isinstance(value, exp.Paren):
-        value = value.this
-    if choices := branches(value):
+    if choices := trees.branches(value := trees.unparenthesized(value)):
         return all(isinstance(each, exp.Null) or _is_condition(each) for _, each in choices)
     return isinstance(value, exp.Predicate | exp.Connector | exp.Not | exp.Boolean)

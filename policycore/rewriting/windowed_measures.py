@@ -20,6 +20,7 @@ from policycore.rewriting.measure_windows import Window
 from policycore.rewriting.results import QueryRefused
 from policycore.sql.names import RESERVED
 from policycore.sql.syntax import Fragment
+from policycore.sql.trees import conjuncts, table_alias
 
 MOST_KINDS = 64  # of window in one query. Each reads the view twice more.
 
@@ -76,9 +77,7 @@ class WindowedMeasures:
         for join, aggregates in zip(joined.args["joins"], self._aggregates.values(), strict=True):
             join.this.this.select(*(each.as_(to) for each, to in aggregates.items()), copy=False)
         joined.args["with_"].expressions[0].set("this", rows)
-        table.replace(
-            exp.Subquery(this=joined, alias=exp.TableAlias(this=exp.to_identifier(alias)))
-        )
+        table.replace(exp.Subquery(this=joined, alias=table_alias(alias)))
         rows.set("from_", exp.From(this=table))
 
     def _add_keys(self, rows: exp.Select, grouping: Iterable[exp.Expr]) -> dict[str, _Spared]:
@@ -94,8 +93,8 @@ class WindowedMeasures:
         """Those that bind every window go to WHERE. The others become columns."""
         where = select.args.get("where")
         parts: dict[_Spared, list[exp.Expr]] = defaultdict(list)
-        for condition in list(_conjuncts(where.this)) if where else ():
-            parts[self._spared(condition)].append(condition)
+        for condition in list(conjuncts(where.this)) if where else ():
+            parts[self._spared(condition)].append(exp.Paren(this=condition))
         select.set("where", None)
         conditions = {}
         for number, (spared, listed) in enumerate(parts.items()):
@@ -179,16 +178,6 @@ def _grouping(
         found = outputs[int(key.name) - 1].unalias() if is_position else key
         if found.find(exp.Column):
             yield found.transform(looked_up)
-
-
-def _conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
-    pending = [condition]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, exp.And | exp.Paren):
-            pending += reversed(list(node.iter_expressions()))
-        else:
-            yield exp.Paren(this=node)
 
 
 def _agree(left: str, right: str, keys: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from . import builtins, names, verbatim
 from .model import Body, TypedName, UnreadableBody
 from .qualifying import called_function, qualified
 from .syntax import Fragment, quote, to_sql
-from .trees import enclosed, implicit_cast, rewrite, vouched_for
+from .trees import enclosed, implicit_cast, rewrite, table_alias, vouched_for
 
 # Functions that each call the next twice grow exponentially.
 _MOST_NODES = 20_000
@@ -78,7 +78,7 @@ class Inliner:
         """A call of a SQL table function as a query, with the scalar calls in it inlined."""
         self._nodes_left = _MOST_NODES
         arguments = self._bind(name, body, given)
-        query = rewrite(self._tree(body), self._inline_call)
+        query = rewrite(qualified(body, self._is_verbatim), self._inline_call)
         if not isinstance(query, exp.Query | exp.Values):
             raise UnreadableBody(f"the body of {quote(name)} is no query")
         declared = result_columns(body)
@@ -94,7 +94,7 @@ class Inliner:
         everything = exp.Column(this=exp.Star(), table=exp.to_identifier(_RESULT))
         source = self._row_of(split_dots(name)[-1], arguments)
         joined = exp.Select(expressions=[everything], from_=exp.From(this=source))
-        lateral = exp.Lateral(this=exp.Subquery(this=select), alias=_alias(_RESULT))
+        lateral = exp.Lateral(this=exp.Subquery(this=select), alias=table_alias(_RESULT))
         named: _Arguments = {key: exp.column(key, source.alias, quoted=True) for key in arguments}
         if (wait := self._waiting(query, named)) is None:
             return joined.join(exp.Join(this=lateral, kind="CROSS"), copy=False)
@@ -103,9 +103,6 @@ class Inliner:
         everything.this.set("except_", [exp.column(_FOUND)])
         joined.append("joins", exp.Join(this=lateral, side="LEFT", on=exp.true()))
         return joined.where(exp.Case(ifs=[exp.If(this=wait, true=exp.column(_FOUND))]), copy=False)
-
-    def _tree(self, body: Body) -> exp.Expr:
-        return qualified(body, self._is_verbatim)
 
     def _waiting(self, body: exp.Expr, arguments: _Arguments) -> exp.Expr | None:
         """If the body has to wait: a condition that works out the arguments, and is true."""
@@ -120,7 +117,8 @@ class Inliner:
                 raise UnreadableBody(f"function {quote(name)} calls itself")
             self._expanding.add(name)
             try:
-                self._expanded[name] = rewrite(_as_scalar(self._tree(body)), self._inline_call)
+                tree = _as_scalar(qualified(body, self._is_verbatim))
+                self._expanded[name] = rewrite(tree, self._inline_call)
             finally:
                 self._expanding.remove(name)
         return self._expanded[name]
@@ -294,13 +292,10 @@ def result_columns(body: Body) -> list[TypedName]:
     )
 
 
-def _alias(name: str, columns: Sequence[str] = ()) -> exp.Expr:
-    listed = [exp.to_identifier(each, quoted=True) for each in columns]
-    return exp.TableAlias(this=exp.to_identifier(name), columns=listed)
-
-
 def _aliased(query: exp.Expr, name: str, columns: Sequence[str]) -> exp.Expr:
-    return exp.Subquery(this=query, alias=_alias(name, columns))
+    listed = [exp.to_identifier(each, quoted=True) for each in columns]
+    alias = exp.TableAlias(this=exp.to_identifier(name), columns=listed)
+    return exp.Subquery(this=query, alias=alias)
 
 
 def _is_random(node: exp.Expr) -> bool:
@@ -328,7 +323,7 @@ def _is_over_rows(argument: exp.Expr) -> bool:
 def _is_scalar_call(site: exp.Expr) -> bool:
     if isinstance(site.parent, exp.Dot) and site.arg_key == "expression":
         return False  # only the last part of the call
-    return not (isinstance(site.parent, exp.Table | exp.Lateral) and site.arg_key == "this")
+    return not names.is_in_from(site)
 
 
 def _as_scalar(tree: exp.Expr) -> exp.Expr:

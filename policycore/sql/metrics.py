@@ -11,6 +11,7 @@ from policycore.unknowns import split_dots, unknowns_in
 from .metric_yaml import Entry, column_entries, entries, load
 from .model import UnreadableBody
 from .syntax import Fragment, quote
+from .trees import table_alias
 
 SOURCE = "source"  # the alias of the table whose rows are measured
 
@@ -99,7 +100,7 @@ def _source(entry: Entry, alias: str, fragment: type[Fragment]) -> exp.Expr:
         written = ".".join(f"`{part}`" for part in split_dots(written))
     text = fragment.of(written)
     source = exp.Subquery(this=text.query()) if text.starts_query() else text.table()
-    source.set("alias", exp.TableAlias(this=exp.to_identifier(alias)))
+    source.set("alias", table_alias(alias))
     return source
 
 

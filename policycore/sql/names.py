@@ -73,6 +73,12 @@ def table_path(table: exp.Table) -> str | None:
     return table.name if is_path and ("/" in table.name or is_unknown_path) else None
 
 
+def is_in_catalog(table: exp.Table) -> bool:
+    """Whether this names a table or view, and not VALUES, a function, a path or a CTE."""
+    is_values = isinstance(table.this, exp.Values)
+    return not (is_values or table_function(table) or table_path(table) or is_cte(table))
+
+
 def is_cte(table: exp.Table) -> bool:
     """Whether a table's name means a CTE at the place where it is written."""
     return cte_of(table) is not None
@@ -118,6 +124,11 @@ def call_site(call: exp.Anonymous) -> exp.Expr:
     if isinstance(site.parent, exp.Dot) and site.arg_key == "expression":
         return site.parent
     return call
+
+
+def is_in_from(site: exp.Expr) -> bool:
+    """Whether a call, as `call_site` gives it, is that of a table function."""
+    return isinstance(site.parent, exp.Table | exp.Lateral) and site.arg_key == "this"
 
 
 def builtin_name(node: exp.Expr) -> str | None:

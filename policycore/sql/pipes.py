@@ -10,6 +10,8 @@ from sqlglot import exp
 from sqlglot.dialects.databricks import Databricks
 from sqlglot.tokenizer_core import TokenType
 
+from .trees import select_all
+
 ASSIGNS = "assigns"  # in the meta of the * that stands for a SET
 
 _SOURCES = frozenset({"from_", "joins", "laterals"})
@@ -117,7 +119,7 @@ def _over(query: exp.Expr, alias: exp.Expr | None = None) -> exp.Select:
     )
     if not is_source:
         query = exp.Subquery(this=query, alias=alias and exp.TableAlias(this=alias))
-    return exp.Select(expressions=[exp.Star()], from_=exp.From(this=query))
+    return select_all(query)
 
 
 def _with(select: exp.Select, **clauses: Any) -> exp.Select:

@@ -43,12 +43,7 @@ def qualify_names(tree: exp.Expr, body: Body) -> exp.Expr:
     for node in list(tree.walk()):
         if isinstance(node, exp.Anonymous):
             _qualify_call(node, body)
-        elif isinstance(node, exp.Table) and not (
-            isinstance(node.this, exp.Values)
-            or names.table_function(node)
-            or names.table_path(node)
-            or names.is_cte(node)
-        ):
+        elif isinstance(node, exp.Table) and names.is_in_catalog(node):
             parts = split_dots(names.full_table_name(names.table_parts(node), body))
             for key, part in zip(("catalog", "db", "this"), parts, strict=True):
                 node.set(key, exp.to_identifier(part))

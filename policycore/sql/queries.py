@@ -1,6 +1,5 @@
 """Follows values and rows through the clauses of one query."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Protocol
 
@@ -27,7 +26,7 @@ from .relations import (
 from .scopes import Scope, Sources
 from .simplifying import is_always_true
 from .syntax import quote, to_sql
-from .trees import bare
+from .trees import bare, conjuncts, is_star
 
 _PREDICATE_CLAUSES = ("where", "having", "qualify")
 _UNDERSTOOD_CLAUSES = frozenset(
@@ -149,7 +148,7 @@ class QueryTracer:
             self.filtered |= any(value.personal for value in values)
 
     def _output(self, output: exp.Expr, scope: Scope) -> Relation:
-        if _is_star(output):
+        if is_star(output):
             return scope.star(output)
         if _is_placeholder(output):
             return OPAQUE
@@ -264,7 +263,7 @@ class QueryTracer:
             self.filtered = True
             return True
         personal = False
-        for conjunct in _conjuncts(inlined):
+        for conjunct in conjuncts(inlined, bare):
             resolved = self._estate.resolve(conjunct)
             if self._derivation(resolved, scope).personal or names.tests_caller(conjunct):
                 personal = True
@@ -301,14 +300,14 @@ class QueryTracer:
     def _derivation(self, tree: exp.Expr, scope: Scope) -> Value:
         """The value of an expression that has been inlined and resolved."""
         tree = bare(tree)
-        if isinstance(tree, exp.Column) and not _is_star(tree):
+        if isinstance(tree, exp.Column) and not is_star(tree):
             return scope.column(tree)
         nodes = tree.walk(prune=lambda node: isinstance(node, exp.Column | exp.Star | exp.Query))
         return derived_from([value for node in nodes for value in self._inputs(node, scope)])
 
     def _inputs(self, node: exp.Expr, scope: Scope) -> list[Value]:
         """What one node brings to an expression, apart from what its children do."""
-        if _is_star(node):
+        if is_star(node):
             return [COMPUTED] if isinstance(node.parent, exp.Count) else scope.star(node).values()
         if isinstance(node, exp.Column):
             return [scope.column(node)]
@@ -350,24 +349,11 @@ def _with_personal_values(sources: Sources) -> Sources:
     return Sources(sources.relation.with_personal_values(), named)
 
 
-def _is_star(node: exp.Expr) -> bool:
-    return isinstance(node.this if isinstance(node, exp.Column) else node, exp.Star)
-
-
 def _is_placeholder(node: exp.Expr) -> bool:
     """A ${name} that was given no value may stand for any SQL, even several columns."""
     return isinstance(node, exp.Parameter) or (
         isinstance(node, exp.Column) and is_unknown(node.name)
     )
-
-
-def _conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
-    pending = [condition]
-    while pending:
-        if isinstance(node := bare(pending.pop()), exp.And):
-            pending += node.iter_expressions()
-        else:
-            yield node
 
 
 def _join_keys(left: Sources, right: Sources, join: exp.Join) -> list[str]:

@@ -63,7 +63,7 @@ class _Collector:
         name = step.name[-1] if step.is_temporary else names.full_name(step.name, self._body)
         beneath: set[str] = set()
         for table in (each for source in step.sources for each in source.find_all(exp.Table)):
-            if not (names.table_function(table) or names.table_path(table) or names.is_cte(table)):
+            if names.is_in_catalog(table):
                 self._add_name(names.table_parts(table), beneath)
         self._beneath.setdefault(name, set()).update(beneath)
         if step.is_certain:

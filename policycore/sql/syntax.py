@@ -12,10 +12,11 @@ from sqlglot.errors import ErrorLevel, ParseError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from .model import UnreadableBody
-from .neighbours import read_together
 from .pipes import PipeParser
 
 DIALECT = Databricks()
+# What Python code raises when it is given a value or a tree that it does not expect.
+BAD_OPERANDS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 _QUERY_WORDS = frozenset({"SELECT", "WITH", "FROM", "VALUES", "TABLE"})
 _BEFORE_RELATION = frozenset(
@@ -37,6 +38,7 @@ _MOST_REREAD = 50_000  # tokens
 # A filter rather than a level, so that the application's own use of sqlglot still logs.
 _muted: ContextVar[bool] = ContextVar("muted", default=False)
 logging.getLogger("sqlglot").addFilter(lambda _record: not _muted.get())
+_STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
 
 
 class _Tokenizer(Databricks.Tokenizer):
@@ -198,7 +200,7 @@ class Fragment:
         if not self:
             raise UnreadableBody("a query or an expression is missing")
         self._refuse_computed_names()
-        tokens, parser = read_together(self._respelled(), self._text), self.PARSER(dialect=DIALECT)
+        tokens, parser = _read_together(self._respelled(), self._text), self.PARSER(dialect=DIALECT)
         try:
             if into:
                 trees = parser.parse_into(into, tokens, self._text)
@@ -210,14 +212,7 @@ class Fragment:
             culprit = error.errors[0].get("highlight") if error.errors else None
             near = f" near {quote(culprit)}" if culprit else ""
             raise UnreadableBody(f"cannot read {quote(str(self))}{near}") from None
-        except (
-            ArithmeticError,
-            AssertionError,
-            AttributeError,
-            LookupError,
-            TypeError,
-            ValueError,
-        ):
+        except (AssertionError, *BAD_OPERANDS):
             trees = []  # sqlglot's function builders trip over arguments that they do not expect
         tree: exp.Expr | None = trees[0] if len(trees) == 1 else None
         if tree is None or any(map(_is_unparsed, tree.walk())):
@@ -254,12 +249,8 @@ class Fragment:
                 start = after + 1 + (self.word(after + 1) in ("ALL", "DISTINCT"))
                 after = self.find("|>", ")", start=start) or len(self)
                 opening, closing = Fragment.of("( )").tokens  # sqlglot wants them
-                tokens += [
-                    *self.tokens[index:start],
-                    opening,
-                    *self[start:after]._respelled(),
-                    closing,
-                ]
+                operand = self[start:after]._respelled()
+                tokens += [*self.tokens[index:start], opening, *operand, closing]
             elif word == "|>" and self.word(after) in _PIPES:
                 replacement, after = self._pipe_as_select(after)
                 tokens += [token, *replacement]
@@ -353,3 +344,24 @@ def _is_unparsed(node: exp.Expr) -> bool:
         or (isinstance(node, exp.Select) and not node.expressions)
         or (isinstance(node, exp.Dot) and not node.expression)
     )
+
+
+def _read_together(written: list[Token], text: str) -> list[Token]:
+    """Strings side by side are one, and `SELECT all, ...` names a column."""
+    tokens: list[Token] = []
+    for token in written:
+        last = tokens[-1].token_type if tokens else None
+        if token.token_type in _STRINGS and last in _STRINGS:
+            token = _joined(tokens.pop(), token, text)
+        elif last == TokenType.ALL and token.token_type in (TokenType.COMMA, TokenType.FROM):
+            tokens[-1].token_type = TokenType.VAR
+        tokens.append(token)
+    return tokens
+
+
+def _joined(first: Token, second: Token, text: str) -> Token:
+    """A quote that is written twice stands for itself, except in a raw string."""
+    seam = text[first.end : second.start + 1]
+    is_doubled = seam in ("''", '""') and first.token_type == TokenType.STRING
+    joined = first.text + seam[0] * is_doubled + second.text
+    return Token(TokenType.STRING, joined, first.line, first.col, first.start, second.end)

@@ -23,9 +23,8 @@ def self_contained(query: Body, temporary: Callable[[str], Body | None]) -> Body
 
     def text_of(body: Body) -> str:
         edits = {}
-        for table in parse(body.language, body.text).find_all(exp.Table):
-            if names.table_function(table) or names.table_path(table) or names.is_cte(table):
-                continue
+        tables = parse(body.language, body.text).find_all(exp.Table)
+        for table in filter(names.is_in_catalog, tables):
             parts = names.table_parts(table)
             span = table.parts[0].meta["start"], table.parts[-1].meta["end"] + 1
             if ".".join(parts[:-1]) in _SCHEMAS and (view := temporary(name := parts[-1])):

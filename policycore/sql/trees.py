@@ -1,6 +1,6 @@
 """Small operations on sqlglot's trees that the passes share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from sqlglot import exp
 
@@ -65,3 +65,35 @@ def branches(node: exp.Expr) -> list[tuple[exp.Expr | None, exp.Expr]]:
     else:
         return []
     return [*((when.this, when.args["true"]) for when in whens), (None, otherwise or exp.Null())]
+
+
+def unparenthesized(node: exp.Expr) -> exp.Expr:
+    while isinstance(node, exp.Paren):
+        node = node.this
+    return node
+
+
+def conjuncts(
+    condition: exp.Expr, opened: Callable[[exp.Expr], exp.Expr] = unparenthesized
+) -> Iterator[exp.Expr]:
+    """The conditions that AND joins, from left to right. `opened` takes off what wraps each."""
+    pending = [condition]
+    while pending:
+        if isinstance(node := opened(pending.pop()), exp.And):
+            pending += node.iter_expressions(reverse=True)
+        else:
+            yield node
+
+
+def is_star(node: exp.Expr) -> bool:
+    """Whether the node is `*` or `table.*`."""
+    return isinstance(node.this if isinstance(node, exp.Column) else node, exp.Star)
+
+
+def select_all(source: exp.Expr, **clauses: object) -> exp.Select:
+    """`SELECT * FROM source`."""
+    return exp.Select(expressions=[exp.Star()], from_=exp.From(this=source), **clauses)
+
+
+def table_alias(name: str) -> exp.TableAlias:
+    return exp.TableAlias(this=exp.to_identifier(name))

@@ -21,6 +21,7 @@ from .guards import INPUT
 from .lossy import mask_characters
 from .names import builtin_name
 from .simplifying import fold
+from .syntax import BAD_OPERANDS
 from .trees import branches, rewrite
 
 _LONGEST_TEXT = 1000
@@ -81,7 +82,7 @@ def _those_that_convert(values: list[Constant], to: exp.DataType) -> list[Consta
 
 
 def _run(node: exp.Expr) -> exp.Expr:
-    with suppress(ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+    with suppress(*BAD_OPERANDS):
         value = _value(node)
         if len(str(value)) <= _LONGEST_TEXT:
             return exp.convert(Decimal(value) if type(value) is int else value)

@@ -15,6 +15,7 @@ from . import builtins
 from .model import UnreadableBody
 from .names import BUILTIN, TYPED_CONSTANT, call_parts
 from .syntax import Fragment, Parser
+from .trees import select_all
 
 _Build = Callable[[exp.Expr, exp.Expr], exp.Expr]
 
@@ -101,11 +102,9 @@ _SHIFT_TIGHTNESS = 4
 
 
 def _positive(operand: exp.Expr | None) -> exp.Expr:
-    return (
-        operand
-        if isinstance(operand, exp.Literal) and operand.is_number
-        else call("positive", operand)
-    )
+    if isinstance(operand, exp.Literal) and operand.is_number:
+        return operand
+    return call("positive", operand)
 
 
 def _ordered(key: exp.Expr) -> exp.Expr:
@@ -146,10 +145,8 @@ class _VerbatimParser(Parser):
             query.set("distribute", None)
             for clause in filter(None, map(query.args.get, ("sort", "cluster"))):
                 if not query.args.get("order"):
-                    query.set(
-                        "order",
-                        exp.Order(expressions=list(map(_ordered, clause.pop().expressions))),
-                    )
+                    keys = list(map(_ordered, clause.pop().expressions))
+                    query.set("order", exp.Order(expressions=keys))
         return query
 
     def _parse_projections(self) -> Any:
@@ -171,10 +168,7 @@ class _VerbatimParser(Parser):
         left = self._operand()
         while left is not None:
             if shift := self._shift():
-                (tightness, build), length = (
-                    (_SHIFT_TIGHTNESS, _function(_SHIFTS[shift])),
-                    len(shift),
-                )
+                tightness, build, length = _SHIFT_TIGHTNESS, _function(_SHIFTS[shift]), len(shift)
             elif operator := _OPERATORS.get(self._curr.token_type):
                 (tightness, build), length = operator, 1
             else:
@@ -340,7 +334,7 @@ def _sample_by_query(sample: exp.TableSample) -> None:
     source.set("alias", None)
     for key in ("joins", "pivots"):
         sampled.set(key, source.args.pop(key, None))
-    query = exp.Select(expressions=[exp.Star()], from_=exp.From(this=source))
+    query = select_all(source)
     if rows:
         query.set("limit", exp.Limit(expression=rows))
     else:
@@ -353,9 +347,7 @@ def _mark_if_builtin(node: exp.Anonymous) -> None:
     name, arguments = node.name.lower(), node.expressions
     name = builtins.SYNONYMS.get(name, name)
     if name in _WITH_UNIT and len(arguments) == 3:
-        name, arguments = (
-            _WITH_UNIT[name],
-            [exp.Var(this=arguments[0].name.upper()), *arguments[1:]],
-        )
+        unit = exp.Var(this=arguments[0].name.upper())
+        name, arguments = _WITH_UNIT[name], [unit, *arguments[1:]]
     if name in builtins.ALLOWED:
         node.replace(call(name, *arguments))

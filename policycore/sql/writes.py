@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from .model import UnreadableBody
+from .trees import select_all, table_alias
 
 
 class Stored(NamedTuple):
@@ -18,8 +19,7 @@ class Stored(NamedTuple):
 def stored_by(statement: exp.Expr) -> Iterator[Stored]:
     for query, columns in _stored(statement):
         if clause := statement.args.get("with_"):
-            inner = exp.From(this=exp.Subquery(this=query))
-            query = exp.Select(expressions=[exp.Star()], from_=inner, with_=clause.copy())
+            query = select_all(exp.Subquery(this=query), with_=clause.copy())
         yield Stored(query, columns)
 
 
@@ -54,7 +54,7 @@ def _merged(merge: exp.Merge, clause: exp.When) -> Iterator[Stored]:
     starred = [action.this, *action.expressions]
     if any(isinstance(each, exp.Expr) and each.is_star for each in starred):
         if not (name := source.alias_or_name):
-            rows.args["from_"].this.set("alias", exp.TableAlias(this=exp.to_identifier("source")))
+            rows.args["from_"].this.set("alias", table_alias("source"))
         everything = exp.Column(this=exp.Star(), table=exp.to_identifier(name or "source"))
         rows.set("expressions", [everything])
         yield Stored(rows, None)

@@ -6,7 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from policycore.translation import casts, literals, long_arithmetic, types, untyped, values
+from policycore.translation import casts, long_arithmetic, types, untyped, values
 from policycore.translation.errors import Mistake
 from policycore.translation.types import MOST_DIGITS, Type
 from policycore.translation.values import Risk, Value, fill, typed
@@ -41,9 +41,7 @@ def compute(sign: str, left: Value, right: Value) -> Value:
         left, right = (casts.cast(each, to) for each in (left, right))  # '1.5' / 2 fails
         to = types.BIGINT if sign == "div" else types.DOUBLE
     if to is None or not to.is_number or (sign == "div" and to.name in ("float", "double")):
-        raise Mistake(
-            f"{sign} does not take {str(left.type).upper()} and {str(right.type).upper()}"
-        )
+        raise Mistake(f"{sign} does not take {left.type.shown} and {right.type.shown}")
     if to.name == "decimal":  # beside NULL
         return _of_decimals(sign, casts.cast(left, to), casts.cast(right, to))
     to = types.BIGINT if sign == "div" else to
@@ -51,16 +49,11 @@ def compute(sign: str, left: Value, right: Value) -> Value:
     left, right = casts.cast(left, to), casts.cast(right, to)
     if to.is_integer and sign in _EXACT and {type(left.constant), type(right.constant)} == {int}:
         exact = _EXACT[sign](left.constant, right.constant)
-        if exact.bit_length() < casts.BITS[to.name]:
+        if exact.bit_length() < types.BITS[to.name]:
             return values.integer(exact, to)
-    return _operation(
-        "{a} // {b}" if sign == "div" else f"{{a}} {sign} {{b}}",
-        sign,
-        to,
-        left,
-        right,
-        can_overflow,
-    )
+    if sign not in _EXACT and not _is_safe_divisor(right):
+        return typed(_unless_by_zero(_operation(sign)), to, Risk.ANY, a=left, b=right)
+    return fill(f"({_operation(sign)})", to, _risk(can_overflow, left, right), a=left, b=right)
 
 
 def beside_decimal(value: Value, other: Value) -> Value:
@@ -159,7 +152,7 @@ def _divided(sign: str, left: Value, right: Value) -> Value:
             and a.scale < to.scale < MOST_DIGITS - a.precision + a.scale - 1
         ):
             # To halve, or to divide by 100, is to multiply by a short decimal.
-            factor = literals.number(f"{Decimal(inverse.numerator).scaleb(a.scale - to.scale):f}")
+            factor = values.number(f"{Decimal(inverse.numerator).scaleb(a.scale - to.scale):f}")
             product = _product(left, factor)
             return typed("{v}", to, _risk(False, product), v=product)  # it is no larger than `left`
     return quotient(left, right, to)
@@ -250,13 +243,12 @@ def _whole_quotient(left: Value, right: Value) -> Value:
     return typed(whole, types.BIGINT, risk, a=unscaled(left), b=unscaled(right))
 
 
-def _operation(
-    template: str, sign: str, to: Type, left: Value, right: Value, can_overflow: bool
-) -> Value:
-    if sign not in _EXACT and not _is_safe_divisor(right):
-        template = f"CASE WHEN {{b}} = 0 AND {{a}} IS NOT NULL THEN {BY_ZERO} ELSE {template} END"
-        return typed(template, to, Risk.ANY, a=left, b=right)
-    return fill(f"({template})", to, _risk(can_overflow, left, right), a=left, b=right)
+def _operation(sign: str) -> str:
+    return f"{{a}} {'//' if sign == 'div' else sign} {{b}}"
+
+
+def _unless_by_zero(division: str) -> str:
+    return f"CASE WHEN {{b}} = 0 AND {{a}} IS NOT NULL THEN {BY_ZERO} ELSE {division} END"
 
 
 def _risk(may_fail: bool, *operands: Value) -> Risk:
@@ -274,10 +266,10 @@ def _has_room(sign: str, left: Value, right: Value, to: Type) -> bool:
     a, b = (
         abs(each.constant).bit_length() + 1
         if isinstance(each.constant, int)
-        else casts.BITS.get(each.type.name, casts.BITS["bigint"])
+        else types.BITS.get(each.type.name, types.BITS["bigint"])
         for each in (left, right)
     )
-    return (a + b if sign == "*" else max(a, b) + 1) <= casts.BITS[to.name]
+    return (a + b if sign == "*" else max(a, b) + 1) <= types.BITS[to.name]
 
 
 def _capped(whole: int, scale: int) -> Type:
@@ -296,9 +288,7 @@ def _of_unknown_types(sign: str, left: Value, right: Value) -> Value:
         agrees += " AND typeof({a} + {b}) LIKE '%INT%'"
     elif sign in "+-":
         agrees += " OR typeof({a}) = 'DATE' AND typeof({b}) = 'INTEGER'"
-    result = f"{{a}} {'//' if sign == 'div' else sign} {{b}}"
-    if sign not in _EXACT:
-        result = f"CASE WHEN {{b}} = 0 AND {{a}} IS NOT NULL THEN {BY_ZERO} ELSE {result} END"
+    result = _operation(sign) if sign in _EXACT else _unless_by_zero(_operation(sign))
     # DuckDB fits a bare constant to the type beside it, so TINYINT + 100 would overflow.
     a, b = (typed("{v}", each.type, v=each) for each in (left, right))
     return fill(untyped.only_if(agrees, result), types.UNKNOWN, Risk.ANY, a=a, b=b)

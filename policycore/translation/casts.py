@@ -6,10 +6,8 @@ from decimal import Decimal
 
 from policycore.translation import registry, types, untyped, values
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
-from policycore.translation.types import Type
+from policycore.translation.types import BITS, Type
 from policycore.translation.values import Risk, Value, typed
-
-BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
 
 
 def cast(value: Value, to: Type, lenient: bool = False) -> Value:
@@ -32,7 +30,7 @@ def cast(value: Value, to: Type, lenient: bool = False) -> Value:
     if not lenient:
         return _converted(value, to)
     if source == types.VARIANT and to.parts:  # Spark makes NULL only of the parts that do not fit
-        raise Untranslatable(f"TRY_CAST of a VARIANT to {str(to).upper()}; use try_variant_get")
+        raise Untranslatable(f"TRY_CAST of a VARIANT to {to.shown}; use try_variant_get")
     if value.is_constant and not (known := _converted(value, to)).risk:
         return known  # such as 'today', which is a date only as a constant
     attempt = _converted(Value("{v}", source), to)
@@ -54,7 +52,7 @@ def to_common(operands: Sequence[Value], subject: str, strings_too: bool = True)
     if any(each.type.holds("unknown") for each in operands):
         raise NeedsTypes(subject)
     if (to := types.common((each.type for each in operands), strings_too)) is None:
-        listed = " and ".join(dict.fromkeys(str(each.type).upper() for each in operands))
+        listed = " and ".join(dict.fromkeys(each.type.shown for each in operands))
         raise Mistake(f"{subject} cannot mix {listed}")
     return [cast(each, to) for each in operands]
 
@@ -72,6 +70,11 @@ def to_alike(operands: Sequence[Value], subject: str) -> list[Value]:
     ]
 
 
+def type_of(alike: Sequence[Value]) -> Type:
+    """The type of some results of `to_alike`: the one that they all have, or else unknown."""
+    return alike[0].type if len({each.type for each in alike}) == 1 else types.UNKNOWN
+
+
 def _failing_as(value: Value, to: Type) -> Value:
     """A call of raise_error. DuckDB would skip it, if it could see that it gives only NULL."""
     return typed(values.opaque(f"CASE WHEN {{v}} THEN {values.null(to).sql} END"), to, v=value)
@@ -82,7 +85,7 @@ def _folded(value: Value, to: Type) -> Value | None:
     number = value.constant
     if not value.type.is_number or not isinstance(number, int | Decimal):
         return None
-    if to.is_integer and number == int(number) and _fits(int(number), to):
+    if to.is_integer and number == int(number) and to.fits(int(number)):
         return values.integer(int(number), to)
     if to.name == "decimal" and value.type.scale <= to.scale:
         fits = len(str(abs(int(number))).lstrip("0")) <= to.precision - to.scale
@@ -93,17 +96,12 @@ def _folded(value: Value, to: Type) -> Value | None:
     return None
 
 
-def _fits(number: int, to: Type) -> bool:
-    half = 1 << (BITS[to.name] - 1)
-    return -half <= number < half
-
-
 def _converted(value: Value, to: Type) -> Value:
     source = value.type
     if source == types.UNKNOWN:
         return _from_unknown(value, to)
     if source.holds("unknown"):
-        raise NeedsTypes(f"a cast to {str(to).upper()}")
+        raise NeedsTypes(f"a cast to {to.shown}")
     is_exact = all(each.is_integer or each.name == "decimal" for each in (source, to))
     if is_exact:
         whole = "trunc({v})" if to.is_integer and source.scale else "{v}"  # DuckDB would round
@@ -111,7 +109,7 @@ def _converted(value: Value, to: Type) -> Value:
             return typed(whole, to, v=value)
         return typed(whole, to, Risk.ON_ROW, v=value)
     if (convert := registry.conversion(source, to)) is None:
-        raise Untranslatable(f"a cast from {str(source).upper()} to {str(to).upper()}")
+        raise Untranslatable(f"a cast from {source.shown} to {to.shown}")
     return convert(value, to)
 
 
@@ -126,7 +124,7 @@ def places_of_parts(nested: Type, prefix: str) -> tuple[str, list[str]]:
 def _cast_parts(value: Value, to: Type, lenient: bool) -> Value:
     source = value.type
     if len(source.parts) != len(to.parts):
-        raise Mistake(f"{str(source).upper()} cannot be cast to {str(to).upper()}")
+        raise Mistake(f"{source.shown} cannot be cast to {to.shown}")
     item, places = places_of_parts(source, "_c")
     parts = [
         cast(Value(place, had), wanted, lenient)

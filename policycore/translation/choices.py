@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from policycore.translation import casts, types, values
+from policycore.translation import casts, values
 from policycore.translation.values import Risk, Value, made_of
 
 
 def first_that_holds(conditions: Sequence[Value], results: Sequence[Value]) -> Value:
     """There is one more result than there are conditions."""
     results = casts.to_alike(results, "CASE or if")
-    type_ = _type_of(results)
+    type_ = casts.type_of(results)
     *tried, last = reachable(conditions)
     branches, otherwise = [(conditions[each], results[each]) for each in tried], results[last]
     if not branches:
@@ -23,7 +23,7 @@ def first_that_holds(conditions: Sequence[Value], results: Sequence[Value]) -> V
 
 def first_not_null(options: Sequence[Value]) -> Value:
     options = casts.to_alike(options, "coalesce")
-    type_ = _type_of(options)
+    type_ = casts.type_of(options)
     kept = []
     for each in options:
         if each.constant is not None:
@@ -43,7 +43,3 @@ def reachable(conditions: Sequence[Value]) -> Iterator[int]:
         if condition.constant is True:
             return
     yield len(conditions)
-
-
-def _type_of(alike: Sequence[Value]) -> types.Type:
-    return alike[0].type if len({each.type for each in alike}) == 1 else types.UNKNOWN

@@ -7,7 +7,7 @@ from dataclasses import replace
 from policycore.translation import arithmetic, casts, types, untyped, values
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.types import BOOLEAN, Type
-from policycore.translation.values import Risk, Value, fill, made_of
+from policycore.translation.values import Risk, Value, fill, made_of, using
 
 _EQUALITIES = ("=", "<>", "IS NOT DISTINCT FROM", "IS DISTINCT FROM")
 _JOINING = ("=", "IS NOT DISTINCT FROM")
@@ -32,10 +32,7 @@ def is_among(value: Value, candidates: Sequence[Value]) -> Value:
     if unknown[0] and not any(unknown[1:]):
         return _each_way([value, *candidates], lambda each: is_among(each[0], each[1:]))
     if any(unknown) and not unknown[0]:
-        return values.once(
-            {"v": value},
-            lambda v: connect("OR", [compare("=", v["v"], each) for each in candidates]),
-        )
+        return using(lambda v: connect("OR", [compare("=", v, c) for c in candidates]), v=value)
     value, *candidates = every = comparable([value, *candidates])
     risk = Risk.ANY if any(each.type == types.UNKNOWN for each in every) else Risk.NONE
     listed = ", ".join(each.sql for each in candidates)
@@ -66,7 +63,7 @@ def require_comparable(type_: Type) -> None:
     if type_.holds("map"):  # DuckDB would tell two apart by the order of their entries
         raise Untranslatable("comparing, sorting or grouping by a map")
     if type_.holds("variant", "interval"):
-        raise Mistake(f"values of the type {str(type_).upper()} cannot be compared")
+        raise Mistake(f"values of the type {type_.shown} cannot be compared")
 
 
 def sort_key(value: Value) -> Value:
@@ -75,13 +72,10 @@ def sort_key(value: Value) -> Value:
     require_comparable(type_)
     if not type_.parts:
         return value
-    item = f"_s{str(type_).count('<')}"
-    places = [f"struct_extract_at({{v}}, {n + 1})" for n in range(len(type_.parts))]
+    item, places = casts.places_of_parts(type_, "_s")
     keys = ", ".join(
         f"{place} IS NOT NULL, {sort_key(Value(place, part)).sql}"
-        for place, part in zip(
-            [item] if type_.name == "array" else places, type_.parts, strict=True
-        )
+        for place, part in zip(places, type_.parts, strict=True)
     )
     if type_.name == "array":
         return fill(f"list_transform({{v}}, lambda {item}: row({keys}))", type_, v=value)
@@ -90,7 +84,7 @@ def sort_key(value: Value) -> Value:
 
 def condition(value: Value) -> Value:
     if value.type not in (BOOLEAN, types.VOID, types.UNKNOWN, types.STRING):
-        raise Mistake(f"a condition must be BOOLEAN, and not {str(value.type).upper()}")
+        raise Mistake(f"a condition must be BOOLEAN, and not {value.type.shown}")
     if value.type == types.UNKNOWN:
         return untyped.insisting(value, BOOLEAN)
     return casts.cast(value, BOOLEAN)
@@ -112,9 +106,9 @@ def connect(word: str, operands: Sequence[Value]) -> Value:
     result = values.boolean(decisive).sql
     whens = "".join(f"WHEN {each.sql} = {result} THEN {result} " for each in kept[:last])
     if randoms := {f"v{n}": each for n, each in enumerate(kept[:last]) if each.is_random}:
-        return values.once(  # so that none is worked out twice
-            randoms,
-            lambda bound: connect(word, [bound.get(f"v{n}", v) for n, v in enumerate(kept)]),
+        return using(  # so that none is worked out twice
+            lambda **bound: connect(word, [bound.get(f"v{n}", v) for n, v in enumerate(kept)]),
+            **randoms,
         )
     return made_of(f"CASE {whens}ELSE {sql} END" if whens else f"({sql})", BOOLEAN, kept)
 

@@ -14,7 +14,7 @@ from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.grouping import Grouping, Step
 from policycore.translation.names import ROW_ID, Namer
 from policycore.translation.rows import Order
-from policycore.translation.scopes import Field, Outer, Scope
+from policycore.translation.scopes import Field, Outer, Scope, Source
 from policycore.translation.seals import Relation
 from policycore.translation.values import Value
 
@@ -44,6 +44,10 @@ class Context:
     @property
     def before_grouping(self) -> "Context":
         return replace(self, grouping=None, windows=None, outputs={})
+
+    def reading(self, *sources: Source) -> "Context":
+        """A context in which names can mean only the columns of these sources."""
+        return replace(self, scope=Scope(None, sources))
 
     def as_outer(self) -> Outer:
         return Outer(replace(self, outputs={}).find, self.scope)
@@ -138,11 +142,9 @@ def _field(value: Value, name: str) -> Value:
         template = f"list_transform({{v}}, lambda _e: {inner.sql})"
         return values.fill(template, types.array(inner.type), v=value)
     if type_.name == "map":
-        raise Untranslatable(f"a field of {str(type_).upper()}")
+        raise Untranslatable(f"a field of {type_.shown}")
     labels = [each.lower() for each in type_.labels] if type_.name == "struct" else []
     if name.lower() not in labels:
-        raise Mistake(f"{str(type_).upper()} has no field {quote(name)}")
+        raise Mistake(f"{type_.shown} has no field {quote(name)}")
     position = labels.index(name.lower())
-    return values.fill(
-        "struct_extract_at({v}, {n})", type_.parts[position], v=value, n=position + 1
-    )
+    return values.fill(f"struct_extract_at({{v}}, {position + 1})", type_.parts[position], v=value)

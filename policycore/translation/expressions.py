@@ -10,6 +10,7 @@ from sqlglot import exp
 from policycore.sql import names
 from policycore.sql.model import UnreadableBody
 from policycore.sql.syntax import quote, to_sql
+from policycore.sql.trees import branches, conjuncts
 from policycore.sql.verbatim import Verbatim, builtin_call
 from policycore.translation import (
     arithmetic,
@@ -19,7 +20,6 @@ from policycore.translation import (
     choices,
     comparisons,
     headings,
-    literals,
     subqueries,
     types,
     values,
@@ -27,36 +27,18 @@ from policycore.translation import (
 from policycore.translation.calls import Call
 from policycore.translation.context import Context, fields_of
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
+from policycore.translation.headings import ARITHMETIC
 from policycore.translation.rows import Order
 from policycore.translation.scopes import Scope
-from policycore.translation.values import Value
+from policycore.translation.values import Value, using
 
-_ARITHMETIC: dict[type[exp.Expr], str] = {
-    exp.Add: "+",
-    exp.Sub: "-",
-    exp.Mul: "*",
-    exp.Div: "/",
-    exp.Mod: "%",
-    exp.IntDiv: "div",
-}
-_COMPARISONS: dict[type[exp.Expr], str] = {
-    exp.EQ: "=",
+_COMPARISONS = headings.COMPARISONS | {
     exp.NEQ: "<>",
-    exp.LT: "<",
-    exp.LTE: "<=",
-    exp.GT: ">",
-    exp.GTE: ">=",
     exp.NullSafeEQ: "IS NOT DISTINCT FROM",
     exp.NullSafeNEQ: "IS DISTINCT FROM",
 }
 # These operators are in the table of functions, under these names.
-_IN_THE_TABLE: dict[type[exp.Expr], str] = {
-    exp.BitwiseAnd: "&",
-    exp.BitwiseOr: "|",
-    exp.BitwiseXor: "^",
-    exp.BitwiseNot: "~",
-    exp.DPipe: "concat",
-}
+_IN_THE_TABLE = headings.BITWISE | {exp.BitwiseNot: "~", exp.DPipe: "concat"}
 # Without parentheses, each of these is a call unless a column has its name.
 _BARE_CALLS = frozenset({"current_time", "localtime", "localtimestamp", "grouping__id"})
 
@@ -83,15 +65,9 @@ class Translator:
         return comparisons.condition(self.value(node))
 
     def conjuncts(self, node: exp.Expr | None) -> list[Value]:
-        """What AND joins in a WHERE or the like."""
-        pending, found = [node] if node else [], []
-        while pending:
-            if isinstance(
-                each := pending.pop(), exp.And | exp.Paren | exp.Where | exp.Having | exp.Qualify
-            ):
-                pending += each.iter_expressions(reverse=True)
-            else:
-                found.append(self.condition(each))
+        """The conditions that AND joins in a WHERE or the like, less those that always hold."""
+        node = node.this if isinstance(node, exp.Where | exp.Having | exp.Qualify) else node
+        found = map(self.condition, conjuncts(node) if node else ())
         return [each for each in found if each.constant is not True]
 
     def order(self, ordered: exp.Expr, value: Value | None = None) -> Order:
@@ -106,12 +82,12 @@ class Translator:
         used = [column.name for column in tree.find_all(exp.Column)]
         repeated = {name: each for name, each in operands.items() if used.count(name) > 1}
 
-        def body(bound: Mapping[str, Value]) -> Value:
+        def body(**bound: Value) -> Value:
             variables = {**operands, **bound}
             context = replace(self.context, scope=Scope(None), outputs={}, variables=variables)
             return Translator(replace(context, grouping=None)).value(tree)
 
-        return values.once(repeated, body)
+        return using(body, **repeated)
 
     def apply(self, name: str, *arguments: Value) -> Value:
         return calls.translate(Call(name, self), arguments)
@@ -145,10 +121,8 @@ class Translator:
 
     def _subscript(self, node: exp.Expr) -> Value:
         whole, *keys = map(self.value, (node.this, *node.expressions))
-        is_struct = whole.type.name == "struct" or (
-            whole.type.parts[:1] and whole.type.name == "array"
-        )
-        if is_struct and len(keys) == 1 and isinstance(keys[0].constant, str):
+        has_fields = whole.type.name in ("struct", "array")
+        if has_fields and len(keys) == 1 and isinstance(keys[0].constant, str):
             return fields_of(whole, [keys[0].constant])
         return self.apply("[]", whole, *keys)
 
@@ -162,7 +136,7 @@ class Translator:
         return self.apply(":", self.value(node.this), Value("NULL", types.VOID, constant=steps))
 
     def _literal(self, node: exp.Expr, sign: str = "") -> Value:
-        value = literals.number(sign + node.name) if node.is_number else values.text(node.name)
+        value = values.number(sign + node.name) if node.is_number else values.text(node.name)
         return replace(value, is_literal=True)
 
     def _negative(self, node: exp.Expr) -> Value:
@@ -182,18 +156,14 @@ class Translator:
 
     def _arithmetic(self, node: exp.Expr) -> Value:
         chain: list[exp.Expr] = []
-        while type(node) in _ARITHMETIC and not (chain and self.context.grouping):
+        while type(node) in ARITHMETIC and not (chain and self.context.grouping):
             chain.append(node)  # a long sum leans left, and would exhaust the stack
             node = node.this
         left = self.value(node)
         for step in reversed(chain):
-            sign, right = _ARITHMETIC[type(step)], self.value(step.expression)
-            is_numeric = arithmetic.takes(left, right)
-            left = (
-                arithmetic.compute(sign, left, right)
-                if is_numeric
-                else self.apply(sign, left, right)
-            )
+            sign, right = ARITHMETIC[type(step)], self.value(step.expression)
+            compute = arithmetic.compute if arithmetic.takes(left, right) else self.apply
+            left = compute(sign, left, right)
         return left
 
     def _comparison(self, node: exp.Expr) -> Value:
@@ -213,15 +183,10 @@ class Translator:
 
     def _is(self, node: exp.Expr) -> Value:
         value, test = self.value(node.this), self.value(node.expression)
-        found = (
-            comparisons.is_null(value)
-            if test.constant is None
-            else (
-                comparisons.compare(
-                    _COMPARISONS[exp.NullSafeEQ], comparisons.condition(value), test
-                )
-            )
-        )
+        if test.constant is None:
+            found = comparisons.is_null(value)
+        else:
+            found = comparisons.compare("IS NOT DISTINCT FROM", comparisons.condition(value), test)
         return comparisons.negated(found) if node.args.get("negate") else found
 
     def _between(self, node: exp.Expr) -> Value:
@@ -248,30 +213,25 @@ class Translator:
             return test(self.value(node.this), patterns)
         listed = patterns.this.expressions or [patterns.this]
         word = "OR" if isinstance(patterns, exp.Any) else "AND"
-        return values.once(
-            {"v": self.value(node.this)},
-            lambda bound: comparisons.connect(word, [test(bound["v"], each) for each in listed]),
-        )
+        subject = self.value(node.this)
+        return using(lambda v: comparisons.connect(word, [test(v, p) for p in listed]), v=subject)
 
     def _case(self, node: exp.Expr) -> Value:
         whens = node.args["ifs"] if isinstance(node, exp.Case) else [node]
-        results = [
-            *(each.args["true"] for each in whens),
-            node.args.get("default") or node.args.get("false"),
-        ]
+        results = [result for _, result in branches(node)]
 
-        def chosen(bound: Mapping[str, Value]) -> Value:
+        def chosen(v: Value | None = None) -> Value:
             conditions = [self.value(each.this) for each in whens]
-            if bound:
-                conditions = [comparisons.compare("=", bound["v"], each) for each in conditions]
+            if v:
+                conditions = [comparisons.compare("=", v, each) for each in conditions]
             conditions = list(map(comparisons.condition, conditions))
-            found, refusals = self._each_that_can_be([each or exp.Null() for each in results])
+            found, refusals = self._each_that_can_be(results)
             if refusals and any(found[each] is None for each in choices.reachable(conditions)):
                 raise refusals[0]
             return choices.first_that_holds(conditions, [each or values.NULL for each in found])
 
         has_operand = isinstance(node, exp.Case) and node.this
-        return values.once({"v": self.value(node.this)} if has_operand else {}, chosen)
+        return using(chosen, v=self.value(node.this)) if has_operand else chosen()
 
     def _each_that_can_be(
         self, nodes: Sequence[exp.Expr]
@@ -321,7 +281,7 @@ def _operator(translator: Translator, node: exp.Expr) -> Value:
 
 
 _HANDLERS: dict[type[exp.Expr], Callable[[Translator, Any], Value]] = {
-    **dict.fromkeys(_ARITHMETIC, Translator._arithmetic),
+    **dict.fromkeys(ARITHMETIC, Translator._arithmetic),
     **dict.fromkeys(_COMPARISONS, Translator._comparison),
     **dict.fromkeys(_IN_THE_TABLE, _operator),
     **dict.fromkeys((exp.Column, exp.Identifier), Translator._column),
@@ -335,7 +295,7 @@ _HANDLERS: dict[type[exp.Expr], Callable[[Translator, Any], Value]] = {
     exp.Bracket: Translator._subscript,
     exp.Dot: Translator._dot,
     exp.Exists: lambda self, node: subqueries.exists(self.context, node.this),
-    exp.HexString: lambda _, node: literals.binary(node.name),
+    exp.HexString: lambda _, node: values.binary(node.name),
     exp.In: Translator._in,
     exp.Interval: Translator._interval,
     exp.Is: Translator._is,

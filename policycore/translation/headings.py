@@ -6,28 +6,24 @@ from policycore.sql import names
 from policycore.sql.syntax import to_sql
 from policycore.sql.verbatim import builtin_call, calls_one_of
 
-_SIGNS = {
-    getattr(exp, pair.split()[0]): pair.split()[1]
-    for pair in [
-        "Add +",
-        "Sub -",
-        "Mul *",
-        "Div /",
-        "Mod %",
-        "IntDiv div",
-        "EQ =",
-        "LT <",
-        "LTE <=",
-        "GT >",
-        "GTE >=",
-        "NullSafeEQ <=>",
-        "And AND",
-        "Or OR",
-        "BitwiseAnd &",
-        "BitwiseOr |",
-        "BitwiseXor ^",
-    ]
+# How Spark writes each operator.
+ARITHMETIC: dict[type[exp.Expr], str] = {
+    exp.Add: "+",
+    exp.Sub: "-",
+    exp.Mul: "*",
+    exp.Div: "/",
+    exp.Mod: "%",
+    exp.IntDiv: "div",
 }
+BITWISE: dict[type[exp.Expr], str] = {exp.BitwiseAnd: "&", exp.BitwiseOr: "|", exp.BitwiseXor: "^"}
+COMPARISONS: dict[type[exp.Expr], str] = {
+    exp.EQ: "=",
+    exp.LT: "<",
+    exp.LTE: "<=",
+    exp.GT: ">",
+    exp.GTE: ">=",
+}
+_SIGNS = ARITHMETIC | BITWISE | COMPARISONS | {exp.NullSafeEQ: "<=>", exp.And: "AND", exp.Or: "OR"}
 _CASTS = frozenset(
     {"boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal"}
     | {"string", "binary", "date", "time", "timestamp"}

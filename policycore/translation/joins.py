@@ -62,10 +62,9 @@ class From:
         if is_filter and keys:  # the columns of USING come first here too
             left.visible = _keys_first(both.merged[: len(keys)], left.visible)
         conditions += Translator(self.context).conjuncts(join.args.get("on"))
-        for source in [
-            *self._sources * (side in ("RIGHT", "FULL")),
-            *right._sources * (side in ("LEFT", "FULL")),
-        ]:
+        for source in self._sources if side in ("RIGHT", "FULL") else ():
+            source.is_optional = True
+        for source in right._sources if side in ("LEFT", "FULL") else ():
             source.is_optional = True
         words = f" {kind if is_filter else side} JOIN "
         on = " ON " + (" AND ".join(each.sql for each in conditions) or "TRUE")
@@ -145,18 +144,12 @@ class From:
         """Whether a risky condition would come after all pairs of rows of some two sources."""
         if not any(each.risk for each in where):
             return False
-        many = [
-            each
-            for each in self._sources
-            if not (each.relation.is_single or each.relation.is_correlated)
-        ]
-        groups = [{each} for each in many]
+        many = (each for each in self._sources if not each.relation.is_single)
+        groups = [{each} for each in many if not each.relation.is_correlated]
         for condition in [*self._conditions, *(each for each in where if not each.risk)]:
             joined = {owners[name] for name in names.used_by([condition]) if name in owners}
-            touched = [each for each in groups if each & joined]
-            groups = [each for each in groups if each not in touched] + [
-                set().union(*touched)
-            ] * bool(touched)
+            if touched := [each for each in groups if each & joined]:
+                groups = [*(each for each in groups if each not in touched), set().union(*touched)]
         return len(groups) > 1
 
 

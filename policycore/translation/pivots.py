@@ -11,7 +11,7 @@ from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.expressions import Translator
 from policycore.translation.grouping import Grouping
 from policycore.translation.rows import Item
-from policycore.translation.scopes import Field, Scope, Source
+from policycore.translation.scopes import Field, Source
 from policycore.translation.seals import Relation
 from policycore.translation.values import Value
 
@@ -22,7 +22,7 @@ def pivoted(source: Source, pivot: exp.Expr, context: Context) -> Relation:
     choices = pivot.args.get("fields") or []
     if len(choices) != 1 or not isinstance(choices[0], exp.In) or not choices[0].expressions:
         raise Mistake("PIVOT and UNPIVOT take one FOR, with a list after IN")
-    context = replace(context, scope=Scope(None, [source]))
+    context = context.reading(source)
     turn = _unpivot if pivot.args.get("unpivot") else _pivot
     return turn(source, pivot, choices[0], context)
 
@@ -70,7 +70,7 @@ def _as_type_of(column: exp.Expr, constant: exp.Expr, translator: Translator) ->
     if type_ == types.UNKNOWN:
         return constant.copy()
     if type_.parts:
-        raise Untranslatable(f"PIVOT on a column of the type {str(type_).upper()}")
+        raise Untranslatable(f"PIVOT on a column of the type {type_.shown}")
     return exp.Cast(this=constant.copy(), to=exp.DataType.build(str(type_), dialect="databricks"))
 
 
@@ -110,13 +110,8 @@ def _unpivot(source: Source, pivot: exp.Expr, choices: exp.Expr, context: Contex
         casts.to_common(list(map(translator.value, each)), "UNPIVOT", strings_too=False)
         for each in zip(*groups, strict=True)
     ]
-    row_type = types.struct(
-        zip(
-            [choices.this.name, *names],
-            [types.STRING, *(each[0].type for each in columns)],
-            strict=True,
-        )
-    )
+    fields = zip(names, (each[0].type for each in columns), strict=True)
+    row_type = types.struct([(choices.this.name, types.STRING), *fields])
     structs = [
         values.typed("row({cells})", row_type, cells=each)
         for each in zip(labels, *columns, strict=True)

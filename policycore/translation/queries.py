@@ -126,22 +126,16 @@ class Queries:
             relation = self.query(node.this, context.scope.outer)
         else:
             raise Untranslatable(quote(to_sql(node)))
-        return (
-            self._sorted(relation, node, context)
-            if any(map(node.args.get, _MODIFIERS))
-            else relation
-        )
+        is_modified = any(map(node.args.get, _MODIFIERS))
+        return self._sorted(relation, node, context) if is_modified else relation
 
     def _sorted(self, relation: Relation, node: exp.Expr, context: Context) -> Relation:
         source = Source(relation, "", (), context.namer)
         items = projections.items(source.star())
-        translator = Translator(
-            replace(context, scope=Scope(None, [source]), aliases=Aliases.FIRST)
-        )
+        translator = Translator(replace(context.reading(source), aliases=Aliases.FIRST))
         order = order_by(node, items, translator)
-        return projections.rows_of(source, context.namer).finish(
-            items, order, limits_of(node, context)
-        )
+        rows = projections.rows_of(source, context.namer)
+        return rows.finish(items, order, limits_of(node, context))
 
     def _set_operation(self, node: exp.Expr, context: Context) -> Relation:
         chain, first = [node], node.this
@@ -237,11 +231,8 @@ class Queries:
             relation = Select(whole, joined).relation(defers=False)
         else:
             relation = self.query(node, context.scope.outer)
-        aliased = (
-            inner
-            if isinstance(inner, exp.Subquery | exp.Values) and not node.args.get("alias")
-            else node
-        )
+        is_wrapper = isinstance(inner, exp.Subquery | exp.Values) and not node.args.get("alias")
+        aliased = inner if is_wrapper else node
         source = Source(relation, aliased.alias, aliased.alias_column_names, context.namer)
         if node.meta_get(ARGUMENTS):
             self._pass_constants(node.this, source, context)

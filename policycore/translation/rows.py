@@ -51,9 +51,8 @@ class Rows:
         """The steady conditions go first, so the others meet only the rows that those let by."""
         self.conditions += [each for each in conditions if not each.risk]
         if risky := [each for each in conditions if each.risk]:
-            self._nest(
-                self._select(self._kept([*risky, *later])) + " OFFSET 0"
-            )  # none gets past it
+            # DuckDB moves no condition past an OFFSET.
+            self._nest(self._select(self._kept([*risky, *later])) + " OFFSET 0")
             joined = comparisons.connect("AND", risky)
             if self._needs_seal() and joined.can_be_tried:
                 # Only the rows that pass, or fail, have to be gathered.
@@ -107,9 +106,8 @@ class Rows:
         order = [each for each in order if not each.value.is_constant]
         keys, was_single = [each.value for each in order], self.is_single
         if limits.sql and any(each.risk for each in outputs) and not any(k.risk for k in keys):
-            kept = self._kept(
-                [*outputs, *keys]
-            )  # so that only the rows that are asked for can fail
+            # The limit goes first, so that only the rows that are asked for can fail.
+            kept = self._kept([*outputs, *keys])
             self._nest(self._select(kept) + self._ordering(order, limits, kept))
             was_single, limits = was_single or _is_one(limits), Limits()
         self._prepare_for([*outputs, *keys], ())

@@ -8,8 +8,10 @@ from sqlglot import exp
 
 from policycore.sql import builtins
 from policycore.sql.syntax import quote
+from policycore.sql.trees import unparenthesized
 from policycore.sql.verbatim import calls_one_of
 from policycore.translation import casts, headings, projections, sources, stars, types, values
+from policycore.translation.call_sites import MODIFIERS
 from policycore.translation.context import Aliases, Context
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.expressions import Translator
@@ -23,6 +25,7 @@ from policycore.translation.stars import is_star
 from policycore.translation.values import Value
 
 _TIME_WINDOW = frozenset({"window"})
+_BEFORE_GROUPING = ("from_", "joins", "with_", "where", "laterals")
 
 
 class Select:
@@ -46,10 +49,9 @@ class Select:
         for output in node.expressions:
             self._items += self._output(output)
         items = self._items
-        having = self._after_outputs(Aliases.SECOND, windows=None).conjuncts(
-            node.args.get("having")
-        )
-        qualify = self._after_outputs(Aliases.SECOND).conjuncts(node.args.get("qualify"))
+        later = self._after_outputs(Aliases.SECOND)
+        having = Translator(replace(later.context, windows=None)).conjuncts(node.args.get("having"))
+        qualify = later.conjuncts(node.args.get("qualify"))
         distinct = Grouping(self._context.namer) if node.args.get("distinct") else None
         order = order_by(node, items, self._after_outputs(Aliases.FIRST))
         if distinct:
@@ -101,11 +103,10 @@ class Select:
             raise Mistake(f"{inner.name} gives {len(items)} columns, and needs as many names")
         return [each._replace(name=alias.name) for each, alias in zip(items, aliases, strict=True)]
 
-    def _after_outputs(self, aliases: Aliases, **changes: None) -> Translator:
+    def _after_outputs(self, aliases: Aliases) -> Translator:
         """For a clause that may name the outputs so far."""
         outputs = self._keys_by_name | by_name(self._items, aliases != Aliases.FIRST)
-        context = replace(self._context, outputs=outputs, aliases=aliases)
-        return Translator(replace(context, windows=None) if changes else context)
+        return Translator(replace(self._context, outputs=outputs, aliases=aliases))
 
     def _group_by(self, group: exp.Group | None) -> Grouping:
         grouping = Grouping(self._plain.context.namer)
@@ -154,21 +155,20 @@ class Select:
 
     def _key(self, grouping: Grouping, node: exp.Expr) -> Value:
         """A number or an alias in GROUP BY stands for that output."""
-        outputs, node = self._node.expressions, _bare(node)
+        outputs, node = self._node.expressions, unparenthesized(node)
         if node.is_int and isinstance(node, exp.Literal):
             if any(map(is_star, outputs)) or not 1 <= int(node.name) <= len(outputs):
                 raise Mistake(f"GROUP BY {node.name} names no output, or there is a * among them")
             node = outputs[int(node.name) - 1].unalias()
         aliased = {each.alias.lower(): each.this for each in outputs if _renames(each)}
-        if isinstance(node, exp.Column) and not node.table and node.name.lower() in aliased:
-            node = (
-                node if self._plain.context.find([node.name], False) else aliased[node.name.lower()]
-            )
+        is_alias = isinstance(node, exp.Column) and not node.table and node.name.lower() in aliased
+        if is_alias and not self._plain.context.find([node.name], False):
+            node = aliased[node.name.lower()]
         by_alias = {name: partial(self._plain.value, each) for name, each in aliased.items()}
         context = replace(self._plain.context, outputs=by_alias, aliases=Aliases.SECOND)
         key = grouping.add_key(Translator(context).value(node), node)
         if calls_one_of(node, _TIME_WINDOW):  # Spark calls such a key `window`
-            self._keys_by_name["window"] = partial(_same, key)
+            self._keys_by_name["window"] = lambda: key
         return key
 
     def _distinct(self, distinct: Grouping) -> tuple[list[Item], list[Order]]:
@@ -193,7 +193,7 @@ def order_by(
 ) -> list[Order]:
     found = []
     for ordered in (node.args.get("order") or exp.Order()).expressions:
-        key = _bare(ordered.this)
+        key = unparenthesized(ordered.this)
         if isinstance(key, exp.Var):
             _refuse_column_all(translator.context)
         if (isinstance(key, exp.Literal) and key.is_int) or isinstance(key, exp.Var):  # or ALL
@@ -217,9 +217,8 @@ def limits_of(node: exp.Expr, context: Context) -> Limits:
     def number(clause: exp.Expr | None) -> Value | None:
         if clause is None or isinstance(clause.expression, exp.Var):  # LIMIT ALL
             return None
-        value = Translator(
-            replace(context.before_grouping, scope=Scope(context.scope.outer))
-        ).value(clause.expression)
+        outside = replace(context.before_grouping, scope=Scope(context.scope.outer))
+        value = Translator(outside).value(clause.expression)
         is_counted = value.type.is_integer or value.type == types.UNKNOWN
         if used_by([value]) or value.has_query or not is_counted or value.constant is None:
             raise Mistake("LIMIT and OFFSET take a constant integer")
@@ -252,28 +251,17 @@ def _aggregates(node: exp.Expr) -> bool:
     return any(isinstance(each, exp.AggFunc) and not _has_over(each) for each in nodes)
 
 
-_BEFORE_GROUPING = ("from_", "joins", "with_", "where", "laterals")
-
-
 def _has_over(call: exp.Expr) -> bool:
-    while call.arg_key == "this" and isinstance(
-        call.parent, exp.Filter | exp.WithinGroup | exp.IgnoreNulls | exp.RespectNulls
-    ):
-        call = call.parent
-    return call.arg_key == "this" and isinstance(call.parent, exp.Window)
+    while call.arg_key == "this" and isinstance(call.parent, MODIFIERS):
+        if isinstance(call := call.parent, exp.Window):
+            return True
+    return False
 
 
 def _renames(output: exp.Expr) -> bool:
     """Whether it has an alias that its own expression does not use as a column."""
     columns = (each.name.lower() for each in output.find_all(exp.Column) if not each.table)
     return isinstance(output, exp.Alias) and output.alias.lower() not in columns
-
-
-def _bare(node: exp.Expr) -> exp.Expr:
-    """`(1)` names the first output, as `1` does."""
-    while isinstance(node, exp.Paren):
-        node = node.this
-    return node
 
 
 def _refuse_column_all(context: Context) -> None:

@@ -66,7 +66,7 @@ def match(
     if not fits:
         if any(each.type.holds("unknown") for each in given):
             raise NeedsTypes(name)
-        listed = ", ".join(str(each.type).upper() for each in given)
+        listed = ", ".join(each.type.shown for each in given)
         raise Mistake(f"{name} does not take ({listed}), or does not on DuckDB")
     best = min(fits, key=lambda fit: fit.cost)
     arguments: dict[str, Any] = {p.name: [] for p in best.overload.parameters if p.is_repeated}

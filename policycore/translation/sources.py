@@ -37,13 +37,7 @@ def listed(node: exp.Expr, context: Context, wanted: Sequence[Type] = ()) -> Rel
     rows = ", ".join(
         f"({', '.join(each.sql for each in row)})" for row in zip(*columns, strict=True)
     )
-    outputs = tuple(
-        Output(
-            f"col{number}",
-            column[0].type if len({each.type for each in column}) == 1 else types.UNKNOWN,
-        )
-        for number, column in enumerate(columns, start=1)
-    )
+    outputs = tuple(Output(f"col{n}", casts.type_of(each)) for n, each in enumerate(columns, 1))
     listed = ", ".join(each.name for each in outputs)
     return seals.settled(
         Relation(
@@ -81,11 +75,9 @@ def unpack(
     """What gives a generator's rows as a column of this name, and the outputs that it then has."""
     array = call_sites.value(translator, node, is_generating=True)
     if array.type.name != "array" or array.type.element.name != "struct":
-        raise (
-            NeedsTypes(node.name)
-            if array.type.holds("unknown")
-            else Mistake(f"{node.name} gives no rows")
-        )
+        if array.type.holds("unknown"):
+            raise NeedsTypes(node.name)
+        raise Mistake(f"{node.name} gives no rows")
     if keeps_empty or node.name.endswith("_outer"):
         array = values.fill("CASE WHEN len({v}) > 0 THEN {v} ELSE [NULL] END", array.type, v=array)
     row = Value(name, array.type.element)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from policycore.sql import trees
 from policycore.sql.syntax import quote, to_sql
 from policycore.translation import types
 from policycore.translation.context import Context, Evaluator, fields_of, struct_of
@@ -17,8 +18,7 @@ Columns = list[Field | WholeRow]
 
 
 def is_star(node: exp.Expr) -> bool:
-    last = node.expression if isinstance(node, exp.Dot) else node
-    return isinstance(last.this if isinstance(last, exp.Column) else last, exp.Star)
+    return trees.is_star(node.expression if isinstance(node, exp.Dot) else node)
 
 
 def expanded(translator: Evaluator, node: exp.Expr) -> Columns:
@@ -102,7 +102,7 @@ def _without(found: Columns, path: Sequence[str], scope: Scope | None = None) ->
 
 def _struct_without(struct: Value, path: Sequence[str]) -> Value:
     if struct.type.name != "struct":
-        raise Mistake(f"{str(struct.type).upper()} has no field {quote(path[0])}")
+        raise Mistake(f"{struct.type.shown} has no field {quote(path[0])}")
     kept = [each for each in _without(_fields(struct), path) if isinstance(each, Field)]
     if not kept:
         raise Untranslatable("a struct with no fields")

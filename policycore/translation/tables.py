@@ -10,8 +10,8 @@ from policycore.translation.context import Context
 from policycore.translation.definitions import ROW, Table
 from policycore.translation.expressions import Translator
 from policycore.translation.names import ROW_ID
-from policycore.translation.rows import Item, Rows
-from policycore.translation.scopes import Scope, Source
+from policycore.translation.rows import Item
+from policycore.translation.scopes import Source
 from policycore.translation.seals import MARK, Output, Relation
 from policycore.translation.values import Risk, Value
 
@@ -29,7 +29,7 @@ def protected(table: Table, context: Context) -> Relation:
     if not (table.masks or table.row_filter):
         return stored
     source = Source(stored, ROW, (), context.namer)
-    translator = Translator(replace(context, scope=Scope(None, [source])))
+    translator = Translator(context.reading(source))
     conditions = [_closed(translator.condition(table.row_filter))] if table.row_filter else []
     masks = {name: translator.value(mask) for name, mask in table.masks.items()}
     if source.whole_row:
@@ -37,7 +37,8 @@ def protected(table: Table, context: Context) -> Relation:
         row = source.whole_row.value
         name = context.namer.column()
         updated = values.made_of(f"struct_update({row.sql}, {replaced})", row.type, masks.values())
-        rows = _filtered(source, context, conditions, [row, *masks.values()])
+        rows = projections.rows_of(source, context.namer)
+        rows.filter(conditions, [row, *masks.values()])
         rows.extend({name: updated if masks else row}, ())
         return rows.finish([Item(None, Value(name, row.type))])
     shown = {each.name.lower() for each in table.shown} | {ROW_ID}
@@ -53,25 +54,17 @@ def protected(table: Table, context: Context) -> Relation:
     # of the columns beside them can fail. Nothing reads this one.
     raw = (each.value for each in source.fields[:1] if masks)
     anchors = [Item(ROW, values.typed("CAST({v} IS NULL AS BIGINT)", types.INT, v=v)) for v in raw]
-    rows = _filtered(source, context, conditions, [each.value for each in (*items, *anchors)])
+    rows = projections.rows_of(source, context.namer)
+    rows.filter(conditions, [each.value for each in (*items, *anchors)])
     relation = rows.finish([*items, *anchors], defers=True)
     return relation._replace(columns=(relation.columns or ())[: len(items)])
 
 
 def filter_is_risky(table: Table, context: Context) -> bool:
     assert table.row_filter
-    scope = Scope(None, [Source(_stored(table), ROW, (), context.namer)])
-    checks: list[Value] = []
-    translator = Translator(replace(context, scope=scope, check=checks.append))
+    source, checks = Source(_stored(table), ROW, (), context.namer), list[Value]()
+    translator = Translator(replace(context.reading(source), check=checks.append))
     return bool(translator.condition(table.row_filter).risk or checks)
-
-
-def _filtered(
-    source: Source, context: Context, conditions: list[Value], later: list[Value]
-) -> Rows:
-    rows = projections.rows_of(source, context.namer)
-    rows.filter(conditions, later)
-    return rows
 
 
 def _closed(row_filter: Value) -> Value:
@@ -92,12 +85,9 @@ def _stored(table: Table, hides: bool = False) -> Relation:
     columns = [each for each in table.declared if each.name.lower() in used]
     outputs = [Output(each.name, types.declared(each.type)) for each in columns]
     outputs += [Output(ROW_ID, types.BIGINT)] * table.is_target
-    listed = (
-        ", ".join([*(_read(each, hides, table.is_target) for each in columns), *row_id]) or "TRUE"
-    )
-    return Relation(
-        f"SELECT {listed} FROM {source}", tuple(outputs or [Output(ROW, types.BOOLEAN)])
-    )
+    listed = ", ".join([*(_read(each, hides, table.is_target) for each in columns), *row_id])
+    sql = f"SELECT {listed or 'TRUE'} FROM {source}"
+    return Relation(sql, tuple(outputs or [Output(ROW, types.BOOLEAN)]))
 
 
 def _read(column: TypedName, hides: bool, is_written: bool) -> str:

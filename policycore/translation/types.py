@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import lru_cache
 
 from sqlglot import exp
@@ -25,6 +26,7 @@ _IN_DUCKDB = {
 }
 # The integers from narrow to wide, each with the digits of the DECIMAL that holds it.
 INTEGER_DIGITS = {"tinyint": 3, "smallint": 5, "int": 10, "bigint": 20}
+BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
 NUMBERS = (*INTEGER_DIGITS, "decimal", "float", "double")
 MOMENTS = ("date", "timestamp_ntz", "timestamp")
 INTERVAL_UNITS = {"year_month": ("year", "month"), "day_time": ("day", "hour", "minute", "second")}
@@ -62,6 +64,11 @@ class Type:
         """Of an array."""
         return self.parts[0]
 
+    def fits(self, number: int | Decimal) -> bool:
+        """Whether a number is within the range of this integer type."""
+        half = 1 << (BITS[self.name] - 1)
+        return -half <= number < half
+
     def holds(self, *names: str) -> bool:
         """Whether it is one of these types, or has one within it."""
         return self.name in names or any(part.holds(*names) for part in self.parts)
@@ -82,6 +89,11 @@ class Type:
             case "unknown":
                 raise AssertionError("nothing is cast to an unknown type")
         return _IN_DUCKDB.get(self.name, self.name.upper())
+
+    @property
+    def shown(self) -> str:
+        """As a message names it."""
+        return str(self).upper()
 
     def __str__(self) -> str:
         """As Spark's `typeof` gives it."""

@@ -3,12 +3,16 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from enum import Enum, IntEnum
+from math import isinf
 from typing import Any
 from zlib import crc32
 
 from policycore.sql.model import UnreadableBody
+from policycore.sql.syntax import quote
 from policycore.translation import types
+from policycore.translation.errors import Mistake
 from policycore.translation.types import Type
 
 MOST_CHARACTERS = 4 << 20  # of one expression
@@ -85,11 +89,32 @@ def boolean(truth: bool) -> Value:
     return Value(str(truth).upper(), types.BOOLEAN, constant=truth)
 
 
-def integer(number: int, type_: Type = types.INT) -> Value:
-    is_plain = type_ == types.INT and number >= 0
-    return Value(
-        str(number) if is_plain else f"CAST({number} AS {type_.sql})", type_, constant=number
-    )
+def integer(whole: int, type_: Type = types.INT) -> Value:
+    is_plain = type_ == types.INT and whole >= 0
+    return Value(str(whole) if is_plain else f"CAST({whole} AS {type_.sql})", type_, constant=whole)
+
+
+def number(written: str) -> Value:
+    if "e" in written.lower():
+        if isinf(real := float(written)):
+            raise Mistake(f"the number {quote(written)} is too large")
+        return Value(f"CAST('{real!r}' AS DOUBLE)", types.DOUBLE, constant=real)
+    exact = Decimal(written)
+    if "." not in written and types.BIGINT.fits(exact):
+        return integer(int(exact), types.INT if types.INT.fits(exact) else types.BIGINT)
+    scale = len(written.partition(".")[2])
+    type_ = types.decimal(max(len(exact.as_tuple().digits), scale), scale)
+    if type_.precision > types.MOST_DIGITS:
+        raise Mistake(f"the number {quote(written)} has more than {types.MOST_DIGITS} digits")
+    return Value(f"CAST('{exact:f}' AS {type_.sql})", type_, constant=exact)
+
+
+def binary(digits: str) -> Value:
+    try:
+        octets = bytes.fromhex("0" * (len(digits) % 2) + digits)
+    except ValueError:
+        raise Mistake(f"{quote(digits)} is not hexadecimal") from None
+    return Value(f"unhex('{octets.hex()}')", types.BINARY, constant=octets)
 
 
 def text(string: str) -> Value:
@@ -215,8 +240,8 @@ def worked_out(value: Value) -> Value:
     return replace(value, is_literal=False)
 
 
-def once(operands: Mapping[str, Value], body: Callable[[Mapping[str, Value]], Value]) -> Value:
-    """What `body` makes of some operands that it uses more than once."""
+def using(body: Callable[..., Value], /, **operands: Value) -> Value:
+    """`body(**operands)`, with each long or random operand worked out only once."""
     long = {
         name: each for name, each in operands.items() if len(each.sql) > _SHORT or each.is_random
     }
@@ -227,13 +252,13 @@ def once(operands: Mapping[str, Value], body: Callable[[Mapping[str, Value]], Va
             name: Value(f"{variable}['{name}']", each.type, grows_to=each.size)
             for name, each in long.items()
         }
-        found = body({**operands, **bound})
+        found = body(**operands | bound)
         if not found.has_query:
             sql = f"list_transform(list_value({packed}), lambda {variable}: {found.sql})[1]"
             return made_of(sql, found.type, [found, *long.values()])
         if any(each.is_random for each in long.values()):
             raise UnreadableBody("a random value cannot be compared with a subquery here")
-    return body(operands)
+    return body(**operands)
 
 
 def _packed(operands: Mapping[str, Value]) -> tuple[str, str]:

@@ -11,8 +11,8 @@ from policycore.decision.requests import Request
 from policycore.rewriting.definitions import Expanded, Place, inside_definition
 from policycore.rewriting.dialects import SPARK
 from policycore.rewriting.results import QueryRefused, Rewritten, quoted
-from policycore.rewriting.spark import predicates, protections, writes
-from policycore.rewriting.spark.risks import Risks
+from policycore.rewriting.spark import predicates, writes
+from policycore.rewriting.spark.risks import Risks, discreet, false_if_failing
 from policycore.rewriting.spark.text import FENCED, fenced, write
 from policycore.sql import builtins
 from policycore.sql.names import FUNCTION_ROWS
@@ -96,10 +96,10 @@ def _discreet(table: Table, filter_may_fail: bool) -> Table:
     row_filter = table.row_filter
     if row_filter and filter_may_fail:
         if _has_subquery(table):
-            protections.discreet(row_filter)
+            discreet(row_filter)
         else:
-            row_filter = protections.false_if_failing(row_filter)
-    masks = {name: protections.discreet(each) for name, each in table.masks.items()}
+            row_filter = false_if_failing(row_filter)
+    masks = {name: discreet(each) for name, each in table.masks.items()}
     return table._replace(masks=masks, row_filter=row_filter)
 
 

@@ -1,7 +1,7 @@
 """The user's predicates that cannot fail, and so may be tested beside the row filter."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from itertools import islice
 
@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from policycore.sql.inlining import data_type
 from policycore.sql.syntax import to_sql
+from policycore.sql.trees import conjuncts
 
 _TypeOf = Callable[[exp.Column], str | None]
 
@@ -70,7 +71,7 @@ def take(
         return not isinstance(test, exp.Boolean) and _cannot_fail(test, family_of)
 
     taken = []
-    for test in list(islice(_conjuncts(where.this), _MOST_MOVED)):
+    for test in list(islice(conjuncts(where.this), _MOST_MOVED)):
         if is_movable(test):
             bare = (each.name.lower() for each in test.find_all(exp.Column) if not each.table)
             # If the engine may find a name ambiguous, it must get the chance to.
@@ -79,7 +80,7 @@ def take(
             if not must_stay:
                 test.replace(exp.true())
         elif isinstance(test, exp.Or):  # (ours AND theirs) OR (ours AND theirs)
-            choices = [list(filter(is_movable, _conjuncts(each))) for each in test.flatten()]
+            choices = [list(filter(is_movable, conjuncts(each))) for each in test.flatten()]
             if all(choices):
                 taken.append(exp.or_(*(exp.and_(*each) for each in choices), copy=False))
     return taken
@@ -94,16 +95,6 @@ def _is_constant_date(value: exp.Expr) -> bool:
         return is_whole and _is_constant_date(value.this)
     is_date = isinstance(value, exp.Cast) and value.to.is_type("date")
     return is_date and (value.this.is_string or _is_constant_date(value.this))
-
-
-def _conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
-    pending = [condition]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, exp.And | exp.Paren):
-            pending += node.iter_expressions(reverse=True)
-        else:
-            yield node
 
 
 def _cannot_fail(test: exp.Expr, family_of: _TypeOf) -> bool:

@@ -1,4 +1,4 @@
-"""Whether Spark could fail on a statement or a filter. The translation for DuckDB knows."""
+"""Tells whether Spark could fail on a statement or a filter, and hides what a failure shows."""
 
 from contextlib import nullcontext
 
@@ -6,14 +6,21 @@ from sqlglot import exp
 
 from policycore.rewriting.definitions import Expanded
 from policycore.rewriting.spark.target_columns import expressions_of
+from policycore.rewriting.spark.text import DISCREET
 from policycore.sql.model import UnreadableBody
+from policycore.sql.names import RESERVED
+from policycore.sql.trees import bare
+from policycore.sql.verbatim import call
 from policycore.translation import tables
 from policycore.translation.definitions import Table
 from policycore.translation.queries import Queries
 
 
 class Risks:
-    """What has no translation counts as risky. Ask before any tree is changed."""
+    """Asks the translation for DuckDB, and counts what it cannot translate as risky.
+
+    Use it before any tree is changed.
+    """
 
     def __init__(self, expanded: Expanded) -> None:
         self._expanded = expanded
@@ -48,3 +55,27 @@ class Risks:
             return tables.filter_is_risky(table, self._queries.context)
         except UnreadableBody:
             return True
+
+
+def discreet(mask: exp.Expr) -> exp.Expr:
+    """Spark's own message for a cast that fails would quote the value."""
+    for cast in mask.find_all(exp.Cast):
+        if type(cast) is exp.Cast and not cast.to.is_type("text") and bare(cast).find(exp.Column):
+            cast.meta[DISCREET] = True
+    return mask
+
+
+def false_if_failing(row_filter: exp.Expr) -> exp.Expr:
+    """A row on which the filter fails is hidden. An error would tell that the row is there.
+
+    Spark has no TRY. But `try_to_binary` gives NULL for a failure anywhere in its argument. The
+    lambda keeps Spark from working out a repeated part beforehand, where nothing would catch it.
+    """
+    test = exp.Lambda(this=row_filter, expressions=[exp.to_identifier(f"{RESERVED}unused")])
+    word = exp.If(
+        this=call("exists", call("array", exp.true()), test),
+        true=exp.Literal.string("y"),
+        false=exp.Literal.string(""),
+    )
+    attempt = call("try_to_binary", word, exp.Literal.string("utf-8"))
+    return exp.Paren(this=exp.EQ(this=attempt, expression=exp.HexString(this=b"y".hex())))

@@ -10,7 +10,7 @@ from policycore.rewriting.dialects import SPARK
 from policycore.rewriting.results import quoted
 from policycore.sql import names
 from policycore.sql.model import UnreadableBody
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import BAD_OPERANDS, quote
 from policycore.sql.verbatim import CALL_CLASSES, builtin_call
 from policycore.translation.seals import MARK
 
@@ -106,14 +106,7 @@ def write(tree: exp.Expr) -> str:
     writer = _Writer(dialect=_DIALECT, unsupported_level=ErrorLevel.RAISE)
     try:
         return str(writer.generate(tree, copy=False))
-    except (
-        SqlglotError,
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except (SqlglotError, *BAD_OPERANDS) as error:
         raise UnreadableBody(f"it cannot be written for Spark: {quote(str(error))}") from None
 
 

@@ -11,6 +11,7 @@ from sqlglot import exp
 from policycore.rewriting.spark.target_columns import OF_TARGET, expressions_of
 from policycore.rewriting.spark.text import stored_table
 from policycore.sql.model import UnreadableBody
+from policycore.sql.trees import select_all, table_alias
 from policycore.translation.definitions import ROW, Table
 
 
@@ -33,13 +34,10 @@ def protect(tree: exp.Expr, table: Table, is_risky: bool) -> None:
         target.set("alias", None)
         return
     if (source := tree.args.get("using")) and source.alias_column_names:  # MERGE takes no such list
-        renamed = exp.Select(expressions=[exp.Star()], from_=exp.From(this=source.pop()))
-        tree.set(
-            "using",
-            exp.Subquery(this=renamed, alias=exp.TableAlias(this=exp.to_identifier(source.alias))),
-        )
+        renamed = select_all(source.pop())
+        tree.set("using", exp.Subquery(this=renamed, alias=table_alias(source.alias)))
     if table.masks or table.row_filter:
-        target.set("alias", exp.TableAlias(this=exp.to_identifier(ROW)))
+        target.set("alias", table_alias(ROW))
         if table.row_filter:
             _filter(tree, table.row_filter, is_risky)
         for column in [each for each in tree.find_all(exp.Column) if each.meta_get(OF_TARGET)]:

@@ -1,15 +1,17 @@
-"""The functions of arrays that have to look at a constant or a type. arrays.toml has the rest."""
+"""The functions of arrays, and the generators, that have to look at a constant or a type."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
-from policycore.translation import comparisons, types, untyped, values
+from policycore.translation import casts, comparisons, types, untyped, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, NeedsTypes
 from policycore.translation.registry import function
 from policycore.translation.values import Risk, Value, fill, typed
 
 IS_ARRAY = "typeof({a}) LIKE '%[]'"
+_TALLEST = 10_000
 
 
 @function("try_element_at(a: array<T>, i: int)")
@@ -128,3 +130,25 @@ def unknown_contains(call: Call, a: Value, v: Value) -> Value:
 def contains_unknown(call: Call, a: Value, v: Value) -> Value:
     element = types.BIGINT if a.type.element.is_integer else a.type.element
     return call.spark("array_contains(a, v)", a=a, v=untyped.insisting(v, element))
+
+
+@function("explode(collection: unknown)")
+def explode_unknown(_call: Call, collection: Value) -> Value:
+    template = untyped.only_if(IS_ARRAY, "list_transform({a}, lambda _x: {'col': _x})")
+    rows = types.array(types.struct([("col", types.UNKNOWN)]))
+    return fill(template, rows, Risk.ANY, a=collection)
+
+
+@function("stack(height: const int, first, *others)")
+def stack(_call: Call, height: Value, first: Value, others: Sequence[Value]) -> Value:
+    if height.constant is None or not 1 <= height.constant <= _TALLEST:
+        raise Mistake(f"stack takes a number of rows from 1 to {_TALLEST:,}")
+    cells = [first, *others]
+    width = -(-len(cells) // height.constant)
+    columns = [casts.to_common(cells[n::width], "stack", strings_too=False) for n in range(width)]
+    row = types.struct((f"col{n}", column[0].type) for n, column in enumerate(columns))
+    rows = [
+        typed("row({cells})", row, cells=each)
+        for each in zip_longest(*columns, fillvalue=values.NULL)
+    ]
+    return typed("list_resize([{rows}], {height})", types.array(row), rows=rows, height=height)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from policycore.sql.names import EVALUATED
-from policycore.translation import arithmetic, casts, choices, comparisons, types, values
+from policycore.translation import casts, choices, comparisons, types, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, NeedsTypes
 from policycore.translation.registry import function
@@ -47,17 +47,8 @@ def typeof(_call: Call, value: Value) -> Value:
 @function("array(*elements)")
 def array(_call: Call, elements: Sequence[Value]) -> Value:
     alike = casts.to_common(elements, "array")
-    found = made_of(
-        f"list_value({', '.join(each.sql for each in alike)})",
-        types.array(alike[0].type if alike else types.VOID),
-        alike,
-    )
-    is_constant = all(each.is_constant for each in alike)
-    return (
-        Value(found.sql, found.type, constant=tuple(each.constant for each in alike))
-        if is_constant
-        else found
-    )
+    sql = f"list_value({', '.join(each.sql for each in alike)})"
+    return _of_parts(sql, types.array(alike[0].type if alike else types.VOID), alike)
 
 
 @function("struct(*fields)")
@@ -76,12 +67,17 @@ def named_struct(_call: Call, pairs: Sequence[Value]) -> Value:
 def _struct(labels: Sequence[str], fields: Sequence[Value]) -> Value:
     pairs = list(zip(labels, fields, strict=True))
     listed = ", ".join(f"{types.quoted(label)} := {each.sql}" for label, each in pairs)
-    found = made_of(
-        f"struct_pack({listed})", types.struct((label, each.type) for label, each in pairs), fields
+    type_ = types.struct((label, each.type) for label, each in pairs)
+    return _of_parts(f"struct_pack({listed})", type_, fields)
+
+
+def _of_parts(sql: str, type_: types.Type, parts: Sequence[Value]) -> Value:
+    """An array or a struct, which is a constant if all its parts are."""
+    found = made_of(sql, type_, parts)
+    is_constant = all(each.is_constant for each in parts)
+    return (
+        Value(sql, type_, constant=tuple(each.constant for each in parts)) if is_constant else found
     )
-    if all(each.is_constant for each in fields):
-        return Value(found.sql, found.type, constant=tuple(each.constant for each in fields))
-    return found
 
 
 @function("count(first, *others)")
@@ -92,61 +88,7 @@ def count(call: Call, first: Value, others: Sequence[Value]) -> Value:
         for each in (first, *others):
             comparisons.require_comparable(each.type)
     if others:  # a row counts if none of its values is NULL
-        missing = comparisons.connect(
-            "OR", [comparisons.is_null(each) for each in (first, *others)]
-        )
-        first = values.fill(
-            "CASE WHEN NOT {missing} THEN row({all}) END",
-            types.UNKNOWN,
-            missing=missing,
-            all=[first, *others],
-        )
+        missing = comparisons.connect("OR", list(map(comparisons.is_null, (first, *others))))
+        template = "CASE WHEN NOT {missing} THEN row({all}) END"
+        first = values.fill(template, types.UNKNOWN, missing=missing, all=[first, *others])
     return call.aggregate("@count({v})", types.BIGINT, v=first)
-
-
-@function("sum(v: I)", "sum(v: decimal)")
-def exact_sum(call: Call, v: Value) -> Value:
-    """Ten more digits are room for any number of rows that there can be."""
-    if v.type.is_integer:
-        total = (
-            call.aggregate("@sum({v})", types.decimal(types.MOST_DIGITS, 0), v=v)
-            if v.type == types.BIGINT
-            else None
-        )
-        return (
-            casts.cast(total, types.BIGINT)
-            if total
-            else call.aggregate("@sum({v})", types.BIGINT, v=v)
-        )
-    to = types.decimal(min(v.type.precision + 10, types.MOST_DIGITS), v.type.scale)
-    if to.precision == v.type.precision + 10:
-        return call.aggregate("@sum({v})", to, v=v)
-    # Whether a running total overflows would rest on the order of the rows. One of a kind does not.
-    gains, losses = (
-        call.aggregate(f"@sum({{v}}) FILTER (WHERE {{v}} {sign} 0)", to, Risk.ON_ROW, v=v)
-        for sign in (">=", "<")
-    )
-    return values.typed(
-        "coalesce({gains} + {losses}, {gains}, {losses})", to, gains=gains, losses=losses
-    )
-
-
-@function("avg mean(v: decimal)")
-def exact_average(call: Call, v: Value) -> Value:
-    to = types.decimal(
-        min(v.type.precision + 4, types.MOST_DIGITS), min(v.type.scale + 4, types.MOST_DIGITS)
-    )
-    rows = call.aggregate("nullif(@count({v}), 0)", types.decimal(19, 0), v=v)
-    return arithmetic.quotient(
-        exact_sum(call, v), rows, to, fits=to.precision == v.type.precision + 4
-    )
-
-
-@function("stddev_samp stddev std(v: I)")
-def exact_deviation(call: Call, v: Value) -> Value:
-    """From exact sums, to which the order of the rows means nothing."""
-    if call.is_distinct or v.type == types.BIGINT:
-        return call.aggregate("@stddev_samp({v})", types.DOUBLE, Risk.ANY, v=v)
-    spread = "@count({v}) * @sum(CAST({v} AS BIGINT) * {v}) - @sum({v}) * @sum({v})"
-    variance = f"CAST({spread} AS DOUBLE) / @count({{v}}) / nullif(@count({{v}}) - 1, 0)"
-    return call.aggregate(f"sqrt({variance})", types.DOUBLE, v=v)

@@ -76,7 +76,7 @@ def _read(call: Call, text: Value, to: Type, options: formats.Options) -> Value:
             WHEN regexp_matches({{v}}, '0[xX].*[pP]')
             THEN fail('[NOT_ON_DUCKDB] A number is hexadecimal.') END"""
     else:
-        raise Untranslatable(f"from_csv into {str(to).upper()}")
+        raise Untranslatable(f"from_csv into {to.shown}")
     return inline(template, to, v=text)
 
 
@@ -96,7 +96,7 @@ def to_csv(call: Call, v: Value, options: Value) -> Value:
 
 def _written(call: Call, value: Value, options: formats.Options) -> Value:
     if value.type.parts or value.type.holds("binary", "variant", "time", "unknown"):
-        raise Untranslatable(f"to_csv of {str(value.type).upper()}")
+        raise Untranslatable(f"to_csv of {value.type.shown}")
     if value.type.name in types.MOMENTS:
         return formats.written_moment(call, value, options)
     if value.type.name == "decimal":

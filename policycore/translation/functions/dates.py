@@ -7,10 +7,10 @@ from policycore.translation import casts, types
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake
 from policycore.translation.functions import moments
-from policycore.translation.functions.moments import near, using
+from policycore.translation.functions.moments import near
 from policycore.translation.registry import function
 from policycore.translation.types import BIGINT, DATE, INT
-from policycore.translation.values import Value, typed
+from policycore.translation.values import Value, typed, using
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
@@ -40,7 +40,7 @@ def current_time(call: Call, precision: Value) -> Value:
 @function("date_add dateadd date_sub(start: date, days)")
 def date_add(call: Call, start: Value, days: Value) -> Value:
     if days.type.name not in ("tinyint", "smallint", "int", "string", "void", "unknown"):
-        raise Mistake(f"{call.name} takes an INT of days, and not {str(days.type).upper()}")
+        raise Mistake(f"{call.name} takes an INT of days, and not {days.type.shown}")
     sign = "-" if call.name == "date_sub" else "+"
     days = casts.cast(days, INT)
     # Spark does not work out the days for a date that is NULL.

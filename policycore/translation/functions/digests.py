@@ -1,14 +1,12 @@
 """Cryptographic digests. DuckDB has MD5, SHA-1 and SHA-256; the rest of SHA-2 is spelled out."""
 
-from collections.abc import Mapping
-
 from policycore.translation import values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake
 from policycore.translation.functions import sha2_rounds
 from policycore.translation.registry import function
 from policycore.translation.types import BINARY, STRING
-from policycore.translation.values import Risk, Value, fill, typed
+from policycore.translation.values import Risk, Value, fill, typed, using
 
 _BUILT_IN = {"MD5": "md5", "SHA1": "sha1", "SHA256": "sha256"}
 _BLOCK_BYTES = {"MD5": 64, "SHA1": 64, "SHA224": 64, "SHA256": 64, "SHA384": 128, "SHA512": 128}
@@ -46,15 +44,17 @@ def hmac(_call: Call, key: Value, message: Value, algorithm: Value) -> Value:
         joined = fill(f"(CAST({mixed} AS BLOB) || {{text}})", BINARY, block=block, text=text)
         return typed("unhex({digest})", BINARY, digest=_digest(name, joined))
 
-    def with_block(bound: Mapping[str, Value]) -> Value:
-        return keyed(bound["block"], "5C", keyed(bound["block"], "36", bound["message"]))
+    def with_block(block: Value, message: Value) -> Value:
+        return keyed(block, "5C", keyed(block, "36", message))
 
-    def with_key(bound: Mapping[str, Value]) -> Value:
+    def with_key(key: Value, message: Value) -> Value:
         template = f"""unhex(rpad(CASE WHEN octet_length({{key}}) > {size} THEN {{digest}}
             WHEN octet_length({{key}}) = 0 AND {{message}} IS NOT NULL
             THEN fail('[INVALID_PARAMETER_VALUE] The key of hmac is empty.')
             ELSE hex({{key}}) END, {2 * size}, '0'))"""
-        block = fill(template, BINARY, Risk.ANY, digest=_digest(name, bound["key"]), **bound)
-        return values.once({"block": block, "message": bound["message"]}, with_block)
+        block = fill(
+            template, BINARY, Risk.ANY, digest=_digest(name, key), key=key, message=message
+        )
+        return using(with_block, block=block, message=message)
 
-    return values.once({"key": key, "message": message}, with_key)
+    return using(with_key, key=key, message=message)

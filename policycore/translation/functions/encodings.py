@@ -7,7 +7,7 @@ from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake
 from policycore.translation.registry import function
 from policycore.translation.types import BINARY, STRING
-from policycore.translation.values import Risk, Value, fill, typed
+from policycore.translation.values import Risk, Value, fill, typed, using
 
 _SPACE = r"\t-\r\x1c- \x{1680}\x{2000}-\x{2006}\x{2008}-\x{200a}\x{2028}\x{2029}\x{205f}\x{3000}"
 _DIGIT = f"(?:[A-Za-z0-9+/][{_SPACE}]*)"
@@ -44,23 +44,23 @@ _READ = {
 
 @function("to_binary try_to_binary(s: string, format: const string = 'hex')")
 def to_binary(call: Call, s: Value, format: Value) -> Value:
-    def converted(bound: Mapping[str, Value]) -> Value:
+    def converted(s: Value) -> Value:
         if name == "hex":
-            found = call.spark("unhex(s)", **bound)
+            found = call.spark("unhex(s)", s=s)
         else:
             valid = f"CASE WHEN regexp_full_match({{s}}, '{_BASE64}') THEN {{s}} END"
-            found = call.spark("unbase64(s)", s=fill(valid, STRING, **bound))
+            found = call.spark("unbase64(s)", s=fill(valid, STRING, s=s))
         if call.name == "try_to_binary":
             return found
         failure = f"fail('[CONVERSION_INVALID_INPUT] A string is not valid {name}.')"
         template = f"CASE WHEN {{s}} IS NOT NULL THEN coalesce({{found}}, {failure}) END"
-        return typed(template, BINARY, Risk.ANY, found=found, **bound)
+        return typed(template, BINARY, Risk.ANY, found=found, s=s)
 
     name = (format.constant or "").lower()
     if name in ("utf-8", "utf8"):
         return typed("encode({s})", BINARY, s=s)
     if name in ("hex", "base64"):
-        return values.once({"s": s}, converted)
+        return using(converted, s=s)
     if format.constant is None or call.name == "try_to_binary":
         return values.null(BINARY)
     raise Mistake("the format of to_binary must be 'hex', 'base64' or 'utf-8'")
@@ -106,8 +106,8 @@ def look_up(_call: Call, v: Value, search: Value, result: Value, others: Sequenc
     rest = [search, result, *others]
     default = rest.pop() if len(rest) % 2 else values.null(STRING)
 
-    def chosen(bound: Mapping[str, Value]) -> Value:
-        tests = [comparisons.compare("IS NOT DISTINCT FROM", bound["v"], s) for s in rest[::2]]
+    def chosen(v: Value) -> Value:
+        tests = [comparisons.compare("IS NOT DISTINCT FROM", v, s) for s in rest[::2]]
         return choices.first_that_holds(tests, [*rest[1::2], default])
 
-    return values.once({"v": v}, chosen)
+    return using(chosen, v=v)

@@ -1,7 +1,7 @@
 """format_number and format_string, for the usual parts of Java's formats."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import count
 
 from policycore.sql.syntax import quote
@@ -10,7 +10,7 @@ from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.registry import function
 from policycore.translation.types import STRING
-from policycore.translation.values import Risk, Value, fill, typed
+from policycore.translation.values import Risk, Value, fill, typed, using
 
 _SURE_DIGITS = 15  # of a double. Past them, Java writes zeros and C goes on.
 _MOST_PLACES = 20
@@ -38,7 +38,7 @@ def format_number(call: Call, n: Value, places: Value) -> Value:
     least = whole.count("0") or int(not zeros)
     group = len(whole.rpartition(",")[2]) if "," in whole else 0
 
-    def formatted(bound: Mapping[str, Value]) -> Value:
+    def formatted(n: Value) -> Value:
         before = "ltrim(split_part({digits}, '.', 1), '0')"
         before = _grouped(f"repeat('0', {least} - length({before})) || {before}", group)
         after = "rtrim(split_part({digits}, '.', 2), '0')"
@@ -46,9 +46,9 @@ def format_number(call: Call, n: Value, places: Value) -> Value:
         template = f"""CASE WHEN {{digits}} = 'NaN' THEN 'NaN'
             ELSE CASE WHEN {_is_negative(n)} THEN '-' ELSE '' END || '{prefix}'
             || CASE WHEN {{digits}} = '∞' THEN '∞' ELSE {before} || {after} END END"""
-        return typed(template, STRING, digits=_to_even(call, bound["n"], most), **bound)
+        return typed(template, STRING, digits=_to_even(call, n, most), n=n)
 
-    return values.once({"n": n}, formatted)
+    return using(formatted, n=n)
 
 
 def _to_even(call: Call, n: Value, places: int) -> Value:
@@ -80,7 +80,7 @@ def format_string(call: Call, format: Value, arguments: Sequence[Value]) -> Valu
     if any(each.type.holds("unknown") for each in arguments):
         raise NeedsTypes(call.name)
 
-    def formatted(bound: Mapping[str, Value]) -> Value:
+    def formatted(**bound: Value) -> Value:
         parts, turns = [values.text("")], count(1)
         for found in _SPECIFIER.finditer(format.constant):
             if found[5] is None or found[0] in ("%%", "%n"):
@@ -91,7 +91,7 @@ def format_string(call: Call, format: Value, arguments: Sequence[Value]) -> Valu
                 raise Mistake(f"{call.name} has no argument for {quote(found[0])}")
         return typed("concat({parts})", STRING, parts=parts)
 
-    return values.once({f"a{n}": each for n, each in enumerate(arguments, 1)}, formatted)
+    return using(formatted, **{f"a{n}": each for n, each in enumerate(arguments, 1)})
 
 
 def _converted(specifier: re.Match[str], v: Value) -> Value:
@@ -100,7 +100,7 @@ def _converted(specifier: re.Match[str], v: Value) -> Value:
     is_valid = letter in _FLAGS and len(set(flags) & set(_FLAGS[letter])) == len(flags)
     is_valid &= aligning <= bool(width) and (letter == "f" or not precision)
     if not (is_valid and (text := _text(letter, flags, int(width or 0), int(precision or 6), v))):
-        raise Untranslatable(f"the format {quote(specifier[0])} for {str(v.type).upper()}")
+        raise Untranslatable(f"the format {quote(specifier[0])} for {v.type.shown}")
     missing = "false" if letter == "b" else "NULL" if letter == "X" else "null"
     missing = missing[: int(precision)] if precision else missing
     text = fill(f"coalesce({{text}}, '{missing}')", STRING, text=text)
@@ -123,15 +123,12 @@ def _text(letter: str, flags: str, width: int, places: int, v: Value) -> Value |
         is_plain = type_ in (STRING, types.BOOLEAN) or (type_.is_number and type_.scale <= 6)
         return casts.cast(v, STRING) if is_plain else None
     if letter in "xX" and type_.is_integer:
-        digits = f"ltrim(right(hex({{n}}), {casts.BITS[type_.name] // 4}), '0')"
+        digits = f"ltrim(right(hex({{n}}), {types.BITS[type_.name] // 4}), '0')"
         zeros = f"repeat('0', {width if '0' in flags else 1} - length({digits}))"
         return fill(f"{'lower' * (letter == 'x')}({zeros} || {digits})", STRING, n=v)
     if letter == "d" and type_.is_integer:
-        return fill(
-            f"({_signed('CAST(abs(CAST({n} AS HUGEINT)) AS VARCHAR)', flags, width, v)})",
-            STRING,
-            n=v,
-        )
+        digits = "CAST(abs(CAST({n} AS HUGEINT)) AS VARCHAR)"
+        return fill(f"({_signed(digits, flags, width, v)})", STRING, n=v)
     if letter == "f" and type_ in (types.FLOAT, types.DOUBLE) and places <= _MOST_PLACES:
         # Java rounds the shortest digits that stand for the number, and a half goes up.
         rounded = f"CAST(CAST(CAST(abs({{n}}) AS VARCHAR) AS DECIMAL(38, {places})) AS VARCHAR)"

@@ -129,13 +129,8 @@ class _Reader:
             read = inline(f"TRY_CAST(regexp_replace({{v}}, '^-0$', '0') AS {to.sql})", to, v=number)
             branches = {f"{words} OR NOT {is_string} AND starts_with({{node}}, '\"')": read}
         elif to.name == "decimal":
-            digits = inline(
-                f"CASE WHEN {is_string} THEN {{string}} ELSE {{number}} END",
-                STRING,
-                node=node,
-                string=string,
-                number=number,
-            )
+            either = f"CASE WHEN {is_string} THEN {{string}} ELSE {{number}} END"
+            digits = inline(either, STRING, node=node, string=string, number=number)
             branches = {"TRUE": formats.read_decimal(digits, to)}
         elif to.name in types.MOMENTS:
             branches = {is_string: formats.read_moment(self.call, string, to, self.options)}
@@ -144,7 +139,7 @@ class _Reader:
                 moment = self.call.spark("timestamp_seconds(v)", v=seconds)
                 branches[f"regexp_full_match({{node}}, {is_integer})"] = moment
         else:
-            raise Untranslatable(f"from_json into {str(to).upper()}")
+            raise Untranslatable(f"from_json into {to.shown}")
         whens = " ".join(f"WHEN {test} THEN {{then{n}}}" for n, test in enumerate(branches))
         results = {f"then{n}": result for n, result in enumerate(branches.values())}
         return inline(f"CASE {whens} END", to, node=node, **results)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from zlib import crc32 as crc_of_bytes
 
-from policycore.translation import types
+from policycore.translation import casts, types
 from policycore.translation.calls import Call
 from policycore.translation.errors import NeedsTypes, Untranslatable
 from policycore.translation.registry import function
@@ -117,14 +117,13 @@ def hashed(call: Call, first: Value, others: Sequence[Value]) -> Value:
 def _pieces(value: Value) -> Value:
     """A list of the bytes of each simple value in it."""
     type_ = value.type
+    if type_.name not in ("array", "struct"):
+        return typed(f"[{_bytes_of(type_)}]", _DIGITS, v=value)
+    item, places = casts.places_of_parts(type_, "_e")
+    inner = ", ".join(_pieces(each).sql for each in map(Value, places, type_.parts))
     if type_.name == "array":
-        item = f"_e{str(type_).count('<')}"
-        inner = _pieces(Value(item, type_.element)).sql
         return fill(f"flatten(list_transform({{v}}, lambda {item}: {inner}))", _DIGITS, v=value)
-    if type_.name == "struct":
-        fields = (Value(f"struct_extract_at({{v}}, {n})", t) for n, t in enumerate(type_.parts, 1))
-        return fill(f"flatten([{', '.join(_pieces(f).sql for f in fields)}])", _DIGITS, v=value)
-    return typed(f"[{_bytes_of(type_)}]", _DIGITS, v=value)
+    return fill(f"flatten([{inner}])", _DIGITS, v=value)
 
 
 def _bytes_of(type_: types.Type) -> str:
@@ -147,7 +146,7 @@ def _bytes_of(type_: types.Type) -> str:
         case "unknown":
             raise NeedsTypes("a hash")
         case _:
-            raise Untranslatable(f"Spark's hash of the type {str(type_).upper()}")
+            raise Untranslatable(f"Spark's hash of the type {type_.shown}")
     return f"hex(CAST(CAST({number} AS BIT) AS BLOB))"
 
 

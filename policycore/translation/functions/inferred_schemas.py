@@ -66,7 +66,7 @@ def _inferred(value: object) -> Type:
 
 
 def _of_integer(number: int) -> Type:
-    if -(1 << 63) <= number < 1 << 63:
+    if types.BIGINT.fits(number):
         return types.BIGINT
     digits = len(str(abs(number)))
     return types.decimal(digits, 0) if digits <= types.MOST_DIGITS else types.DOUBLE
@@ -104,7 +104,7 @@ def _spelled(type_: Type) -> str:
     if type_.name == "array":
         return f"ARRAY<{_spelled(type_.element)}>"
     if type_.name != "struct":
-        return str(type_).upper()
+        return type_.shown
     names = (
         label if re.fullmatch(r"[A-Za-z_]\w*", label, re.A) else f"`{label.replace('`', '``')}`"
         for label in type_.labels
@@ -125,7 +125,7 @@ def schema_of_csv(call: Call, text: Value, options: Value) -> Value:
 
 def _of_cell(cell: str) -> Type:
     if re.fullmatch(r"[+-]?[0-9]{1,38}", cell):
-        return types.INT if -(1 << 31) <= int(cell) < 1 << 31 else _of_integer(int(cell))
+        return types.INT if types.INT.fits(int(cell)) else _of_integer(int(cell))
     if re.fullmatch(r" *([+-]?[0-9]*\.[0-9]+|[+-]?[0-9]+|NaN|[+-]?Infinity) *|-?Inf", cell):
         return types.DOUBLE
     if cell.lower() in ("true", "false"):

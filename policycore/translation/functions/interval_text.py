@@ -9,10 +9,10 @@ from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions import intervals, moments, time_text
 from policycore.translation.functions.intervals import UNITS, amount, of_amount, units_of
-from policycore.translation.functions.moments import MONTHS, risky, using, whole
+from policycore.translation.functions.moments import MONTHS, risky, whole
 from policycore.translation.registry import converts, function
 from policycore.translation.types import BIGINT, STRING, Type
-from policycore.translation.values import Value, typed
+from policycore.translation.values import Value, typed, using
 
 _COUNT = re.compile(
     r"\s*([+-]?)\s*(\d{1,19}|\d{0,19}\.\d{0,9}(?<!\s\.)(?=\s+second))"
@@ -39,7 +39,7 @@ def literal(_call: Call, text: Value, units: Value) -> Value:
         to = types.interval(max(named, key=UNITS.__getitem__), min(named, key=UNITS.__getitem__))
         total = sum(counted.values())
     if total is None or not intervals.fits(total, to):
-        raise Mistake(f"{quote(text.constant)} is no {str(to).upper()}")
+        raise Mistake(f"{quote(text.constant)} is no {to.shown}")
     return of_amount(whole(total), to)
 
 
@@ -93,7 +93,7 @@ def from_string(v: Value, to: Type) -> Value:
     def read(v: Value, outer: Value) -> Value:
         bare = typed("coalesce(nullif({outer}['bare'], ''), {v})", STRING, outer=outer, v=v)
         parts = time_text.groups(bare, numbers, f"sign {' '.join(units_of(to))} f")
-        message = f"[INVALID_INTERVAL_FORMAT] A string is no {str(to).upper()}."
+        message = f"[INVALID_INTERVAL_FORMAT] A string is no {to.shown}."
         return moments.or_fail(using(total, p=parts, outer=outer), message, v)
 
     found = using(lambda v: using(read, v=v, outer=time_text.groups(v, wrapping, "sign bare")), v=v)
@@ -125,7 +125,7 @@ def to_string(v: Value, to: Type) -> Value:
         "CASE WHEN {n} < 0 THEN '-' ELSE '' END",
         f"printf('{layout}', {', '.join(numbers)})",
         *[_FRACTION] * (v.type.labels[1] == "second"),
-        values.text("' " + str(v.type).upper().removeprefix("INTERVAL ")).sql,
+        values.text("' " + v.type.shown.removeprefix("INTERVAL ")).sql,
     ]
     return typed(" || ".join(pieces), to, n=amount(v))
 

@@ -11,10 +11,10 @@ from datetime import timedelta
 from policycore.translation import arithmetic, casts, types, values
 from policycore.translation.calls import Call
 from policycore.translation.functions import moments
-from policycore.translation.functions.moments import DAY, MICROS, MONTHS, risky, using, whole
+from policycore.translation.functions.moments import DAY, MICROS, MONTHS, risky, whole
 from policycore.translation.registry import converts, function
 from policycore.translation.types import BIGINT, DAY_TIME, DOUBLE, INTERVAL, YEAR_MONTH, Type
-from policycore.translation.values import Risk, Value, typed
+from policycore.translation.values import Risk, Value, typed, using
 
 UNITS = MICROS | MONTHS
 
@@ -23,13 +23,17 @@ _HUGE = types.UNKNOWN  # a HUGEINT, for which Spark has no type
 
 
 def fits(number: int, to: Type) -> bool:
-    half = 1 << (31 if to.name == "year_month" else 63)
-    return -half <= number < half
+    return (types.INT if to.name == "year_month" else BIGINT).fits(number)
 
 
 def units_of(type_: Type) -> tuple[str, ...]:
     every = types.INTERVAL_UNITS[type_.name]
     return every[every.index(type_.labels[0]) : every.index(type_.labels[1]) + 1]
+
+
+def widest(type_: Type) -> Type:
+    """The interval type of the same kind that has all its units, as a product or a mean needs."""
+    return YEAR_MONTH if type_.name == "year_month" else DAY_TIME
 
 
 def amount(v: Value) -> Value:
@@ -111,7 +115,7 @@ def scaled(sign: str, v: Value, by: Value) -> Value:
         by = risky(template, by.type, n=by, v=v)
     if v.type == INTERVAL:
         return using(lambda v, by: _scaled_calendar(sign, v, by), v=v, by=by)
-    to = YEAR_MONTH if v.type.name == "year_month" else DAY_TIME
+    to = widest(v.type)
     if not is_exact:
         template = f"round(CAST({{a}} AS DOUBLE) {sign} {{n}})"
         return of_amount(risky(template, BIGINT, a=amount(v), n=by), to)
@@ -182,13 +186,8 @@ _CLOCK = "hours: int = 0, mins: int = 0, secs: decimal(18, 6) = 0"
 
 @function(f"make_dt_interval(days: int = 0, {_CLOCK})")
 def make_dt_interval(_call: Call, days: Value, hours: Value, mins: Value, secs: Value) -> Value:
-    parts = [
-        (moments.in_micros(secs), 1),
-        (days, DAY),
-        (hours, MICROS["hour"]),
-        (mins, MICROS["minute"]),
-    ]
-    return of_amount(_total(parts), DAY_TIME)
+    clock = [(hours, MICROS["hour"]), (mins, MICROS["minute"])]
+    return of_amount(_total([(moments.in_micros(secs), 1), (days, DAY), *clock]), DAY_TIME)
 
 
 @function(
@@ -215,7 +214,7 @@ def make_interval(call: Call, **arguments: Value) -> Value:
 )
 def summed(call: Call, v: Value) -> Value:
     is_sum, number = call.name.endswith("sum"), amount(v)
-    to = v.type if is_sum else YEAR_MONTH if v.type.name == "year_month" else DAY_TIME
+    to = v.type if is_sum else widest(v.type)
     total = call.aggregate("@sum({n})", types.decimal(types.MOST_DIGITS, 0), Risk.NONE, n=number)
     held = types.INT if to.name == "year_month" else BIGINT
     total = casts.cast(casts.cast(total, held, lenient=call.name.startswith("try_")), BIGINT)
@@ -223,3 +222,17 @@ def summed(call: Call, v: Value) -> Value:
         rows = call.aggregate("nullif(@count({n}), 0)", BIGINT, n=number)
         total = _rounded(typed("CAST({n} AS HUGEINT)", _HUGE, n=total), rows)
     return of_amount(total, to)
+
+
+@function("sign signum(v: year_month)", "sign signum(v: day_time)")
+def sign_of(_call: Call, v: Value) -> Value:
+    return typed("sign({n})", DOUBLE, n=amount(v))
+
+
+@function(
+    "width_bucket(v: year_month, start: year_month, finish: year_month, buckets: bigint)",
+    "width_bucket(v: day_time, start: day_time, finish: day_time, buckets: bigint)",
+)
+def width_bucket(call: Call, buckets: Value, **spans: Value) -> Value:
+    amounts = {name: amount(each) for name, each in spans.items()}
+    return call.spark("width_bucket(v, start, finish, buckets)", buckets=buckets, **amounts)

@@ -56,9 +56,7 @@ def aggregate(call: Call, a: Value, start: Value, merge: Lambda) -> Value:
     so_far, element = call.variable(start.type), call.variable(a.type.element)
     body = _on_all(call, merge, so_far, element)
     if _shape(body.type) != _shape(start.type):
-        raise Mistake(
-            f"the lambda of {call.name} must give {str(start.type).upper()}, as its start"
-        )
+        raise Mistake(f"the lambda of {call.name} must give {start.type.shown}, as its start")
     return _folded(a, start, so_far, element, casts.cast(body, start.type))
 
 

@@ -8,7 +8,7 @@ from policycore.translation import values
 from policycore.translation.calls import Call
 from policycore.translation.registry import function
 from policycore.translation.types import STRING
-from policycore.translation.values import Value, typed
+from policycore.translation.values import Value, typed, using
 
 _IS_ASCII = "strlen({s}) = length({s})"
 # A sigma has another form where it ends a word. These are the classes by which Unicode decides.
@@ -53,10 +53,7 @@ def initcap(call: Call, s: Value) -> Value:
         CASE WHEN _w[1] = '' THEN ''
         ELSE coalesce({mapped}[instr('{letters}', _w[1][1])], upper(_w[1][1]))
             || _w[2][CASE WHEN _w[1][1] = 'İ' THEN 3 ELSE 2 END:] END), ' ')"""
-    return values.once(
-        {"s": s},
-        lambda bound: typed(f"strict {template}", STRING, small=lower(call, bound["s"]), **bound),
-    )
+    return using(lambda s: typed(f"strict {template}", STRING, small=lower(call, s), s=s), s=s)
 
 
 @cache

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from policycore.translation import casts, comparisons, types, values
+from policycore.translation import casts, comparisons, types
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake
 from policycore.translation.functions.arrays import without_negative_zero
 from policycore.translation.registry import function
-from policycore.translation.values import Risk, Value, fill, typed
+from policycore.translation.values import Risk, Value, fill, typed, using
 
 
 def entries(m: Value) -> Value:
@@ -65,16 +65,16 @@ def from_entries(call: Call, pairs: Value) -> Value:
     if len(pairs.type.element.parts) != 2:
         raise Mistake("map_from_entries takes an array of structs with two fields")
 
-    def made(bound: Value) -> Value:
+    def made(entries: Value) -> Value:
         template = "list_transform({entries}, lambda _e: struct_extract_at(_e, {n}))"
         keys, items = (
-            fill(template, types.array(part), entries=bound, n=n)
+            fill(template, types.array(part), entries=entries, n=n)
             for n, part in enumerate(pairs.type.element.parts, start=1)
         )
         return from_arrays(call, keys, items)
 
     whole = fill("CASE WHEN list_count({a}) = len({a}) THEN {a} END", pairs.type, a=pairs)
-    return values.once({"entries": whole}, lambda bound: made(bound["entries"]))
+    return using(made, entries=whole)
 
 
 @function("map_concat(*maps: map)")

@@ -1,7 +1,6 @@
 """What the translations of dates, times and intervals share: constants, and counting by days."""
 
 from calendar import monthrange
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -10,7 +9,7 @@ from math import inf
 
 from policycore.translation import types, values
 from policycore.translation.types import BIGINT, DATE, Type
-from policycore.translation.values import Operand, Risk, Value, typed
+from policycore.translation.values import Operand, Risk, Value, typed, using
 
 MICROS = {
     "microsecond": 1,
@@ -59,11 +58,6 @@ def size(number: Value) -> float:
 
 def risky(template: str, type_: Type, /, **operands: Operand) -> Value:
     return typed(template, type_, Risk.ANY, **operands)
-
-
-def using(body: Callable[..., Value], /, **operands: Value) -> Value:
-    """As `values.once`, where the operands are arguments of `body`."""
-    return values.once(operands, lambda bound: body(**bound))
 
 
 def or_fail(found: Value, message: str, *arguments: Value) -> Value:

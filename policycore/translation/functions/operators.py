@@ -1,19 +1,16 @@
-"""Arithmetic that is written as a call: mod, pmod, and the `try_` forms of the operators."""
+"""Arithmetic that is written as a call: pmod, abs, signs, and the `try_` operators."""
 
 from dataclasses import replace
 
-from policycore.translation import arithmetic, casts, types, values
+from policycore.translation import arithmetic, casts, types, untyped, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import NeedsTypes
 from policycore.translation.registry import function
-from policycore.translation.values import Risk, Value
+from policycore.translation.values import Risk, Value, using
 
 _SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "mod": "%"}
-
-
-@function("mod(a, b)")
-def remainder(call: Call, a: Value, b: Value) -> Value:
-    return call.spark("a % b", a=a, b=b)
+_TEMPLATES = {"negative": "-({v})", "positive": "{v}", "abs": "abs({v})"}
+_SAFE_DIGITS = 34
 
 
 @function("div(a: N, b: N)")
@@ -30,25 +27,22 @@ def positive_remainder(call: Call, a: Value, b: Value) -> Value:
         raise NeedsTypes("pmod")
     if to.name == "decimal":  # the divisor may have more digits than the result has room for
         b = arithmetic.beside_decimal(b, a)
-        return values.once(
-            {"rest": rest, "b": b},
-            lambda bound: values.typed(
-                "CASE WHEN {rest} < 0 AND {b} > 0 THEN {rest} + {room} ELSE {rest} END",
-                to,
-                Risk.ANY,
-                room=casts.cast(bound["b"], types.decimal(types.MOST_DIGITS, to.scale)),
-                **bound,
-            ),
-        )
+        return using(_positive_decimal, rest=rest, b=b)
     total = "{rest} + {b}"
     if to in (types.INT, types.BIGINT) and not (b.is_constant and str(b.constant).isdecimal()):
-        span = f"CAST('{1 << casts.BITS[to.name]}' AS HUGEINT)"  # Java lets the sum wrap round
+        span = f"CAST('{1 << types.BITS[to.name]}' AS HUGEINT)"  # Java lets the sum wrap round
         total = "CAST({rest} AS HUGEINT) + {b}"
         total += f" + CASE WHEN {total} < -{span} // 2 THEN {span} ELSE 0 END"
     elif to in (types.TINYINT, types.SMALLINT):
         total = "CAST({rest} AS INTEGER) + {b}"
     template = f"CASE WHEN {{rest}} < 0 THEN ({total}) % {{b}} ELSE {{rest}} END"
     return values.typed(template, to, rest=rest, b=casts.cast(b, to))
+
+
+def _positive_decimal(rest: Value, b: Value) -> Value:
+    template = "CASE WHEN {rest} < 0 AND {b} > 0 THEN {rest} + {room} ELSE {rest} END"
+    room = casts.cast(b, types.decimal(types.MOST_DIGITS, rest.type.scale))
+    return values.typed(template, rest.type, Risk.ANY, room=room, rest=rest, b=b)
 
 
 @function("try_add try_subtract try_multiply try_divide try_mod(a, b)")
@@ -64,3 +58,23 @@ def attempted(call: Call, a: Value, b: Value) -> Value:
     attempt = call.spark(f"a {sign} b", **slots)
     found = values.or_null(attempt, a=a, b=b)
     return replace(found, risk=Risk.ANY) if attempt.type == types.UNKNOWN else found
+
+
+@function("negative positive abs(v: N)")
+def with_sign(call: Call, v: Value) -> Value:
+    """The least integer of each type has no opposite. Spark can fail on the widest decimals too."""
+    is_safe = call.name == "positive" or not (v.type.is_integer or v.type.precision > _SAFE_DIGITS)
+    if v.type.is_integer and isinstance(v.constant, int) and v.constant >= 0:
+        return values.integer(-v.constant if call.name == "negative" else v.constant, v.type)
+    return values.typed(_TEMPLATES[call.name], v.type, Risk.NONE if is_safe else Risk.ANY, v=v)
+
+
+@function("negative positive abs(v: string)")
+def of_string(call: Call, v: Value) -> Value:
+    return with_sign(call, casts.cast(v, types.DOUBLE))
+
+
+@function("negative positive abs(v: unknown)")
+def of_unknown_type(call: Call, v: Value) -> Value:
+    template = untyped.only_if(untyped.is_number("v"), _TEMPLATES[call.name])
+    return values.fill(template, types.UNKNOWN, Risk.ANY, v=v)

@@ -7,7 +7,7 @@ from decimal import Decimal
 from policycore.translation import casts, types, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
-from policycore.translation.functions import amounts
+from policycore.translation.functions import intervals, moments
 from policycore.translation.registry import function
 from policycore.translation.types import Type
 from policycore.translation.values import Risk, Value
@@ -72,16 +72,20 @@ def _for_each(percentage: Value, at: Callable[[float], Value]) -> Value:
 def _number(value: Value) -> Value:
     """As a double. Adding zero turns -0.0 into 0.0, so it is all one which comes first."""
     if value.type.name in _MEASURES:
-        value = amounts.amount(value)
+        value = moments.micros_of(value) if value.type.name == "time" else intervals.amount(value)
     elif not value.type.is_number and value.type not in (types.STRING, types.VOID, types.UNKNOWN):
-        raise Mistake(f"values of the type {str(value.type).upper()} have no percentile")
+        raise Mistake(f"values of the type {value.type.shown} have no percentile")
     return values.fill("({v} + 0e0)", types.DOUBLE, v=casts.cast(value, types.DOUBLE))
 
 
 def _as_measured(number: Value, type_: Type) -> Value:
     if type_.name not in _MEASURES:
         return number
-    return amounts.of_amount(casts.cast(number, types.BIGINT), amounts.widest(type_))
+    whole = casts.cast(number, types.BIGINT)
+    if type_.name == "time":
+        return values.fill("(TIME '00:00' + to_microseconds({n}))", type_, n=whole)
+    whole = casts.cast(whole, types.INT) if type_.name == "year_month" else whole
+    return intervals.of_amount(whole, intervals.widest(type_))
 
 
 def _between(call: Call, number: Value, share: float, is_descending: bool = False) -> Value:

@@ -27,7 +27,7 @@ def uniform(_call: Call, low: Value, high: Value) -> Value:
     """The result has the wider of the two types, in which a decimal stays as it is."""
     given = {low.type, high.type}
     if not all(each.is_number for each in given) or sum(t.name == "decimal" for t in given) > 1:
-        raise Untranslatable(f"uniform of {str(low.type).upper()} and {str(high.type).upper()}")
+        raise Untranslatable(f"uniform of {low.type.shown} and {high.type.shown}")
     low, high = (casts.cast(each, types.DOUBLE) for each in (low, high))
     drawn = values.fill("({a} + {r} * ({b} - {a}))", types.DOUBLE, a=low, b=high, r=_FRACTION)
     return casts.cast(drawn, max(given, key=lambda each: types.NUMBERS.index(each.name)))

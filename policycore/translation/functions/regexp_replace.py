@@ -1,7 +1,6 @@
 """Replacing what a regular expression matches."""
 
 import re
-from collections.abc import Mapping
 
 from policycore.translation import values
 from policycore.translation.calls import Call
@@ -12,7 +11,7 @@ from policycore.translation.regex.patterns import Pattern
 from policycore.translation.regex.searches import TWO_UNITS, null_after, searching, unless
 from policycore.translation.registry import function
 from policycore.translation.types import STRING
-from policycore.translation.values import Risk, Value, fill, typed
+from policycore.translation.values import Risk, Value, fill, typed, using
 
 _OPEN, _MIDDLE, _CLOSE = "\ufdd0", "\ufdd1", "\ufdd2"  # Unicode keeps these for private marks
 _IF_PLAIN = r"""CASE WHEN regexp_matches({rep}, '[$\\]')
@@ -32,15 +31,13 @@ def regexp_replace(_call: Call, s: Value, regexp: Value, rep: Value, position: V
     if pattern.can_be_empty and pattern.anchors:  # Java's $ looks back past the position
         raise Untranslatable("a position, with this regular expression")
 
-    def from_position(bound: Mapping[str, Value]) -> Value:
-        rest = _replaced(
-            pattern, fill("substring({s}, {n})", STRING, n=position, s=bound["s"]), bound["rep"]
-        )
+    def from_position(s: Value, rep: Value) -> Value:
+        rest = _replaced(pattern, fill("substring({s}, {n})", STRING, n=position, s=s), rep)
         template = """strict CASE WHEN length({s}) < {n} THEN {s}
             ELSE left({s}, {n} - 1) || {rest} END"""
-        return typed(template, STRING, n=position, rest=rest, **bound)
+        return typed(template, STRING, n=position, rest=rest, s=s, rep=rep)
 
-    return values.once({"s": s, "rep": rep}, from_position)
+    return using(from_position, s=s, rep=rep)
 
 
 def _replaced(pattern: Pattern, s: Value, rep: Value) -> Value:

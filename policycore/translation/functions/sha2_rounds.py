@@ -47,16 +47,8 @@ def _round(word: int) -> str:
     a, b, c, d, e, f, g, h = (f"_s['{name}']" for name in _WORKING)
     shared = [h, sigma(1, "e"), f"xor({g}, {e} & xor({f}, {g}))", "_k", "_s['w0']"]
     majority = f"(({a} & {b}) | ({c} & ({a} | {b})))"
-    working = [
-        _sum(word, *shared, sigma(0, "a"), majority),
-        a,
-        b,
-        c,
-        _sum(word, d, *shared),
-        e,
-        f,
-        g,
-    ]
+    new_a, new_e = _sum(word, *shared, sigma(0, "a"), majority), _sum(word, d, *shared)
+    working = [new_a, a, b, c, new_e, e, f, g]
     schedule = [f"_s['w{n}']" for n in range(1, 16)]
     schedule.append(_sum(word, "_s['w0']", sigma(2, "w1"), "_s['w9']", sigma(3, "w14")))
     names = [*_WORKING, *(f"w{n}" for n in range(16))]

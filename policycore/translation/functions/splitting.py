@@ -1,6 +1,4 @@
-"""Splitting a string where a regular expression matches."""
-
-from collections.abc import Mapping
+"""Splitting a string: at a delimiter, at a regular expression, or into sentences."""
 
 from policycore.translation import types, values
 from policycore.translation.calls import Call
@@ -8,8 +6,8 @@ from policycore.translation.errors import Untranslatable
 from policycore.translation.regex import patterns
 from policycore.translation.regex.searches import null_after, searching
 from policycore.translation.registry import function
-from policycore.translation.types import STRING
-from policycore.translation.values import Risk, Value, fill, typed
+from policycore.translation.types import INT, STRING
+from policycore.translation.values import Risk, Value, fill, typed, using
 
 _PARTS = types.array(STRING)
 # The last part is all that follows the other parts and their separators.
@@ -17,6 +15,11 @@ _LIMITED = """CASE WHEN {limit} <= 0 OR len({parts}) <= {limit} THEN {parts} WHE
     THEN {parts}[:{limit} - 1] || [substring({s}, 1 + length(concat(
         array_to_string({parts}[:{limit} - 1], ''), array_to_string({gaps}[:{limit} - 1], ''))))]
     END"""
+# Every place at which the part begins. Two occurrences may overlap.
+_PLACES = """list_filter(range(1, length({s}) + 1),
+    lambda _at: substring({s}, _at, length({part})) = {part})"""
+_REST_OF_SENTENCE = "[A-Za-z]*(?:,? [A-Za-z]+)*"
+_PLAIN_PROSE = f"(?:[A-Za-z]{_REST_OF_SENTENCE}(?:[.!?] [A-Z]{_REST_OF_SENTENCE})*[.!?]?)?"
 
 
 @function("split(str: string, regex: const string, limit: int = -1)")
@@ -27,15 +30,15 @@ def split(_call: Call, **arguments: Value) -> Value:
     if isinstance(limit.constant, int) and limit.constant <= 0:
         return _parts(s, regex.constant)
 
-    def limited(bound: Mapping[str, Value]) -> Value:
+    def limited(s: Value, limit: Value) -> Value:
         pattern = patterns.read(regex.constant)
         sought = f"'{pattern.for_re2()}'"
         gaps = searching(
-            pattern, bound["s"], lambda text, _: f"regexp_extract_all({text}, {sought})", _PARTS
+            pattern, s, lambda text, _: f"regexp_extract_all({text}, {sought})", _PARTS
         )
-        return typed(_LIMITED, _PARTS, parts=_parts(bound["s"], regex.constant), gaps=gaps, **bound)
+        return typed(_LIMITED, _PARTS, parts=_parts(s, regex.constant), gaps=gaps, s=s, limit=limit)
 
-    return values.once({"s": s, "limit": limit}, limited)
+    return using(limited, s=s, limit=limit)
 
 
 def _parts(s: Value, regex: str) -> Value:
@@ -74,3 +77,54 @@ def str_to_map(call: Call, text: Value, pair_delim: Value, key_value_delim: Valu
         THEN fail('[DUPLICATED_MAP_KEY] A map cannot have one key twice.')
         ELSE map_from_entries(list_transform({listed}, lambda _h: row(_h[1], _h[2]))) END"""
     return typed(template, to, Risk.ANY, listed=listed)
+
+
+@function("split_part(s: string, delimiter: string, n: int)")
+def split_part(_call: Call, s: Value, delimiter: Value, n: Value) -> Value:
+    parts, risk = "string_split({s}, {delimiter})", Risk.NONE
+    if not (delimiter.is_constant and delimiter.constant):
+        parts = f"(CASE WHEN {{delimiter}} = '' THEN [{{s}}] ELSE {parts} END)"
+    template = f"coalesce({parts}[{{n}}], '')"
+    if not n.is_constant or n.constant == 0:
+        failure = "fail('[INVALID_INDEX_OF_ZERO] The parts of a string are counted from 1.')"
+        template, risk = f"CASE WHEN {{n}} = 0 THEN {failure} ELSE {template} END", Risk.ANY
+    return typed(f"strict {template}", STRING, risk, s=s, delimiter=delimiter, n=n)
+
+
+@function("substring_index(s: string, part: string, n: int)")
+def substring_index(_call: Call, s: Value, part: Value, n: Value) -> Value:
+    sought = part.constant if isinstance(part.constant, str) else ""
+    can_overlap = any(sought.startswith(sought[at:]) for at in range(1, len(sought)))
+    if sought and not can_overlap:
+        template = """array_to_string(CASE WHEN {n} < 0 THEN string_split({s}, {part})[{n}:]
+            WHEN {n} >= 0 THEN string_split({s}, {part})[:{n}] END, {part})"""
+    else:
+        template = f"""strict CASE WHEN {{n}} = 0 OR {{part}} = '' THEN '' ELSE coalesce(
+            CASE WHEN {{n}} > 0 THEN left({{s}}, {_PLACES}[{{n}}] - 1)
+            ELSE substring({{s}}, {_PLACES}[{{n}}] + length({{part}})) END, {{s}}) END"""
+    return typed(template, STRING, s=s, part=part, n=n)
+
+
+@function("instr(s: string, part: string, start: int, occurrence: int = 1)")
+def instr(_call: Call, **arguments: Value) -> Value:
+    """With a negative start, it searches backwards."""
+    template = f"""strict CASE
+        WHEN {{occurrence}} < 1 THEN fail('[INVALID_PARAMETER_VALUE] Occurrences count from 1.')
+        WHEN {{part}} = '' THEN 1 WHEN {{start}} = 0 THEN 0
+        ELSE coalesce(list_filter({_PLACES}, lambda _at:
+            CASE WHEN {{start}} > 0 THEN _at >= {{start}}
+            ELSE _at <= length({{s}}) + {{start}} + 1 END
+        )[sign({{start}}) * {{occurrence}}], 0) END"""
+    return typed(template, INT, Risk.ANY, **arguments)
+
+
+@function("sentences(s: string, language: const string = '', country: const string = '')")
+def sentences(_call: Call, s: Value, language: Value, country: Value) -> Value:
+    """Only for plain English prose, which needs none of a language's rules."""
+    if language.constant not in (None, "", "en") or country.constant not in (None, "", "US"):
+        raise Untranslatable("sentences in another language than American English")
+    template = f"""strict CASE WHEN regexp_full_match({{s}}, '{_PLAIN_PROSE}')
+        THEN list_transform(regexp_extract_all({{s}}, '[^.!?]+'),
+            lambda _sentence: regexp_extract_all(_sentence, '[A-Za-z]+'))
+        ELSE fail('[NOT_ON_DUCKDB] sentences takes only plain words, commas and full stops.') END"""
+    return typed(template, types.array(types.array(types.STRING)), Risk.ANY, s=s)

@@ -6,10 +6,10 @@ from string import ascii_letters, digits
 
 from policycore.translation import casts, types, untyped, values
 from policycore.translation.calls import Call
-from policycore.translation.errors import Mistake, NeedsTypes
+from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.registry import function
 from policycore.translation.types import BINARY, STRING
-from policycore.translation.values import Risk, Value, fill, typed
+from policycore.translation.values import Risk, Value, fill, typed, using
 
 _TO_THE_END = 2147483647
 _MOST_STEADY = 10_000  # characters or copies. With more, memory may run out.
@@ -71,7 +71,7 @@ def elt(_call: Call, n: Value, first: Value, others: Sequence[Value]) -> Value:
     whens = " ".join(f"WHEN {number} THEN {{{name}}}" for number, name in enumerate(named, 1))
     template = f"""CASE WHEN {{n}} IS NOT NULL THEN CASE {{n}} {whens}
         ELSE fail('[INVALID_ARRAY_INDEX] elt has no input at that position.') END END"""
-    return values.once({"n": n}, lambda bound: typed(template, to, Risk.ANY, **bound, **named))
+    return using(lambda n: typed(template, to, Risk.ANY, n=n, **named), n=n)
 
 
 @function(
@@ -108,13 +108,13 @@ def overlay(call: Call, **arguments: Value) -> Value:
         kept = f"least(greatest(CAST({{pos}} AS BIGINT) {sum_}, -{_TO_THE_END}), {_TO_THE_END})"
         return typed(f"strict {kept}", types.INT, **bound)
 
-    def overlaid(bound: Mapping[str, Value]) -> Value:
+    def overlaid(**bound: Value) -> Value:
         size = f"{'octet_' * (bound['new'].type == BINARY)}length({{new}})"
         rest = place(f"+ CASE WHEN {{len}} < 0 THEN {size} ELSE {{len}} END", bound)
         after = substring(call, bound["s"], rest, values.integer(_TO_THE_END))
         return _joined([left(call, bound["s"], place("- 1", bound)), bound["new"], after])
 
-    return values.once(arguments, overlaid)
+    return using(overlaid, **arguments)
 
 
 @function(
@@ -179,3 +179,15 @@ def _count(n: Value) -> Value:
 
 def _risk_of_size(n: Value) -> Risk:
     return Risk.NONE if n.is_constant and (n.constant or 0) <= _MOST_STEADY else Risk.ANY
+
+
+@function("collate(s: string, name: const string)")
+def collate(_call: Call, s: Value, name: Value) -> Value:
+    if (name.constant or "").upper() != "UTF8_BINARY":
+        raise Untranslatable("a collation other than UTF8_BINARY")
+    return s
+
+
+@function("collation(s: string)")
+def collation(_call: Call, s: Value) -> Value:
+    return values.text("SYSTEM.BUILTIN.UTF8_BINARY")

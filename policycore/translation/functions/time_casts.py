@@ -52,11 +52,6 @@ def from_time(v: Value, to: Type) -> Value:
     return casts.cast(moments.wall_at(today, micros_of(v)), to)
 
 
-@converts("time -> string")
-def time_to_string(v: Value, to: Type) -> Value:
-    return typed("{v}", to, v=v)
-
-
 @converts("timestamp time -> integer")
 def to_integer(v: Value, to: Type) -> Value:
     return casts.cast(moments.floor_div(micros_of(v), SECOND), to)
@@ -71,11 +66,9 @@ def time_to_decimal(v: Value, to: Type) -> Value:
 def to_fraction(v: Value, to: Type) -> Value:
     """Spark goes through a DOUBLE, even to a decimal."""
     seconds = typed("CAST(epoch_us({v}) AS DOUBLE) / 1e6", types.DOUBLE, v=v)
-    return (
-        risky("CAST({s} AS VARCHAR)", to, s=seconds)
-        if to.name == "decimal"
-        else typed("{s}", to, s=seconds)
-    )
+    if to.name == "decimal":
+        return risky("CAST({s} AS VARCHAR)", to, s=seconds)
+    return typed("{s}", to, s=seconds)
 
 
 @converts("integer decimal double float -> timestamp")

@@ -65,7 +65,7 @@ def _with_clock(call: Call, v: Value) -> Value:
 
 def _moment(call: Call, v: Value) -> Value:
     if v.type.name not in (*types.MOMENTS, "string", "void", "unknown"):
-        raise Mistake(f"{call.name} does not take {str(v.type).upper()} here")
+        raise Mistake(f"{call.name} does not take {v.type.shown} here")
     return v
 
 
@@ -84,7 +84,7 @@ def extract(call: Call, field: Value, source: Value) -> Value:
     elif name in _OF_CLOCK:
         found = typed(f"{name}({{v}})", INT, v=_with_clock(call, source))
     if found is None:
-        raise Mistake(f"{str(source.type).upper()} has no field {quote(field.constant)}")
+        raise Mistake(f"{source.type.shown} has no field {quote(field.constant)}")
     return found
 
 

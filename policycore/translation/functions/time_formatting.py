@@ -5,11 +5,11 @@ from policycore.translation import casts, types, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake
 from policycore.translation.functions import moments, time_patterns
-from policycore.translation.functions.moments import DAY, SECOND, using
+from policycore.translation.functions.moments import DAY, SECOND
 from policycore.translation.functions.time_patterns import Letters
 from policycore.translation.registry import function
 from policycore.translation.types import BIGINT, STRING, TIMESTAMP
-from policycore.translation.values import Value, typed
+from policycore.translation.values import Value, typed, using
 
 # These templates get the date, the time of day, and the seconds that the zone is ahead of UTC.
 _NUMBERS = {

@@ -3,11 +3,11 @@
 from policycore.translation import casts, types, values
 from policycore.translation.calls import Call
 from policycore.translation.functions import moments, time_zones
-from policycore.translation.functions.moments import MICROS, SECOND, risky, using
+from policycore.translation.functions.moments import MICROS, SECOND, risky
 from policycore.translation.functions.time_operators import within_day
 from policycore.translation.registry import function
 from policycore.translation.types import BIGINT, TIMESTAMP
-from policycore.translation.values import Value, typed
+from policycore.translation.values import Value, typed, using
 
 _CLOCK = "hour: int, minute: int, second: decimal(16, 6)"
 _FIELDS = f"year: int, month: int, day: int, {_CLOCK}"

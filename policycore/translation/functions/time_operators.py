@@ -4,10 +4,10 @@ from policycore.translation import casts, types
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, NeedsTypes
 from policycore.translation.functions import intervals, moments, time_zones
-from policycore.translation.functions.moments import micros_of, near, risky, size, times, using
+from policycore.translation.functions.moments import micros_of, near, risky, size, times
 from policycore.translation.registry import function
 from policycore.translation.types import BIGINT, DATE, TIMESTAMP, TIMESTAMP_NTZ, VOID
-from policycore.translation.values import Value, typed
+from policycore.translation.values import Value, typed, using
 
 _INTERVALS = ("year_month", "day_time", "interval")
 _POINTS = (*types.MOMENTS, "time")
@@ -51,9 +51,7 @@ def divided(call: Call, left: Value, right: Value) -> Value:
 def _mismatch(call: Call, left: Value, right: Value) -> Value:
     if types.UNKNOWN in (left.type, right.type):
         raise NeedsTypes(call.name)
-    raise Mistake(
-        f"{call.name} does not take {str(left.type).upper()} and {str(right.type).upper()}"
-    )
+    raise Mistake(f"{call.name} does not take {left.type.shown} and {right.type.shown}")
 
 
 def _difference(left: Value, right: Value) -> Value | None:

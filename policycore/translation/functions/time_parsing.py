@@ -8,12 +8,11 @@ from policycore.translation import casts, types, untyped, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions import moments, time_patterns, time_text, time_zones
-from policycore.translation.functions.moments import using
 from policycore.translation.functions.time_patterns import Item, Letters
 from policycore.translation.functions.time_text import number
 from policycore.translation.registry import function
 from policycore.translation.types import BIGINT, DATE, STRING, TIME, TIMESTAMP, TIMESTAMP_NTZ, Type
-from policycore.translation.values import Value, typed
+from policycore.translation.values import Value, typed, using
 
 _RESULTS = {
     "to_date": DATE,
@@ -78,7 +77,7 @@ def convert_by_pattern(call: Call, v: Value, pattern: Value) -> Value:
         return _parsed(call, v, pattern, to)
     # Spark ignores the pattern, and would take a wall time for an instant or the other way round.
     if (v.type == TIMESTAMP_NTZ) != (to == TIMESTAMP_NTZ):
-        raise Untranslatable(f"{call.name} of a {str(v.type).upper()} and a pattern")
+        raise Untranslatable(f"{call.name} of a {v.type.shown} and a pattern")
     return casts.cast(v if to == TIMESTAMP_NTZ else casts.cast(v, TIMESTAMP), to)
 
 
@@ -95,7 +94,7 @@ def unix_timestamp(call: Call, v: Value = moments.NOW, pattern: Value = values.N
 
 def _as_string(call: Call, v: Value) -> Value:
     if v.type.parts:
-        raise Mistake(f"{call.name} does not take {str(v.type).upper()}")
+        raise Mistake(f"{call.name} does not take {v.type.shown}")
     return untyped.insisting(v, STRING) if v.type == types.UNKNOWN else casts.cast(v, STRING)
 
 

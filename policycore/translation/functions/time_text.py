@@ -7,10 +7,10 @@ from datetime import date, datetime, time
 from policycore.translation import casts, types, values
 from policycore.translation.errors import Untranslatable
 from policycore.translation.functions import moments, time_zones
-from policycore.translation.functions.moments import or_fail, using
+from policycore.translation.functions.moments import or_fail
 from policycore.translation.registry import converts
 from policycore.translation.types import BIGINT, DATE, STRING, TIMESTAMP, TIMESTAMP_NTZ, Type
-from policycore.translation.values import Value, typed
+from policycore.translation.values import Value, typed, using
 
 BLANKS = r"[\x00-\x20\x7f]*"
 

@@ -16,12 +16,11 @@ from policycore.translation.functions.moments import (
     risky,
     size,
     times,
-    using,
 )
 from policycore.translation.functions.time_operators import shifted
 from policycore.translation.registry import function
 from policycore.translation.types import BIGINT, DATE, DOUBLE, TIMESTAMP, TIMESTAMP_NTZ
-from policycore.translation.values import Value, typed
+from policycore.translation.values import Value, typed, using
 
 _TRUNCATED_TO = {"yyyy": "year", "yy": "year", "mon": "month", "mm": "month", "dd": "day"}
 _DAYS_SINCE = {
@@ -213,13 +212,10 @@ def window(_call: Call, v: Value, **lengths: Value) -> Value:
 
 def _length(text: Value) -> int:
     counted = interval_text.counts(str(text.constant))
-    if (
-        not counted
-        or counted.keys() & MONTHS
-        or not intervals.fits(sum(counted.values()), types.DAY_TIME)
-    ):
+    total = sum(counted.values())
+    if not counted or counted.keys() & MONTHS or not BIGINT.fits(total):
         raise Mistake(f"{quote(str(text.constant))} is no length of a window")
-    return sum(counted.values())
+    return total
 
 
 @function("window_time(window: struct)")

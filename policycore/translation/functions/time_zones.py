@@ -10,10 +10,10 @@ from datetime import UTC, datetime
 from policycore.translation import types, values
 from policycore.translation.calls import Call
 from policycore.translation.functions import moments
-from policycore.translation.functions.moments import near, risky, using
+from policycore.translation.functions.moments import near, risky
 from policycore.translation.registry import function
 from policycore.translation.types import TIMESTAMP, TIMESTAMP_NTZ
-from policycore.translation.values import Value, typed
+from policycore.translation.values import Value, typed, using
 
 # A region by the name that DuckDB knows it by, or else UTC and the seconds ahead of it.
 ZONE = types.struct([("region", types.STRING), ("ahead", types.BIGINT)])

@@ -108,4 +108,4 @@ class _Writer:
             return formats.written_decimal(key)
         if key.type.is_number or key.type in (STRING, types.BOOLEAN, types.VOID):
             return casts.cast(key, STRING)
-        raise Untranslatable(f"to_json of a map with keys of the type {str(key.type).upper()}")
+        raise Untranslatable(f"to_json of a map with keys of the type {key.type.shown}")

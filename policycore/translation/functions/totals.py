@@ -1,18 +1,51 @@
-"""The sums and averages that no template can give, besides those in core.py."""
+"""The sums and averages that have to look at a type. aggregates.toml has the rest."""
 
 from dataclasses import replace
 
 from policycore.translation import arithmetic, calls, casts, types, untyped, values
 from policycore.translation.calls import Call
 from policycore.translation.errors import Untranslatable
-from policycore.translation.functions import amounts, core
 from policycore.translation.registry import function
 from policycore.translation.types import MOST_DIGITS
 from policycore.translation.values import Risk, Value
 
-_WHOLE = types.decimal(MOST_DIGITS, 0)
 _SPARE_DIGITS = 10  # that Spark adds for a sum of decimals
 _HALF = "CAST('10000000000000000000' AS HUGEINT)"  # of the digits of a decimal
+
+
+@function("sum(v: I)", "sum(v: decimal)")
+def exact_sum(call: Call, v: Value) -> Value:
+    """Ten more digits are room for any number of rows that there can be."""
+    if v.type == types.BIGINT:
+        return casts.cast(call.aggregate("@sum({v})", types.decimal(MOST_DIGITS, 0), v=v), v.type)
+    if v.type.is_integer:
+        return call.aggregate("@sum({v})", types.BIGINT, v=v)
+    to = types.decimal(min(v.type.precision + _SPARE_DIGITS, MOST_DIGITS), v.type.scale)
+    if to.precision == v.type.precision + _SPARE_DIGITS:
+        return call.aggregate("@sum({v})", to, v=v)
+    # With mixed signs, whether a running total overflows would depend on the order of the rows.
+    gains, losses = (
+        call.aggregate(f"@sum({{v}}) FILTER (WHERE {{v}} {sign} 0)", to, Risk.ON_ROW, v=v)
+        for sign in (">=", "<")
+    )
+    return values.typed("coalesce({a} + {b}, {a}, {b})", to, a=gains, b=losses)
+
+
+@function("avg mean(v: decimal)")
+def exact_average(call: Call, v: Value) -> Value:
+    to, rows = _type_of_average(v), _rows(call, v)
+    fits = to.precision == v.type.precision + 4
+    return arithmetic.quotient(exact_sum(call, v), rows, to, fits)
+
+
+@function("stddev_samp stddev std(v: I)")
+def exact_deviation(call: Call, v: Value) -> Value:
+    """From exact sums, to which the order of the rows means nothing."""
+    if call.is_distinct or v.type == types.BIGINT:
+        return call.aggregate("@stddev_samp({v})", types.DOUBLE, Risk.ANY, v=v)
+    spread = "@count({v}) * @sum(CAST({v} AS BIGINT) * {v}) - @sum({v}) * @sum({v})"
+    variance = f"CAST({spread} AS DOUBLE) / @count({{v}}) / nullif(@count({{v}}) - 1, 0)"
+    return call.aggregate(f"sqrt({variance})", types.DOUBLE, v=v)
 
 
 @function("sum(v: unknown)")
@@ -32,24 +65,11 @@ def average_of_unknown_type(call: Call, v: Value) -> Value:
     return call.aggregate("@avg({v})", types.DOUBLE, Risk.ANY, v=number)
 
 
-@function(*amounts.for_intervals("sum try_sum avg mean try_avg(v: SPAN)"))
-def of_intervals(call: Call, v: Value) -> Value:
-    number, is_lenient = amounts.amount(v), call.name.startswith("try_")
-    total = call.aggregate("@sum({n})", _WHOLE, n=number)
-    span = amounts.of_amount(total, v.type, is_lenient)
-    if call.name.endswith("sum"):
-        return span
-    # It is the sum that must not overflow, so the average is taken from that.
-    fitting = values.typed("{n}", types.decimal(19, 0), n=amounts.amount(span))
-    mean = arithmetic.quotient(fitting, _rows(call, number), fitting.type, fits=True)
-    return amounts.of_amount(mean, amounts.widest(v.type), lenient=True)
-
-
 @function("try_sum(v: decimal)")
 def tried_sum(call: Call, v: Value) -> Value:
     """The two halves of the digits are summed apart, so that neither can overflow."""
     if v.type.precision + _SPARE_DIGITS <= MOST_DIGITS:
-        return core.exact_sum(call, v)
+        return exact_sum(call, v)
     to, digits = types.decimal(MOST_DIGITS, v.type.scale), arithmetic.unscaled(v, "HUGEINT")
     high, low = (
         call.aggregate(f"@sum({{n}} {sign} {_HALF})", types.UNKNOWN, n=digits)
@@ -61,7 +81,7 @@ def tried_sum(call: Call, v: Value) -> Value:
 
 @function("try_avg(v: decimal)")
 def tried_average(call: Call, v: Value) -> Value:
-    to = types.decimal(*(min(each + 4, MOST_DIGITS) for each in (v.type.precision, v.type.scale)))
+    to = _type_of_average(v)
     mean = arithmetic.quotient(tried_sum(call, v), _rows(call, v), to)
     return values.fill(f"TRY({mean.sql})", to)
 
@@ -78,3 +98,7 @@ def average_of_pairs(call: Call, y: Value, x: Value) -> Value:
 
 def _rows(call: Call, v: Value) -> Value:
     return call.aggregate("nullif(@count({v}), 0)", types.decimal(19, 0), v=v)
+
+
+def _type_of_average(v: Value) -> types.Type:
+    return types.decimal(*(min(each + 4, MOST_DIGITS) for each in (v.type.precision, v.type.scale)))

@@ -74,7 +74,7 @@ def _nested(node: Value, to: Type, lenient: bool) -> Value:
 def _scalar(node: Value, to: Type) -> Value:
     """NULL if it cannot be cast."""
     if not (to.is_number or to.name in ("string", "boolean", "binary", *types.MOMENTS)):
-        raise Untranslatable(f"a cast from VARIANT to {str(to).upper()}")
+        raise Untranslatable(f"a cast from VARIANT to {to.shown}")
     string = inline("substr(json_extract_string({node}, '$'), 2)", STRING, node=node)
     truth = inline("starts_with({node}, 't')", BOOLEAN, node=node)
     digits = inline("""trim({node}, '"|')""", STRING, node=node)
@@ -153,7 +153,7 @@ def _json(value: Value) -> Value:
             WHEN contains({v}, 'I') THEN replace({v}, 'Infinity', '1E999')
             WHEN contains({v}, 'E') THEN {v} ELSE {v} || 'E0' END"""
     else:  # JSON would lose its type
-        raise Untranslatable(f"a VARIANT that holds a {str(type_).upper()}")
+        raise Untranslatable(f"a VARIANT that holds a {type_.shown}")
     return within(template, STRING, casts.cast(value, STRING))
 
 
