@@ -233,7 +233,8 @@ def queries(rng):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_hidden_objects_change_no_answer(seed):
+def test_hidden_objects_change_no_answer(seed, monkeypatch):
+    monkeypatch.setattr(searching, "_MOST_REFUSALS", 1000 if seed % 2 else 3)
     rng = random.Random(seed)
     objects = list(
         {(f"c.s.{phrase(rng, '_')}", rng.choice(["TABLE", "VOLUME"])): 0 for _ in range(40)}

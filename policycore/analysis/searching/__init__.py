@@ -5,19 +5,22 @@ across the estate, so what the asker cannot see has no effect on what they find.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from policycore.analysis.searching.index import WEIGHTS, Index, Text, comments_of, index_of, texts
 from policycore.analysis.searching.words import Likeness, words_in
+from policycore.datalog.evaluator import Query, Slot
 from policycore.decision import requests, show
 from policycore.errors import RequestError
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
 
 _MOST_TERMS = 16
+_MOST_REFUSALS = 2_000
 _LONGEST_QUERY = 1_000  # characters; the rest is not read
 _FILLERS = frozenset("a an and are by for from in is of on or the to with".split())  # noqa: SIM905
 _EXACT_NAME = 1_000_000  # more than all the terms of a query can score
@@ -54,18 +57,43 @@ def search(
     terms = ([each for each in words if each not in _FILLERS] or words)[:_MOST_TERMS]
     if not terms:
         return []
-    index, refused = index_of(estate), set[str]()
-
-    def is_visible(name: str) -> bool:
-        if name not in refused and not show.may_describe(estate, name, asker, workspace):
-            refused.add(name)
-        return name not in refused
-
+    index, sieve = index_of(estate), _Sieve(estate, asker, workspace)
     for likenesses, scores in _attempts(index, terms):
-        ranked = _ranked(scores, _named_exactly(index, text))
-        if found := list(islice(filter(is_visible, ranked), min(limit, len(scores)))):
+        if found := sieve.best(scores, _named_exactly(index, text), limit):
             return [_match(estate, each, likenesses) for each in found]
     return []
+
+
+class _Sieve:
+    """Keeps what one asker may describe.
+
+    It asks the rules about one match after another, which is quickest for someone who sees much.
+    After many refusals it asks them once for all that the asker sees.
+    """
+
+    def __init__(self, estate: Estate, asker: str | None, workspace: str) -> None:
+        self._estate, self._asker, self._workspace = estate, asker, workspace
+        self._refusals = 0
+
+    def best(self, scores: Scores, bonuses: Scores, limit: int) -> list[str]:
+        if self._refusals < _MOST_REFUSALS:
+            found: list[str] = []
+            for name in _ranked(scores, bonuses):
+                if show.may_describe(self._estate, name, self._asker, self._workspace):
+                    found.append(name)
+                else:
+                    self._refusals += 1
+                if len(found) == limit or self._refusals == _MOST_REFUSALS:
+                    break
+            if self._refusals < _MOST_REFUSALS:
+                return found
+        seen = {name: scores[name] for name in scores.keys() & self._visible}
+        return list(islice(_ranked(seen, bonuses), min(limit, len(seen))))
+
+    @cached_property
+    def _visible(self) -> set[str]:
+        query = Query("may", (Slot.GIVEN, "DESCRIBE", Slot.OPEN, Slot.GIVEN, "serverless"))
+        return set(self._estate.evaluator.prepare(query)(self._asker, self._workspace))
 
 
 def _attempts(index: Index, terms: list[str]) -> Iterator[tuple[list[Likeness], Scores]]:
@@ -96,7 +124,7 @@ def _named_exactly(index: Index, text: str) -> Scores:
     }
 
 
-def _ranked(scores: Scores, bonuses: Mapping[str, int]) -> Iterator[str]:
+def _ranked(scores: Scores, bonuses: Scores) -> Iterator[str]:
     """The best first. Among equals the shorter name wins, as more of it was matched."""
     by_score = defaultdict(list)
     for name, score in scores.items():

@@ -29,6 +29,7 @@ WEIGHTS: dict[Field, int] = {
     "column comment": 110,
     "context": 1,
 }
+_GONE = (None, "DROPPED TABLE")
 _MOST_CHANGED = 1_000  # securables; with more, the whole index is built again
 
 
@@ -86,7 +87,7 @@ class _Postings:
         found: dict[Field, dict[str, list[str]]] = {field: defaultdict(list) for field in WEIGHTS}
         with collector_paused():
             for name in securables:
-                for text in texts(facts, name) if facts.kind(name) else ():
+                for text in texts(facts, name) if facts.kind(name) not in _GONE else ():
                     by_word = found[text.field]
                     for word in text.words:
                         if not (holders := by_word[word]) or holders[-1] is not name:
