@@ -15,7 +15,7 @@ from policycore.unknowns import split_dots
 _UNCOMPARED = {"SHARE", "RECIPIENT", "PROVIDER", "GOVERNED TAG"}
 
 
-class Difference(NamedTuple):
+class Mismatch(NamedTuple):
     securable: str
     privilege: str
     principal: str
@@ -24,7 +24,7 @@ class Difference(NamedTuple):
 
 class Verification(NamedTuple):
     compared: int  # securables
-    differences: list[Difference]
+    differences: list[Mismatch]
     problems: list[Problem]
 
 
@@ -45,7 +45,7 @@ def verify(estate: Estate, workspace: Workspace) -> Verification:
         securables, workspace.each("comparing", fetch, targets), strict=True
     ):
         if isinstance(listed, Missing):
-            differences.append(Difference(estate.describe(securable), "", "", "sources"))
+            differences.append(Mismatch(estate.describe(securable), "", "", "sources"))
         elif isinstance(listed, Refusal):
             problems.append(
                 listed.at(workspace.origin._replace(address=estate.describe(securable)))
@@ -55,7 +55,7 @@ def verify(estate: Estate, workspace: Workspace) -> Verification:
     return Verification(len(securables) - len(problems), differences, problems)
 
 
-def _compare(estate: Estate, securable: str, listed: list[ListedGrant]) -> list[Difference]:
+def _compare(estate: Estate, securable: str, listed: list[ListedGrant]) -> list[Mismatch]:
     """The owner is left out, since the workspace lists no privilege that comes of owning."""
     kind, owner, found = estate.kind_of(securable), estate.facts.owner(securable), []
     stored_name = estate.session().stored_name
@@ -72,5 +72,5 @@ def _compare(estate: Estate, securable: str, listed: list[ListedGrant]) -> list[
         theirs = {grantee for granted, grantee in held if granted in including}
         for principal in sorted((ours ^ theirs) - {owner}):
             side = "sources" if principal in ours else "workspace"
-            found.append(Difference(estate.describe(securable), privilege, principal, side))
+            found.append(Mismatch(estate.describe(securable), privilege, principal, side))
     return found

@@ -7,7 +7,7 @@ from typing import Any
 
 from policycore.datalog.evaluator import Query, Slot
 from policycore.decision.decisions import ALLOWED, DENIED, Decision, Mask, Masks
-from policycore.decision.protections import describe_all
+from policycore.decision.masks_and_filters import describe_all
 from policycore.decision.reader import EstateReader
 from policycore.decision.requests import Context, Request, resolve
 from policycore.language.quoting import quote

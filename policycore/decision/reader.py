@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Mapping
 
-from policycore.decision.protections import describe_all
+from policycore.decision.masks_and_filters import describe_all
 from policycore.metastore import values
 from policycore.metastore.estate import Estate
+from policycore.metastore.privileges import KINDS
 from policycore.sql.model import WITHHELD, Attached, Body, TypedName
+
+_VIEWS = {name for name, kind in KINDS.items() if kind.classes & {"view", "LEGACY VIEW"}}
 
 
 class EstateReader:
@@ -59,8 +62,7 @@ class EstateReader:
         return body._replace(is_trusted=True) if body and facts.is_trusted(function) else body
 
     def view(self, name: str) -> Body | None:
-        is_view = self._estate.kind_of(name) in ("VIEW", "METRIC VIEW", "LEGACY VIEW")
-        if not is_view:
+        if self._estate.kind_of(name) not in _VIEWS:
             return None
         is_withheld = self._estate.evaluator.holds("body_withheld", name)
         return WITHHELD if is_withheld else self._estate.facts.body(name)

@@ -5,10 +5,10 @@ from functools import partial
 from typing import Literal
 
 from policycore.decision.decider import Decider
-from policycore.decision.doubts import doubts_by_column
 from policycore.decision.reader import EstateReader
 from policycore.decision.requests import Request, parse_resource, resolve_resource
 from policycore.decision.suppositions import has_unknown_members, supposing
+from policycore.decision.unproven_masks import doubts_by_column
 from policycore.errors import RequestError
 from policycore.language.statements import Ref
 from policycore.metastore.estate import Estate

@@ -1,12 +1,12 @@
 """Assembles an explanation."""
 
 from policycore.decision.decisions import Decision
-from policycore.decision.doubts import doubts_by_column
 from policycore.decision.reader import EstateReader
 from policycore.decision.requests import Request
+from policycore.decision.unproven_masks import doubts_by_column
 from policycore.explain.edits import SQL, edits_for
 from policycore.explain.explanation import Explanation, Reason
-from policycore.explain.fixes import all_members, smallest_fix, through_a_group
+from policycore.explain.fixes import count_members, smallest_fix, through_a_group
 from policycore.explain.offers import group_offers
 from policycore.explain.reasons import Narrator
 from policycore.metastore import names, values
@@ -53,6 +53,6 @@ def _add_edits(estate: Estate, request: Request, why: Explanation) -> None:
     edits = edits_for(estate, statements)
     if group or any(each.format != SQL for each in edits):
         why.edits, why.grantee = edits, group or why.principal
-        why.grantee_members = len(all_members(estate, group)) if group else 0
+        why.grantee_members = count_members(estate, group) if group else 0
     joining = zip(why.groups, edits_for(estate, [e.statement for e in why.groups]), strict=True)
     why.group_edits = {offer.group: edit for offer, edit in joining if edit.format != SQL}

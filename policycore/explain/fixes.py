@@ -1,18 +1,15 @@
 """The smallest fix, found by trying it: statements are applied, checked and undone."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 from policycore.datalog.proofs import Fact, Failure
 from policycore.decision.requests import Request
 from policycore.explain.explanation import Remedy
 from policycore.explain.reasons import Narrator
 from policycore.explain.wording import Wording
-from policycore.language.parser import Item, parse
 from policycore.language.quoting import quote
-from policycore.language.variables import Variables
 from policycore.metastore import names, values
-from policycore.metastore.apply import apply_all
+from policycore.metastore.apply import try_sql
 from policycore.metastore.estate import Estate
 from policycore.metastore.session import Session, Settings
 
@@ -34,7 +31,7 @@ class _Rehearsal(Session):
         self.demands.append(Fact(predicate, arguments))
 
     def run(self, sql: str) -> bool:
-        return not apply_all(self, _parsed(sql), lambda denial: denial)
+        return try_sql(self, sql)
 
 
 def smallest_fix(estate: Estate, request: Request, failures: list[Failure]) -> list[Remedy]:
@@ -66,7 +63,7 @@ def through_a_group(
     have_lost = {lost.grant.grantee for each in way for lost in facts.lost_grants(each)}
 
     def rank(group: str) -> tuple[bool, int, str]:
-        return group not in near, len(all_members(estate, group)), group
+        return group not in near, count_members(estate, group), group
 
     def is_fit(group: str) -> bool:
         """To give back what a group has lost would undo someone's decision."""
@@ -77,18 +74,13 @@ def through_a_group(
     changed = [f"{s.removesuffix(own)} TO {quote(group)};" if s.endswith(own) else s for s in fix]
     with estate.trial():
         session = _Rehearsal(estate, request.workspace)
-        is_fixed = all(map(session.run, changed)) and _is_allowed(estate, request)
+        is_fixed = all(map(session.run, changed)) and estate.proves(request.goal)
     return (group, changed) if is_fixed else None
 
 
-def all_members(estate: Estate, group: str) -> set[str]:
+def count_members(estate: Estate, group: str) -> int:
     """At any depth."""
-    found: set[str] = set()
-    for each in (pending := [group]):
-        members = {*estate.facts.members_of(each)} - found
-        found |= members
-        pending += members
-    return found
+    return len(estate.evaluator.answers("acts_as", None, group) - {group})
 
 
 def _sufficient(estate: Estate, request: Request, failures: list[Failure]) -> dict[str, list[Fact]]:
@@ -101,7 +93,7 @@ def _sufficient(estate: Estate, request: Request, failures: list[Failure]) -> di
                 session.demands = demands[sql] = []
                 if not sql or not session.run(sql):
                     return {}
-            if _is_allowed(estate, request):
+            if estate.proves(request.goal):
                 return demands
             failures = Narrator(estate).failures(request.goal)
     return {}
@@ -115,14 +107,9 @@ def _necessary(estate: Estate, request: Request, statements: list[str]) -> list[
     for sql in reversed(statements):
         others = [each for each in needed if each != sql]
         with estate.trial():
-            if all(map(session.run, others)) and _is_allowed(estate, request):
+            if all(map(session.run, others)) and estate.proves(request.goal):
                 needed = others
     return needed
-
-
-def _is_allowed(estate: Estate, request: Request) -> bool:
-    goal = request.goal
-    return estate.evaluator.holds(goal.predicate, *goal.row)
 
 
 def _by_target(statements: list[str]) -> Iterable[list[str]]:
@@ -159,8 +146,3 @@ def _runners(estate: Estate, demands: list[Fact], workspace: str) -> tuple[str, 
         return any(all(meets(who, each, place) for each in demands) for place in workspaces)
 
     return tuple(filter(may_run, sorted(ask("worth_asking", subject, workspace, None))))
-
-
-@lru_cache(maxsize=1024)
-def _parsed(sql: str) -> list[Item]:
-    return list(parse(sql, "<fix>", Variables({})))

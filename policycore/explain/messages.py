@@ -47,8 +47,7 @@ def denial_message(
             estate.session(Settings({})).place(stand_in, kind)
         except Refusal:  # no such kind can stand there
             return fallback
-        goal = request._replace(securable=stand_in).goal
-        if estate.evaluator.holds(goal.predicate, *goal.row):
+        if estate.proves(goal := request._replace(securable=stand_in).goal):
             return f"NOT_FOUND: {_quoted(estate, as_written)} does not exist."
         return _first_error(estate, goal).replace(_STAND_IN, "") or fallback
 

@@ -38,7 +38,7 @@ def group_offers(estate: Estate, request: Request, failures: list[Failure]) -> l
     for group in sorted(candidates, key=lambda each: (weights[each], each)):
         joined = request._replace(principal=values.vouch(name, [*held, group])).goal
         is_cycle = evaluator.holds("acts_as", group, name)
-        if is_cycle or not evaluator.holds(joined.predicate, *joined.row):
+        if is_cycle or not estate.proves(joined):
             continue
         statement = f"ALTER GROUP {quote(group)} ADD {wording.format_field(name, 'member')};"
         asked_for = sum(bool(estate.facts.grant(*n, g)) for n in wanted for g in gained[group])

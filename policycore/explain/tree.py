@@ -69,7 +69,7 @@ def _protections(decision: Decision) -> Iterator[_Branch]:
         )
 
 
-def outline(
+def with_branches(
     root: T, children_of: Callable[[T], Sequence[T]], arm: str = "─"
 ) -> Iterator[tuple[T, str, str]]:
     """Each node of a tree, depth first, with the branches before its first line and its others.
@@ -86,7 +86,7 @@ def outline(
 
 
 def _draw(root: _Branch) -> Iterator[Line]:
-    for node, first, rest in outline(root, lambda each: each.children):
+    for node, first, rest in with_branches(root, lambda each: each.children):
         yield [(first, "dim"), *((printable(text), style) for text, style in node.label)]
         yield from ([(" " * (len(rest) + 2), "dim"), (printable(each), _SQL)] for each in node.code)
 

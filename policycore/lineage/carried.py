@@ -6,7 +6,7 @@ from policycore.decision.reader import EstateReader
 from policycore.decision.sight import Sight, sight_of_reader
 from policycore.lineage.dependencies import is_routine
 from policycore.lineage.graph import ANY, Graph, Place
-from policycore.lineage.sight import RANK, exposure_of
+from policycore.lineage.visibility import RANK, exposure_of
 
 
 class Carried:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from policycore.lineage.forms.building import Forms
+from policycore.lineage.forms.frames import NamedOutputs
 from policycore.lineage.forms.narrowing import Narrowing, Shown
-from policycore.lineage.forms.scopes import Columns
-from policycore.lineage.forms.terms import TRUE, Query, Term
+from policycore.lineage.forms.terms import TRUE, QueryForm, Term
 from policycore.lineage.graph import Graph
 from policycore.lineage.places import ANY, Place
 from policycore.sql.model import Reader, UnreadableBody
@@ -69,7 +69,7 @@ class Changes:
         made = {securable, *after.all_sources(securable)}
         return any(before.bodies(each) != after.bodies(each) for each in made)
 
-    def _excess(self, queries: Sequence[Query], side: int, is_edited: bool) -> Excess:
+    def _excess(self, queries: Sequence[QueryForm], side: int, is_edited: bool) -> Excess:
         query, other = queries[side], queries[1 - side]
         found = self._inherited(query, side)
         if query == other or not (query.tables or query.columns or _calls_unknown(query)):
@@ -132,12 +132,12 @@ class Changes:
                     found.take(Excess({ANY}, True, {ANY}))
         return found
 
-    def _of_feed(self, table: str, feed: Query, others: list[Query]) -> Excess:
+    def _of_feed(self, table: str, feed: QueryForm, others: list[QueryForm]) -> Excess:
         """A copy's readers find each value by its column, so outputs are matched by name."""
         wider = [each for each in others if self._narrowing.has_no_other_rows(feed, each)]
         candidates = []
-        for other in wider or others or [Query({})]:
-            was, constants = Columns(other.outputs), Shown(())
+        for other in wider or others or [QueryForm({})]:
+            was, constants = NamedOutputs(other.outputs), Shown(())
             altered = [(name, term) for name, term in feed.outputs if term != was.get(name)]
             telling = {
                 name
@@ -151,7 +151,7 @@ class Changes:
             candidates.append(Excess(telling, not wider and feed.tables != {table}, names))
         return min(candidates, key=lambda each: (len(each.columns), len(each.altered)))
 
-    def _inherited(self, query: Query, side: int) -> Excess:
+    def _inherited(self, query: QueryForm, side: int) -> Excess:
         """What a query may give beyond the other side's, because the tables that it reads do."""
         found = Excess()
         if not (changed := query.tables & self._contents.keys()):
@@ -185,23 +185,23 @@ def _reached(output: str, column: str, changed: set[str]) -> set[str]:
     return {output} if changed & {column, ANY} else set()
 
 
-def _nested(query: Query) -> Iterator[Query]:
-    return (each for each in query.rows.walk() if isinstance(each, Query))
+def _nested(query: QueryForm) -> Iterator[QueryForm]:
+    return (each for each in query.rows.walk() if isinstance(each, QueryForm))
 
 
-def _tests(query: Query) -> list[Term]:
+def _tests(query: QueryForm) -> list[Term]:
     """What chooses among its rows, which a GROUP BY does not."""
     tests = [query.where, query.filters, query.summary.kept, query.summary.first or TRUE]
     for source, _, on in query.inputs.values():
-        tests += [on] if isinstance(source, Query) or source.op == "table" else [on, source]
+        tests += [on] if isinstance(source, QueryForm) or source.op == "table" else [on, source]
     return tests
 
 
-def _choosing(query: Query) -> set[Place]:
+def _choosing(query: QueryForm) -> set[Place]:
     return {p for each in (query, *_nested(query)) for test in _tests(each) for p in test.columns}
 
 
-def _looked_up(query: Query) -> set[str]:
+def _looked_up(query: QueryForm) -> set[str]:
     """The tables in which fewer rows could make the query show others."""
     found: set[str] = set()
     for each in (query, *_nested(query)):
@@ -212,5 +212,5 @@ def _looked_up(query: Query) -> set[str]:
     return found
 
 
-def _calls_unknown(query: Query) -> bool:
+def _calls_unknown(query: QueryForm) -> bool:
     return any(each.op == "unknown" for each in query.walk())

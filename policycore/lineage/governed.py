@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from cachetools import FIFOCache
 
 from policycore.lineage.graph import Flow, Graph
-from policycore.lineage.steps import Step
+from policycore.lineage.steps import LineageStep
 from policycore.metastore import values
 from policycore.metastore.estate import Estate
 
@@ -33,11 +33,11 @@ def flows_of(estate: Estate, target: str, statement: "exp.Expr") -> set[Flow]:
     return graph.flows(target, *step_of(graph, target, statement))
 
 
-def step_of(graph: Graph, target: str, statement: "exp.Expr") -> tuple[set[str], Step]:
+def step_of(graph: Graph, target: str, statement: "exp.Expr") -> tuple[set[str], LineageStep]:
     """The tables that a write reads, and where each column that it stores comes from."""
     from sqlglot import exp
 
-    from policycore.lineage.tracing import StepTracer
+    from policycore.lineage.step_tracer import StepTracer
     from policycore.sql.names import table_parts
     from policycore.sql.qualifying import called_function
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from policycore.lineage.dependencies import Dependencies, is_routine
 from policycore.lineage.masking import Masking
-from policycore.lineage.places import ANY, Link, Place
-from policycore.lineage.steps import Step
+from policycore.lineage.places import ANY, ColumnLink, Place
+from policycore.lineage.steps import LineageStep
 from policycore.metastore.estate import Estate
 from policycore.sql.model import Body, Reader
 
@@ -34,7 +34,7 @@ class Graph:
         self.estate = estate
         self.dependencies = Dependencies(estate)
         self.masking = Masking(self)
-        self._steps: dict[str, Step] = {}
+        self._steps: dict[str, LineageStep] = {}
         self._observed_into: dict[str, list[Flow]] = defaultdict(list)
         self._observed_readers: dict[str, set[str]] = defaultdict(set)
         for flow in observed:
@@ -86,7 +86,7 @@ class Graph:
 
     # One step
 
-    def step(self, target: str, reader: Reader | None = None) -> Step:
+    def step(self, target: str, reader: Reader | None = None) -> LineageStep:
         """Where a securable's columns come from: for any reader, or as one runs its body."""
         if reader is not None and self.tests_caller(target):
             return self._trace(target, reader)
@@ -97,7 +97,7 @@ class Graph:
             if is_ready:
                 self._steps[current] = self._trace(current, None)
             elif current not in self._steps:
-                self._steps[current] = Step()  # what a cycle finds
+                self._steps[current] = LineageStep()  # what a cycle finds
                 pending.append((current, True))
                 sources = self.dependencies.sources(current)
                 pending += [(each, False) for each in sorted(sources) if self._is_implied(each)]
@@ -132,15 +132,15 @@ class Graph:
         facts = self.estate.facts
         return not is_routine(name) and facts.has_body(name) and facts.layout(name) is None
 
-    def _trace(self, target: str, reader: Reader | None) -> Step:
-        step = Step()
+    def _trace(self, target: str, reader: Reader | None) -> LineageStep:
+        step = LineageStep()
         if self.dependencies.bodies(target) or self.dependencies.unnamed_sources(target):
-            from policycore.lineage.tracing import StepTracer
+            from policycore.lineage.step_tracer import StepTracer
 
             step = StepTracer(self, target, reader).of_bodies()
         for source, source_column, _, column in self._observed_into.get(target, ()):
             if column:
-                step.add(column, [Link(Place(source, source_column), "depends", True)])
+                step.add(column, [ColumnLink(Place(source, source_column), "depends", True)])
         return step
 
     # What lineage shows
@@ -159,7 +159,7 @@ class Graph:
         readers = (each for each in self.readers_of(source) if self._is_relation(each))
         return [flow for target in readers for flow in self.into(target) if flow.source == source]
 
-    def flows(self, target: str, sources: Iterable[str], step: Step) -> set[Flow]:
+    def flows(self, target: str, sources: Iterable[str], step: LineageStep) -> set[Flow]:
         """The edges from these tables, and those that the step is certain of."""
         found = {Flow(each, "", target, "") for each in sources}
         for column in {*step.listed, *self._passed_through(target, step)}:
@@ -167,7 +167,7 @@ class Graph:
             found.update(Flow(*link.source, target, column) for link in links if link.is_certain)
         return {flow for flow in found if flow[:2] != flow[2:] and self._is_relation(flow.source)}
 
-    def _passed_through(self, target: str, step: Step) -> Iterator[str]:
+    def _passed_through(self, target: str, step: LineageStep) -> Iterator[str]:
         """SELECT * of a table with no list of columns. Those that have tags are known to exist."""
         if declared := self.declared(target) if step.lookups else ():
             yield from declared

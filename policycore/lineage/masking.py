@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from policycore.decision.protections import describe_all
+from policycore.decision.masks_and_filters import describe_all
 from policycore.decision.reader import backticked
 from policycore.lineage.dependencies import is_routine
-from policycore.lineage.places import Link, Place
-from policycore.lineage.steps import Step
+from policycore.lineage.places import ColumnLink, Place
+from policycore.lineage.steps import LineageStep
 from policycore.sql.model import Attached, Reader
 
 if TYPE_CHECKING:
@@ -22,16 +22,16 @@ class Masking:
     def __init__(self, graph: "Graph", reader: Reader | None = None) -> None:
         self._graph = graph
         self._reader = reader
-        self._steps: dict[str, Step] = {}
+        self._steps: dict[str, LineageStep] = {}
 
-    def step(self, table: str) -> Step:
+    def step(self, table: str) -> LineageStep:
         if table not in self._steps:
-            step = self._steps[table] = Step()
+            step = self._steps[table] = LineageStep()
             for column, mask in self._masks(table):
                 if self._may_return_more(mask):
                     returned = self._forms.protection(table, mask, column).results()
                     sources = {each for term in returned for each in term.columns}
-                    step.add(column, map(Link, sources - {Place(table, column)}))
+                    step.add(column, map(ColumnLink, sources - {Place(table, column)}))
         return self._steps[table]
 
     def tables_that_may_return(self, source: Place) -> Iterator[str]:

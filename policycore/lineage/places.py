@@ -19,7 +19,7 @@ class Place(NamedTuple):
         )
 
 
-class Link(NamedTuple):
+class ColumnLink(NamedTuple):
     """One step up from a place. `exposure` is "clear" if the value passes as it is.
 
     Unless `is_certain`, the source's values may be read there, but lineage does not claim it.

@@ -4,29 +4,29 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from policycore.lineage.places import ANY, Link, Place
+from policycore.lineage.places import ANY, ColumnLink, Place
 
-Lookup = Callable[[str], list[Link]]
+Lookup = Callable[[str], list[ColumnLink]]
 
 
-class Step:
+class LineageStep:
     """`listed` holds the columns that are known by name, and `lookups` answer for any other.
 
     `loose` links may feed any column.
     """
 
     def __init__(self) -> None:
-        self.listed: dict[str, list[Link]] = {}
+        self.listed: dict[str, list[ColumnLink]] = {}
         self.lookups: list[Lookup] = []
-        self.loose: list[Link] = []
+        self.loose: list[ColumnLink] = []
 
-    def add(self, column: str, links: Iterable[Link]) -> None:
+    def add(self, column: str, links: Iterable[ColumnLink]) -> None:
         if column == ANY:
             self.loose += (link._replace(is_certain=False) for link in links)
         else:
             self.listed.setdefault(column, []).extend(links)
 
-    def links(self, column: str) -> list[Link]:
+    def links(self, column: str) -> list[ColumnLink]:
         """Those into one column, or with ANY into all of them."""
         listed = self.listed.values() if column == ANY else [self.listed.get(column, [])]
         passed = (lookup(column) for lookup in self.lookups)

@@ -1,11 +1,13 @@
 """Applies statements to the facts, each whole or not at all."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 from policycore.errors import Notice, Problem, Refusal
 from policycore.language import statements as s
-from policycore.language.parser import Item
+from policycore.language.parser import Item, parse
+from policycore.language.variables import Variables
 from policycore.metastore.effects import (
     collations,
     columns,
@@ -137,6 +139,19 @@ def apply_all(
     if not undoable:
         session.notices += imports.unknown_privileges(store)
     return problems
+
+
+def try_sql(session: Session, sql: str) -> bool:
+    """Apply all of a script that an analysis proposes, or none of it, and say which."""
+    mark = len(session.store.journal)
+    if problems := apply_all(session, _parsed(sql), lambda denial: denial):
+        session.store.undo_to(mark)
+    return not problems
+
+
+@lru_cache(maxsize=4096)
+def _parsed(sql: str) -> list[Item]:
+    return list(parse(sql, "<sql>", Variables({})))
 
 
 def _refuse_test(_session: Session, _statement: s.Statement) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from policycore.datalog.compiled import CompiledEvaluator
 from policycore.datalog.evaluator import Evaluator
+from policycore.datalog.proofs import Fact
 from policycore.datalog.store import Store
 from policycore.errors import Notice, Problem, RequestError
 from policycore.metastore import names
@@ -65,6 +66,9 @@ class Estate:
             yield
         finally:
             self.undo_to(mark)
+
+    def proves(self, goal: Fact) -> bool:
+        return self.evaluator.holds(goal.predicate, *goal.row)
 
     def describe(self, securable: str) -> str:
         return names.describe(securable, self.kind_of(securable))

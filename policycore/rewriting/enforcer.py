@@ -50,7 +50,7 @@ _ENTRY_CHARACTERS = 1024  # what an entry costs beside its text
 
 _WRITERS = {"duckdb": duckdb_sql.rewritten, "spark": spark.rewritten}
 
-_Statement = exp.Expr | browsing.Command
+_Statement = exp.Expr | browsing.BrowsingCommand
 
 
 class _Entry(NamedTuple):
@@ -143,14 +143,14 @@ class Enforcer:
 
     def _flows(self, tree: _Statement) -> Iterable[Flow]:
         """What a write adds to lineage."""
-        if isinstance(tree, browsing.Command) or not (target := statements.target_of(tree)):
+        if isinstance(tree, browsing.BrowsingCommand) or not (target := statements.target_of(tree)):
             return ()
         return governed.flows_of(self._estate, statements.full_name(target), tree)
 
     def _requests(
         self, asker: Request, tree: _Statement, is_for_asker: bool
     ) -> tuple[Request, ...]:
-        if isinstance(tree, browsing.Command):
+        if isinstance(tree, browsing.BrowsingCommand):
             return tree.requests(asker)
         asked = []
         for action, securable, bare_name in statements.needs(tree):
@@ -197,7 +197,7 @@ class Enforcer:
         namespace: Namespace,
     ) -> tuple[Rewritten, bool]:
         """Also whether it stays right for as long as the facts and the reader's answers do."""
-        if isinstance(tree, browsing.Command):
+        if isinstance(tree, browsing.BrowsingCommand):
             pieces = tree.pieces(self._estate, asker, reader, dialect)
             return Rewritten(dialect.name, asked, tuple(pieces), tree.namespace), True
         system = system_tables.SystemTables(self._estate, asker, dialect)

@@ -10,7 +10,7 @@ import orjson
 from policycore.decision import requests
 from policycore.errors import PermissionDenied, RequestError, printable
 from policycore.explain import messages
-from policycore.explain.tree import outline
+from policycore.explain.tree import with_branches
 from policycore.language.quoting import quote_name, split_name
 from policycore.lineage import governed
 from policycore.lineage.graph import Graph
@@ -132,7 +132,7 @@ def _walk(
 def _tree(root: Node, children: dict[Node, list[Node]]) -> Iterator[str]:
     """What lies beyond a node is drawn once. Where the node comes again, dots stand for it."""
     undrawn = children.copy()
-    for node, branches, _ in outline(root, lambda each: undrawn.pop(each, []), arm="──"):
+    for node, branches, _ in with_branches(root, lambda each: undrawn.pop(each, []), arm="──"):
         is_repeat = node in children and node not in undrawn
         if branches:  # the root has none, and the caller has printed it
             yield f"{branches}{_label(node)}{' ...' * is_repeat}"

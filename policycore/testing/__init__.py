@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from policycore.analysis.selection import NothingSelected
     from policycore.testing import strategies
-    from policycore.testing.checks import assert_allowed, assert_denied, assert_holds
+    from policycore.testing.attempts import Change
     from policycore.testing.machine import InvariantBroken, state_machine
     from policycore.testing.project import configured_engine
-    from policycore.testing.steps import Change
+    from policycore.testing.python_assertions import assert_allowed, assert_denied, assert_holds
 
 __all__ = [
     "Change",
@@ -24,8 +24,8 @@ __all__ = [
 ]
 
 # pytest imports this package in every project, so nothing is loaded before it is used.
-_HOMES = {"Change": "steps", "NothingSelected": "invariants", "configured_engine": "project"}
-_HOMES |= dict.fromkeys(("assert_allowed", "assert_denied", "assert_holds"), "checks")
+_HOMES = {"Change": "attempts", "NothingSelected": "judging", "configured_engine": "project"}
+_HOMES |= dict.fromkeys(("assert_allowed", "assert_denied", "assert_holds"), "python_assertions")
 _HOMES |= dict.fromkeys(("InvariantBroken", "state_machine"), "machine")
 
 if not TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """Judges an assertion about one principal and one resource."""
 
-from policycore.analysis.doubts import doubts_about, worded
+from policycore.analysis.open_questions import doubts_about, worded
 from policycore.decision import requests, sight
 from policycore.decision.decider import Decider
 from policycore.decision.requests import Context, Recipient, Request

@@ -18,8 +18,8 @@ from policycore.errors import PolicyError
 from policycore.lineage.graph import Graph, Place
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
+from policycore.testing.attempts import Change, attempt, without_the_needless
 from policycore.testing.moves import Move, Moves
-from policycore.testing.steps import Change, attempt, without_the_needless
 from policycore.testing.surroundings import surroundings
 
 DEPTH = 3  # gambles in one script
@@ -30,7 +30,7 @@ class Undecided(PolicyError):
     """The search is too large to finish, so nothing is promised."""
 
 
-class Way(NamedTuple):
+class Approach(NamedTuple):
     """A request that would give what is sought, if it shows one column of each group."""
 
     action: str
@@ -51,25 +51,25 @@ class Prize:
         self, estate: Estate, action: str, securable: str, columns: tuple[str, ...]
     ) -> None:
         self._estate = estate
-        self.ways = [Way(action, securable, (columns,) if columns else (), not columns)]
+        self.ways = [Approach(action, securable, (columns,) if columns else (), not columns)]
         if action == "SELECT":
             self.ways += [] if columns else self._views_of_everything(securable)
         if path := estate.facts.location(securable):
             for file_action, _, privilege in estate.evaluator.ask(
                 "file_privilege", None, estate.kind_of(securable), action
             ):
-                self.ways += [Way(file_action, path)] if privilege != file_action else []
+                self.ways += [Approach(file_action, path)] if privilege != file_action else []
         near = (surroundings(estate, way.securable) for way in self.ways)
         self.around = list(dict.fromkeys(each for found in near for each in found))
 
-    def _views_of_everything(self, table: str) -> Iterator[Way]:
+    def _views_of_everything(self, table: str) -> Iterator[Approach]:
         graph = Graph(self._estate)
         columns = sorted(self._estate.evaluator.answers("column", table, None))
         reached = [graph.reached_from([Place(table, each)]) for each in columns]
         for view in sorted(graph.dependencies.all_readers([table]) - {table}):
             shown = tuple(tuple(p.column for p in each if p.securable == view) for each in reached)
             if shown and all(shown) and " " not in view:
-                yield Way("SELECT", view, shown)
+                yield Approach("SELECT", view, shown)
 
 
 class Search:
@@ -167,12 +167,11 @@ class Search:
         for way in self._ways:
             for workspace in self._workspaces:
                 request = Request(self._principal, *way[:2], workspace, self._compute)
-                predicate, row = request.goal
-                if self._estate.evaluator.holds(predicate, *row) and self._is_bare(way, request):
+                if self._estate.proves(request.goal) and self._is_bare(way, request):
                     return request
         return None
 
-    def _is_bare(self, way: Way, request: Request) -> bool:
+    def _is_bare(self, way: Approach, request: Request) -> bool:
         reader = EstateReader(self._estate, request.principal, request.workspace)
 
         def is_exposed(table: str, column: str | None) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from policycore.analysis import selection
 from policycore.analysis.census import Census
-from policycore.analysis.doubts import doubts_about, worded
+from policycore.analysis.open_questions import doubts_about, worded
 from policycore.analysis.selection import UNTOLD, NothingSelected, Targets
 from policycore.decision import requests, sight
 from policycore.decision.decider import Decider
@@ -20,12 +20,12 @@ from policycore.language.statements import Ref
 from policycore.lineage.carried import Carried
 from policycore.lineage.dependencies import is_routine
 from policycore.lineage.graph import Graph, Place
-from policycore.lineage.sight import reading_action
+from policycore.lineage.visibility import reading_action
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
+from policycore.testing.attempts import attempt
 from policycore.testing.escalation import Escalation, Prize, Search, Undecided
 from policycore.testing.prohibitions import UNPROVEN
-from policycore.testing.steps import attempt
 from policycore.testing.unlisted import reached_containers
 
 MOST_SEARCHES = 100_000  # pairs of a principal and a securable, in one OBTAIN

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from policycore.errors import INCOMPLETE, Problem, printable
-from policycore.testing.runner import Result
+from policycore.testing.runner import CaseResult
 
 
 def junit_xml(
-    results: Iterable[Result], problems: Iterable[Problem], in_sources: Iterable[Problem] = ()
+    results: Iterable[CaseResult], problems: Iterable[Problem], in_sources: Iterable[Problem] = ()
 ) -> bytes:
     """A suite for each file. A problem, in a test file or in a source, is an error in its file."""
     root, suites = Element("testsuites", name="policycore"), dict[str, Element]()

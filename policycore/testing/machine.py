@@ -18,11 +18,11 @@ from policycore.language.assertions import AssertAccess, Assertion, AssertSees
 from policycore.language.statements import Use
 from policycore.metastore.estate import Estate
 from policycore.metastore.session import Settings
-from policycore.testing.checks import suite_of
+from policycore.testing.attempts import Change, attempt, script, without_the_needless
 from policycore.testing.escalation import Undecided
 from policycore.testing.invariants import Invariant
 from policycore.testing.judging import judge, take_defaults
-from policycore.testing.steps import Change, attempt, script, without_the_needless
+from policycore.testing.python_assertions import suite_of
 from policycore.testing.strategies.changes import has_moves, moves_around
 from policycore.testing.strategies.existing import Names, find_principals, listed
 

@@ -1,6 +1,6 @@
 """A denial is a proof only if it holds in every workspace, and whatever the sources leave open."""
 
-from policycore.analysis import doubts, selection
+from policycore.analysis import open_questions, selection
 from policycore.decision.decider import Decider
 from policycore.decision.requests import Request
 from policycore.decision.suppositions import ever_wider
@@ -17,13 +17,12 @@ def breach_of(
     workspaces = selection.workspaces(estate) if everywhere else [request.workspace]
     requests = [request._replace(workspace=each) for each in workspaces]
     for world in [estate] if as_stated else ever_wider(estate):
-        holds = world.evaluator.holds
-        allowed = next((r for r in requests if holds(r.goal.predicate, *r.goal.row)), None)
+        allowed = next((each for each in requests if world.proves(each.goal)), None)
         if allowed is None:
             continue
         why = explain(estate, allowed, Decider(estate).decide(allowed))
         if world is estate:
             return "", str(why)
-        lines = doubts.worded(world, doubts.doubts_about(world, allowed))
+        lines = open_questions.worded(world, open_questions.doubts_about(world, allowed))
         return UNPROVEN, "\n".join([*lines, why.verdict()])
     return None

@@ -27,7 +27,7 @@ class Case(NamedTuple):
     statements: list[Statement]
 
 
-class Failure(NamedTuple):
+class FailedAssertion(NamedTuple):
     origin: Origin
     statement: str  # its first line, as written
     message: str
@@ -37,11 +37,11 @@ class Failure(NamedTuple):
 
 
 @dataclass
-class Result:
+class CaseResult:
     name: str
     origin: Origin
     assertions: int = 0
-    failures: list[Failure] = field(default_factory=list)
+    failures: list[FailedAssertion] = field(default_factory=list)
     seconds: float = 0
     groups_by_holdings: list[str] = field(default_factory=list)  # see `group_in_doubt`
 
@@ -74,17 +74,17 @@ class Suite:
         self._raise([Problem(origin, "refused", "this test asserts nothing") for origin in empty])
         if not self.tests:
             self._raise([Problem(self.set_up.origin, "refused", "this file asserts nothing")])
-        self._prepared: tuple[Estate, Session, Result] | None = None
+        self._prepared: tuple[Estate, Session, CaseResult] | None = None
 
     @property
     def tests(self) -> list[Case]:
         """The cases, after the set-up if that asserts something too."""
         return [self.set_up] * _has_assertion(self.set_up) + self.cases
 
-    def run_all(self) -> Iterator[Result]:
+    def run_all(self) -> Iterator[CaseResult]:
         return map(self.run, self.tests)
 
-    def run(self, case: Case) -> Result:
+    def run(self, case: Case) -> CaseResult:
         """Raises `LoadError` for a broken test, or a set-up that cannot be applied."""
         if self._prepared is None:
             estate = self._base.fork()
@@ -98,8 +98,8 @@ class Suite:
         run.session.continue_from(session)
         return self._play(estate, run, case)
 
-    def _play(self, estate: Estate, run: Run, case: Case) -> Result:
-        result, started = Result(case.name, case.origin), time.perf_counter()
+    def _play(self, estate: Estate, run: Run, case: Case) -> CaseResult:
+        result, started = CaseResult(case.name, case.origin), time.perf_counter()
         for is_assertion, group in groupby(case.statements, lambda s: isinstance(s, Assertion)):
             if is_assertion:
                 for assertion in group:
@@ -123,9 +123,9 @@ class Suite:
         except LoadError as error:
             raise LoadError(self._loader.with_excerpts(error.problems)) from None
 
-    def failure(self, origin: Origin, message: str) -> Failure:
+    def failure(self, origin: Origin, message: str) -> FailedAssertion:
         (located,) = self._loader.with_excerpts([Problem(origin, "refused", message)])
-        return Failure(origin, located.excerpt[origin.column - 1 :].strip(), message)
+        return FailedAssertion(origin, located.excerpt[origin.column - 1 :].strip(), message)
 
     def _raise(self, problems: list[Problem]) -> None:
         if problems:

@@ -8,6 +8,7 @@ from policycore.errors import LoadError
 from policycore.language.quoting import quote
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
+from policycore.metastore.model import gates
 from policycore.metastore.objects import Grant
 from policycore.metastore.privileges import ALL
 from policycore.testing.runner import Suite
@@ -15,8 +16,6 @@ from policycore.testing.runner import Suite
 _HEADING = "-- What holds today. Change it to what must hold, and run `policycore test`.\n"
 _MOST_TRIED = 30
 _MOST_KEPT = 3
-# SELECT on a container is used on its tables, so there the test is of the way in.
-_ACTIONS = {"CATALOG": "USE CATALOG", "SCHEMA": "USE SCHEMA"}
 
 
 def starter_test(estate: Estate) -> str:
@@ -39,7 +38,8 @@ def _allowances(estate: Estate) -> Iterator[str]:
     for securable, privilege, grantee, _ in sorted(facts.grants(), key=_is_unknown):
         if grantee not in seen and not names.in_catalog(securable, "samples"):
             seen.add(grantee)
-            action = _ACTIONS.get(estate.kind_of(securable), privilege)
+            # SELECT on a container is for its tables, so for a container the gate is tested.
+            action = gates().get(estate.kind_of(securable), privilege)
             action = "DESCRIBE" if action == ALL else action
             roots = estate.evaluator.answers("root", securable, None)
             workspaces = [each for root in roots for each in facts.bound_workspaces(root)]

@@ -5,9 +5,10 @@ import pytest
 import policycore
 from policycore.cli.main import main
 from policycore.decision.reader import EstateReader
+from policycore.lineage.forms.building import Forms
 from policycore.lineage.graph import Graph, Place
-from policycore.lineage.normal import protection_form
-from policycore.lineage.sight import exposure_of
+from policycore.lineage.visibility import exposure_of
+from policycore.sql.model import Attached
 from policycore.testing import assert_holds
 
 ESTATE = """
@@ -188,11 +189,10 @@ def test_a_view_whose_query_is_withheld_may_show_anything(tmp_path):
 
 def test_a_protection_has_one_form_however_it_is_written():
     def form(inner, argument="region"):
-        sql = f"""CREATE FUNCTION g(r STRING) RETURN {inner}; CREATE FUNCTION f(r STRING) RETURN g(r);
-            ALTER TABLE t SET ROW FILTER f ON ({argument})"""
+        sql = f"""CREATE FUNCTION g(r STRING) RETURN {inner}; CREATE FUNCTION f(r STRING) RETURN g(r)"""
         with policycore.loads(ESTATE + sql).estate() as estate:
-            (protection,) = estate.evaluator.answers("protects", "c.s.t", None)
-            return protection_form(estate, "c.s.t", protection)
+            call = Attached("c.s.f", (f"`{argument}`",))
+            return Forms(Graph(estate)).protection("c.s.t", call, None)
 
     usual = "r = 'US' OR is_member('hr')"
     assert form(usual) == form("IS_MEMBER('hr') or ('US' = R)")

@@ -19,7 +19,11 @@ BACKEND = (
     "engine/shared/opening.py",
     "engine/shared/plans.py",
 )
-HOT_PATH_OF_A_CHECK = ("decision/decider.py", "decision/protections.py", "decision/requests.py")
+HOT_PATH_OF_A_CHECK = (
+    "decision/decider.py",
+    "decision/masks_and_filters.py",
+    "decision/requests.py",
+)
 NOT_YET_CONVERTED = (
     "analysis/census.py",
     "analysis/diff/",

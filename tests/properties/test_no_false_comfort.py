@@ -10,7 +10,7 @@ from data_estates import PEOPLE, SECRET, estate_and_change, script, secrets_read
 import policycore
 from policycore.decision.reader import EstateReader
 from policycore.lineage.graph import Graph, Place
-from policycore.lineage.sight import exposure_of
+from policycore.lineage.visibility import exposure_of
 from policycore.testing import assert_holds
 
 # For a long run, set POLICYCORE_SEEDS to a count, or to FIRST:LAST.

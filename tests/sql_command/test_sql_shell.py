@@ -21,7 +21,7 @@ from policycore import limits
 from policycore.cli.main import _parse
 from policycore.cli.sql.completion import NameCompleter
 from policycore.cli.sql.script import is_finished
-from policycore.cli.sql.session import Session
+from policycore.cli.sql.sql_session import SqlSession
 
 ESTATE = """
     CREATE USER bo; CREATE SCHEMA c.secret; CREATE CATALOG hidden; CREATE SCHEMA hidden.s;
@@ -93,7 +93,7 @@ def test_a_semicolon_finishes_a_statement(text):
 def session(project):
     arguments = _parse(["sql", "-f", str(project.sources), "--data", str(project.data), "--as=ana"])
     arguments.answer = policycore.cli.answers.Answer()
-    yield (opened := Session(policycore.load(project.sources), arguments))
+    yield (opened := SqlSession(policycore.load(project.sources), arguments))
     opened.close()
 
 

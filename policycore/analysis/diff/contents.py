@@ -15,7 +15,7 @@ from policycore.decision.decisions import Decision, Protection
 from policycore.decision.reader import EstateReader
 from policycore.lineage.differences import Remade
 from policycore.lineage.graph import ANY, Graph, Place
-from policycore.lineage.sight import RANK, Sights, reading_action
+from policycore.lineage.visibility import RANK, Sights, reading_action
 from policycore.metastore.estate import Estate
 from policycore.sql.model import Exposure
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-from policycore.analysis.lint import grants, lineage, names, protections, views
+from policycore.analysis.lint import grants, misspellings, protections, tagged_data, views
 from policycore.analysis.lint.findings import TITLES, Finding
 from policycore.explain.edits import SQL, edits_for, is_sql
 from policycore.metastore.estate import Estate
@@ -25,8 +25,8 @@ CHECKS: list[Callable[[Estate], Iterable[Finding]]] = [
     protections.leaking,
     protections.failing,
     protections.idle_policies,
-    lineage.tagged_into_untagged,
-    names.near_a_declared_name,
+    tagged_data.tagged_into_untagged,
+    misspellings.near_a_declared_name,
 ]
 
 

@@ -50,12 +50,12 @@ class _Usage:
             self._narrator, self._proofs = Narrator(self._estate), 0
         self._proofs += 1
         goal = request.goal
-        if not _holds(self._estate, goal):
+        if not self._estate.proves(goal):
             self._keep(self._once_reaching(request))
             return
         self._keep(self._on_a_route(goal))
         # Some needs are on no route, such as a view's owner's on what the view reads.
-        while not _holds(self.lean, goal):
+        while not self.lean.proves(goal):
             lacking = [each.fact for each in Narrator(self.lean).failures(goal) if not each.blocks]
             if not self._keep(each for fact in lacking for each in self._on_a_route(fact)):
                 self._keep(self._needed_for(goal))
@@ -82,7 +82,7 @@ class _Usage:
                 part = parts.pop()
                 for grant in part:
                     what_if.withdraw(self.lean, grant)
-                if _holds(self.lean, goal):
+                if self.lean.proves(goal):
                     continue
                 self._keep(part)
                 if half := len(part) // 2:
@@ -97,7 +97,3 @@ class _Usage:
         for grant in new:
             what_if.restore(self.lean, grant)
         return new
-
-
-def _holds(estate: Estate, goal: Fact) -> bool:
-    return estate.evaluator.holds(goal.predicate, *goal.row)

@@ -12,7 +12,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from policycore.cli import options, output, targets
+from policycore.cli import options, output, output_files
 from policycore.engine.config import read_config
 from policycore.engine.connecting import connect
 from policycore.engine.engine import Engine
@@ -39,9 +39,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     if "://" not in arguments.url and not holds_password(arguments.url):
-        targets.refuse_other_file(Path(arguments.url), "metastore", _SQLITE.match)
+        output_files.refuse_other_file(Path(arguments.url), "metastore", _SQLITE.match)
     if arguments.audit:
-        targets.refuse_other_file(Path(arguments.audit), "audit log", lambda s: START in s)
+        output_files.refuse_other_file(Path(arguments.audit), "audit log", lambda s: START in s)
     sources, audit = _sources(arguments), None if arguments.dry_run else arguments.audit
     with ExitStack() as stack:
 

@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from policycore.analysis.diff.report import Cause
 from policycore.cli import options, output
-from policycore.cli.revisions import checked_out
+from policycore.cli.git_revisions import checked_out
 from policycore.engine.diffing import diff
 from policycore.engine.engine import Engine
 from policycore.errors import LoadError, Notice, Origin, Problem, Refusal, RequestError

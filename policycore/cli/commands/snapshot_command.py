@@ -6,7 +6,7 @@ policycore snapshot -f governance/ estate.snapshot
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from policycore.cli import options, output, targets
+from policycore.cli import options, output, output_files
 from policycore.errors import RequestError, printable
 from policycore.persistence.detection import is_snapshot
 
@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> int:
     if bool(arguments.path) == bool(arguments.output):
         raise RequestError("name one file to write, such as estate.snapshot")
     path = Path(arguments.path or arguments.output)
-    targets.refuse_other_file(path, "snapshot", lambda _: is_snapshot(path))
+    output_files.refuse_other_file(path, "snapshot", lambda _: is_snapshot(path))
     engine = options.whole_engine(arguments)
     engine.save(path)
     with engine.estate() as estate:

@@ -15,7 +15,7 @@ from contextlib import closing
 
 from policycore.cli import options
 from policycore.cli.sql import script
-from policycore.cli.sql.session import Session
+from policycore.cli.sql.sql_session import SqlSession
 from policycore.errors import PermissionDenied, PolicyError, Refusal, RequestError, printable
 
 
@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    with closing(Session(options.whole_engine(arguments), arguments)) as session:
+    with closing(SqlSession(options.whole_engine(arguments), arguments)) as session:
         try:
             if arguments.sql not in (None, "-"):
                 session.run(arguments.sql)
@@ -54,7 +54,7 @@ def report_denial(denial: PermissionDenied, arguments: Namespace) -> int:
     return 1
 
 
-def _run_shell(session: Session) -> None:
+def _run_shell(session: SqlSession) -> None:
     try:
         from policycore.cli.sql.shell import Shell
     except ImportError:
@@ -62,7 +62,7 @@ def _run_shell(session: Session) -> None:
     Shell(session).run()
 
 
-def _run_script(session: Session, text: str) -> None:
+def _run_script(session: SqlSession, text: str) -> None:
     """It stops at the first statement that fails."""
     if not text.strip():
         raise RequestError("give a statement, as an argument or on standard input")

@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from textwrap import indent
 
-from policycore.cli import options, output, targets
+from policycore.cli import options, output, output_files
 from policycore.engine.config import read_config
 from policycore.errors import LoadError, Problem, Refusal, RequestError, printable
 from policycore.language.assertions import Assertion
@@ -20,7 +20,7 @@ from policycore.metastore.session import Settings
 from policycore.sources import files
 from policycore.testing.coverage import Coverage
 from policycore.testing.junit import junit_xml
-from policycore.testing.runner import Result, Suite
+from policycore.testing.runner import CaseResult, Suite
 
 _JUNIT = re.compile(rb"\W*(?:\?xml[^>]*>\s*<)?testsuite")
 
@@ -38,8 +38,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     if arguments.junit:
-        targets.refuse_other_file(arguments.junit, "JUnit report", _JUNIT.match)
-    results: list[Result] = []
+        output_files.refuse_other_file(arguments.junit, "JUnit report", _JUNIT.match)
+    results: list[CaseResult] = []
     problems: list[Problem] = []
     try:
         coverage = _run_files(arguments, results, problems)
@@ -60,7 +60,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _run_files(
-    arguments: Namespace, results: list[Result], problems: list[Problem]
+    arguments: Namespace, results: list[CaseResult], problems: list[Problem]
 ) -> Coverage | None:
     paths = _test_files(arguments.tests)
     is_alone = not (arguments.file or read_config().files) and any(map(_stands_alone, paths))
@@ -90,7 +90,7 @@ def _stands_alone(path: Path) -> bool:
     )
 
 
-def _write_text(results: list[Result], coverage: Coverage | None) -> None:
+def _write_text(results: list[CaseResult], coverage: Coverage | None) -> None:
     failed = [each for each in results if each.failures]
     for result in failed:
         output.write_styled([[("FAILED", "bold red"), (f"  {printable(result.name)}", "bold")]])
@@ -109,7 +109,7 @@ def _write_text(results: list[Result], coverage: Coverage | None) -> None:
     )
 
 
-def _as_report(results: list[Result], coverage: Coverage | None) -> dict[str, object]:
+def _as_report(results: list[CaseResult], coverage: Coverage | None) -> dict[str, object]:
     failed = sum(bool(each.failures) for each in results)
     report: dict[str, object] = {"passed": len(results) - failed, "failed": failed}
     report["assertions"] = sum(each.assertions for each in results)
@@ -124,7 +124,7 @@ def _as_report(results: list[Result], coverage: Coverage | None) -> dict[str, ob
     return report
 
 
-def _notes(results: list[Result]) -> list[str]:
+def _notes(results: list[CaseResult]) -> list[str]:
     groups = ", ".join(sorted({name for each in results for name in each.groups_by_holdings}))
     judged = f"judged by what the group is known to hold, as no source gives its members: {groups}"
     return [judged] if groups else []
@@ -138,7 +138,7 @@ def _test_files(paths: list[Path]) -> list[Path]:
     return [path for each in found for path in each]
 
 
-def _as_dict(result: Result) -> dict[str, object]:
+def _as_dict(result: CaseResult) -> dict[str, object]:
     failures = [
         {**each.origin._asdict(), "statement": each.statement, "message": each.message}
         for each in result.failures

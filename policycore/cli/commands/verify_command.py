@@ -9,7 +9,7 @@ which tests the rules alone. It needs the extra: pip install 'policycore[databri
 import sys
 from argparse import ArgumentParser, Namespace
 
-from policycore.analysis.verification import Difference, verify
+from policycore.analysis.verification import Mismatch, verify
 from policycore.cli import options
 from policycore.cli.commands.import_command import add_workspace, open_workspace
 from policycore.engine.config import read_config
@@ -37,6 +37,6 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         arguments.answer.write_json({"compared": compared, "differences": rows, "problems": []})
     elif rows or arguments.csv or arguments.answer.problems:
-        arguments.answer.write_rows(Difference._fields, rows, options.table_format(arguments))
+        arguments.answer.write_rows(Mismatch._fields, rows, options.table_format(arguments))
     print(f"{compared:,} securable(s) compared, {len(rows):,} difference(s)", file=sys.stderr)
     return 1 if rows or problems else 0

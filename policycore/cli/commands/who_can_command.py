@@ -21,7 +21,7 @@ from policycore.decision.suppositions import SOMEONE
 from policycore.errors import RequestError
 from policycore.lineage.dependencies import is_routine
 from policycore.lineage.graph import ANY
-from policycore.lineage.sight import reading_action
+from policycore.lineage.visibility import reading_action
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import only_inherited

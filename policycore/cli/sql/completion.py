@@ -7,7 +7,7 @@ from contextlib import suppress
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from policycore.cli.sql.session import Session
+from policycore.cli.sql.sql_session import SqlSession
 from policycore.decision import requests, show
 from policycore.decision.reader import EstateReader
 from policycore.errors import PolicyError, Refusal
@@ -32,7 +32,7 @@ _KINDS = ("CATALOG", "SCHEMA", "TABLE")
 
 
 class NameCompleter(Completer):
-    def __init__(self, session: Session, commands: list[str]) -> None:
+    def __init__(self, session: SqlSession, commands: list[str]) -> None:
         self._session, self._commands = session, commands
 
     def get_completions(self, document: Document, _: CompleteEvent) -> Iterator[Completion]:
@@ -44,7 +44,7 @@ class NameCompleter(Completer):
             return
         above, start = _parts(typed[1].removesuffix(".")), typed[2].lstrip("`").lower()
         with self._session.engine.estate() as estate:
-            found = _Sight(self._session, estate).names(above, document.text)
+            found = _VisibleNames(self._session, estate).names(above, document.text)
         for name in dict.fromkeys(found):
             if name.lower().startswith(start) and name.isprintable():
                 yield Completion(quote(name), -len(typed[2]))
@@ -54,10 +54,10 @@ class NameCompleter(Completer):
                 yield Completion(word.lower() if typed[2].islower() else word, -len(typed[2]))
 
 
-class _Sight:
+class _VisibleNames:
     """The rules decide what is listed, as they do for SHOW."""
 
-    def __init__(self, session: Session, estate: Estate) -> None:
+    def __init__(self, session: SqlSession, estate: Estate) -> None:
         self._session, self._estate = session, estate
         groups = session.context["groups"]
         self._asker = requests.resolve_principal(estate, session.principal, groups)
@@ -85,7 +85,7 @@ class _Sight:
             return []
         if len(parts) < 3:
             return show.children(estate, securable, asker, workspace)
-        if not estate.evaluator.holds("may", asker, "DESCRIBE", securable, workspace, "serverless"):
+        if not show.may_describe(estate, securable, asker, workspace):
             return []
         reader = EstateReader(estate, asker, workspace)
         columns = reader.columns(securable)

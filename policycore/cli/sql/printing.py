@@ -10,26 +10,26 @@ from duckdb.sqltypes import DuckDBPyType
 
 from policycore.cli import escaping, output
 from policycore.cli.answers import Answer
-from policycore.cli.sql import values
+from policycore.cli.sql import spelling
 from policycore.errors import INCOMPLETE, printable
 
 _NEEDS_QUOTES = re.compile(r'[",\n]|\A\Z')
 
 
-class Result(NamedTuple):
+class FetchedRows(NamedTuple):
     titles: list[str]
     types: list[DuckDBPyType]
     rows: list[tuple[Any, ...]]
 
 
-def fetch(query: DuckDBPyRelation) -> Result:
-    casts = (f"CAST(#{n} AS {values.fetched_as(kind)})" for n, kind in enumerate(query.types, 1))
-    return Result(query.columns, query.types, query.project(", ".join(casts)).fetchall())
+def fetch(query: DuckDBPyRelation) -> FetchedRows:
+    casts = (f"CAST(#{n} AS {spelling.fetched_as(kind)})" for n, kind in enumerate(query.types, 1))
+    return FetchedRows(query.columns, query.types, query.project(", ".join(casts)).fetchall())
 
 
-def write(result: Result, form: str, answer: Answer) -> None:
+def write(result: FetchedRows, form: str, answer: Answer) -> None:
     if form == "json":
-        titles, converters = _distinct(result.titles), list(map(values.to_json, result.types))
+        titles, converters = _distinct(result.titles), list(map(spelling.to_json, result.types))
         answer.write_json(
             [
                 {title: to(each) for title, to, each in zip(titles, converters, row, strict=True)}
@@ -44,13 +44,13 @@ def write(result: Result, form: str, answer: Answer) -> None:
         output.write_table(list(map(printable, result.titles)), cells)
 
 
-def _texts(result: Result) -> Iterator[list[str | None]]:
-    spellers = list(map(values.to_text, result.types))
+def _texts(result: FetchedRows) -> Iterator[list[str | None]]:
+    spellers = list(map(spelling.to_text, result.types))
     for row in result.rows:
         yield [None if e is None else spell(e) for spell, e in zip(spellers, row, strict=True)]
 
 
-def _csv(result: Result, answer: Answer) -> Iterator[str]:
+def _csv(result: FetchedRows, answer: Answer) -> Iterator[str]:
     """NULL is nothing and the empty string is "", which the `csv` module cannot write apart."""
     is_string = [str(kind) == "VARCHAR" for kind in result.types]  # -5 is a number, and no formula
     is_marked = bool(answer.problems)

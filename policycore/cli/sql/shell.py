@@ -14,7 +14,7 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from policycore.cli import output
 from policycore.cli.sql import script
 from policycore.cli.sql.completion import NameCompleter
-from policycore.cli.sql.session import Session
+from policycore.cli.sql.sql_session import SqlSession
 from policycore.errors import PolicyError, Refusal, RequestError, printable
 
 _MOST_ROWS = 1000  # in a table, as in Databricks' editor
@@ -33,7 +33,7 @@ cancels. To look around: SHOW CATALOGS; SHOW TABLES IN c.s; DESCRIBE c.s.t; USE 
 
 
 class Shell:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: SqlSession) -> None:
         self._session = session
         self._commands: dict[str, Callable[[str], None]] = {
             "\\as": self._become,

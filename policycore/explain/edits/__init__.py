@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from policycore.errors import Origin
 from policycore.explain.edits import bundles, dbt, terraform
-from policycore.explain.edits.change import Change
+from policycore.explain.edits.fix_step import FixStep
 from policycore.explain.explanation import Edit
 from policycore.language import statements as s
 from policycore.language.parser import parse
@@ -46,7 +46,7 @@ def _edit(estate: Estate, sql: str) -> Edit | None:
     if home is None:
         return None
     write = next((each for pattern, each in _WRITERS if pattern.search(home.address)), None)
-    return write(Change(estate, statement, sql, securable, home)) if write else None
+    return write(FixStep(estate, statement, sql, securable, home)) if write else None
 
 
 def _homes(estate: Estate, securable: str, statement: s.Statement) -> Iterator[Origin]:

@@ -2,7 +2,7 @@
 
 import re
 
-from policycore.explain.edits.change import Change, quoted, removal
+from policycore.explain.edits.fix_step import FixStep, quoted, removal
 from policycore.explain.explanation import Edit
 from policycore.language import statements as s
 from policycore.metastore import names
@@ -12,19 +12,19 @@ FORMAT = "dbt"
 _JINJA = re.compile(r"\{[{%#]")  # dbt would run it, in any string of its YAML
 
 
-def edit(change: Change) -> Edit | None:
-    statement = change.statement
+def edit(step: FixStep) -> Edit | None:
+    statement = step.statement
     if isinstance(statement, s.Revoke):
         spelt = [each.lower() for each in statement.privileges]
-        return Edit(FORMAT, change.home, removal(statement, spelt), "")
-    if not isinstance(statement, s.Grant) or _JINJA.search(change.sql):
+        return Edit(FORMAT, step.home, removal(statement, spelt), "")
+    if not isinstance(statement, s.Grant) or _JINJA.search(step.sql):
         return None
-    if names.split(change.securable)[0] != "TABLE" or not change.is_declared_at_home:
-        text = f"on-run-end:\n  - {quoted(change.sql.removesuffix(';'))}"
+    if names.split(step.securable)[0] != "TABLE" or not step.is_declared_at_home:
+        text = f"on-run-end:\n  - {quoted(step.sql.removesuffix(';'))}"
         return Edit(FORMAT, None, "add to dbt_project.yml", text)
     # With `+` the grantee joins those of the project's and the folder's configuration.
     grants = [(quoted(f"+{e.lower()}"), quoted([statement.grantee])) for e in statement.privileges]
-    model = change.estate.facts.created_at(change.securable)
+    model = step.estate.facts.created_at(step.securable)
     if model.file.endswith(".sql"):
         listed = ", ".join(f"{privilege}: {grantees}" for privilege, grantees in grants)
         return Edit(FORMAT, model, "add at the end", f"{{{{ config(grants={{{listed}}}) }}}}")

@@ -9,13 +9,14 @@ from sqlglot import exp
 
 from policycore.decision.reader import EstateReader
 from policycore.lineage.dependencies import is_routine
-from policycore.lineage.forms.expressions import Expressions
-from policycore.lineage.forms.scopes import Columns, Frame
+from policycore.lineage.forms.frames import NamedOutputs, QueryFrame
+from policycore.lineage.forms.normalizer import RENAMED, Normalizer, names_in
+from policycore.lineage.forms.term_builder import TermBuilder
 from policycore.lineage.forms.terms import (
     TRUE,
     Input,
     Key,
-    Query,
+    QueryForm,
     Term,
     closed,
     column,
@@ -23,10 +24,9 @@ from policycore.lineage.forms.terms import (
     others,
     renamed_by_position,
 )
-from policycore.lineage.forms.translation import RENAMED, Translator, names_in
 from policycore.lineage.graph import Graph
 from policycore.lineage.places import ANY
-from policycore.lineage.tracing import placed, queries_of
+from policycore.lineage.step_tracer import placed, queries_of
 from policycore.metastore.effects.copies import UNNAMED
 from policycore.sql.identity import resolve_identity
 from policycore.sql.inlining import Inliner
@@ -58,13 +58,13 @@ class Forms:
         self._view = EstateReader(graph.estate, "", "").view
         self._inliner = Inliner(graph.function)
         self._protections = Protections(reader, self._inliner) if reader else None
-        self._forms: dict[str, Query] = {}
+        self._forms: dict[str, QueryForm] = {}
         self._call = cache(self._resolved_call)
         self._scan = cache(self._find_scan)
-        self._columns_of = cache(lambda table: Columns(self._scan(table).outputs))
+        self._columns_of = cache(lambda table: NamedOutputs(self._scan(table).outputs))
         self.feeds = cache(self._find_feeds)
 
-    def relation(self, name: str) -> Query:
+    def relation(self, name: str) -> QueryForm:
         """What SELECT * gives of a table or a view, or a call of a routine."""
         # Sources first and without recursion, so that views may be stacked to any depth.
         pending = [(name, False)]
@@ -92,13 +92,13 @@ class Forms:
 
     def protection(self, table: str, attached: Attached, masked: str | None) -> Term:
         """The result of a mask on one column, or the condition of a row filter."""
-        columns, frame = self._columns_of(table), Frame(used={table: 1})
+        columns, frame = self._columns_of(table), QueryFrame(used={table: 1})
         passed = [columns.get(masked)] if masked else []
         frame.columns, frame.named = (
             columns,
-            [((_INPUT,), Columns(zip([_INPUT], passed, strict=False)))],
+            [((_INPUT,), NamedOutputs(zip([_INPUT], passed, strict=False)))],
         )
-        expressions = Expressions(names_in(self, frame))
+        expressions = TermBuilder(names_in(self, frame))
         try:
             with guarded():
                 call = self._call(attached, masked is not None)
@@ -111,7 +111,7 @@ class Forms:
                 passed.append(columns.get(name) if is_column else Term("sql", text))
             return Term("call", self._unread(function, [function]), *passed)
 
-    def _form(self, name: str) -> Query:
+    def _form(self, name: str) -> QueryForm:
         dependencies = self._graph.dependencies
         body = (
             self._graph.function(name.partition(" ")[2]) if is_routine(name) else self._view(name)
@@ -122,33 +122,33 @@ class Forms:
             with guarded():
                 if is_routine(name):
                     return self._routine(name, body)
-                query = Translator(self, None).query(self._prepared(qualified(body)))
+                query = Normalizer(self, None).query(self._prepared(qualified(body)))
                 return renamed_by_position(query, self._graph.declared(name))
         except UnreadableBody:
             unread = self._unread(name, [name])
             is_blind = is_routine(name) and not dependencies.sources(name)
-            return Query({}, [(ANY, unread)]) if is_blind else opaque(unread)
+            return QueryForm({}, [(ANY, unread)]) if is_blind else opaque(unread)
 
-    def _routine(self, name: str, body: Body) -> Query:
-        frame = Frame()
+    def _routine(self, name: str, body: Body) -> QueryForm:
+        frame = QueryFrame()
         defaults = (*body.defaults, *[None] * len(body.parameters))
-        frame.columns = Columns(
+        frame.columns = NamedOutputs(
             (each.name.lower(), Term("parameter", number, each.type.lower(), defaults[number]))
             for number, each in enumerate(body.parameters)
         )
         frame.named = [((split_dots(name)[-1],), frame.columns)]
         tree = self._prepared(qualified(body))
         is_query = isinstance(tree, exp.Query | exp.Values)
-        return Translator(self, frame).query(tree if is_query else exp.Select(expressions=[tree]))
+        return Normalizer(self, frame).query(tree if is_query else exp.Select(expressions=[tree]))
 
-    def _find_scan(self, table: str) -> Query:
+    def _find_scan(self, table: str) -> QueryForm:
         key, listed = Key(table, 0), self._graph.columns(table)
         outputs = [(name, column(key, name)) for name in listed or ()]
         is_withheld = self._graph.dependencies.lacks_body(table)
         source = Term("table", table, *["may show anything"] * is_withheld)
-        return Query({key: Input(source)}, outputs or [(ANY, others(key))])
+        return QueryForm({key: Input(source)}, outputs or [(ANY, others(key))])
 
-    def _protected(self, table: str) -> Query:
+    def _protected(self, table: str) -> QueryForm:
         scan = self._scan(table)
         if self._reader is None or self._protections is None:
             return scan
@@ -161,7 +161,7 @@ class Forms:
             outputs = [*sorted(masked.items()), *columns.without(set(masked))]
         row_filter = self._reader.row_filter(table)
         filters = self.protection(table, row_filter, None) if row_filter else TRUE
-        return Query(scan.inputs, outputs, filters=filters)
+        return QueryForm(scan.inputs, outputs, filters=filters)
 
     def _resolved_call(self, attached: Attached, is_mask: bool) -> exp.Expr:
         arguments = [parse("function", text).copy() for text in attached.arguments]
@@ -172,7 +172,7 @@ class Forms:
         inlined = self._inliner.inline(tree) if tree.find(exp.Anonymous) else tree
         return resolve_identity(inlined, self._reader) if self._reader else rewrite(inlined, fold)
 
-    def _find_feeds(self, table: str) -> list[Query]:
+    def _find_feeds(self, table: str) -> list[QueryForm]:
         """The queries that fill a stored table, with their outputs under its columns' names."""
         dependencies, found = self._graph.dependencies, []
         for body in () if self._view(table) else dependencies.bodies(table):
@@ -187,13 +187,13 @@ class Forms:
         )
         return found
 
-    def _feed(self, table: str, stored: Stored, body: Body) -> Query:
+    def _feed(self, table: str, stored: Stored, body: Body) -> QueryForm:
         tree = self._prepared(stored.query)
         meant = self._graph.dependencies.meant_by(table)
         for source in tree.find_all(exp.Table) if meant else ():
             if now := meant.get(".".join(part.name for part in source.parts)):
                 source.meta[RENAMED] = now[0]
-        query = Translator(self, None).query(tree)
+        query = Normalizer(self, None).query(tree)
         is_definition = body.language != "write"
         columns = stored.columns or self._graph.declared(table)
         if stored.columns is None or (is_definition and not columns):

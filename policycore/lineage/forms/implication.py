@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
 
-from policycore.lineage.forms.terms import FALSE, NULL, Query, Term
+from policycore.lineage.forms.terms import FALSE, NULL, QueryForm, Term
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _STRICT = frozenset({"eq", "neq", "lt", "lte", "like", "ilike"})  # never true of NULL
@@ -21,7 +21,7 @@ class _Bound(NamedTuple):
 class Implication:
     """`within` says whether a subquery finds only rows that another finds."""
 
-    def __init__(self, within: Callable[[Query, Query], bool]) -> None:
+    def __init__(self, within: Callable[[QueryForm, QueryForm], bool]) -> None:
         self._within = within
         self.holds = cache(self._holds)
 

@@ -11,7 +11,7 @@ from policycore.lineage.forms.terms import (
     UNORDERED,
     Input,
     Key,
-    Query,
+    QueryForm,
     Term,
     conjuncts,
     connected,
@@ -83,10 +83,10 @@ class Narrowing:
 
     # Rows
 
-    def has_no_other_rows(self, new: Query, old: Query) -> bool:
+    def has_no_other_rows(self, new: QueryForm, old: QueryForm) -> bool:
         return self._within(new.showing(()), old.showing(()), Leeway.ANY, False)
 
-    def _find_within(self, new: Query, old: Query, leeway: Leeway, is_tested: bool) -> bool:
+    def _find_within(self, new: QueryForm, old: QueryForm, leeway: Leeway, is_tested: bool) -> bool:
         """`is_tested` says that an enclosing query chooses rows by this one's values."""
         if new == old:
             return True
@@ -100,7 +100,7 @@ class Narrowing:
             new, old, leeway, is_tested
         )
 
-    def _summarizes_no_less(self, new: Query, old: Query, leeway: Leeway) -> bool:
+    def _summarizes_no_less(self, new: QueryForm, old: QueryForm, leeway: Leeway) -> bool:
         now, was = new.summary, old.summary
         if now == was:
             return True
@@ -121,7 +121,7 @@ class Narrowing:
             for key in now.groups.args
         )
 
-    def _chooses_no_more(self, new: Query, old: Query, leeway: Leeway) -> bool:
+    def _chooses_no_more(self, new: QueryForm, old: QueryForm, leeway: Leeway) -> bool:
         now, was = (connected("and", [each.where, each.filters]) for each in (new, old))
         if not self.implies(now, was):
             return False
@@ -133,7 +133,9 @@ class Narrowing:
             self.implies(was, each) or keys.determines(each) for each in conjuncts(new.where)
         )
 
-    def _joins_no_more(self, new: Query, old: Query, leeway: Leeway, is_tested: bool) -> bool:
+    def _joins_no_more(
+        self, new: QueryForm, old: QueryForm, leeway: Leeway, is_tested: bool
+    ) -> bool:
         added, dropped = (a.inputs.keys() - b.inputs.keys() for a, b in ((new, old), (old, new)))
         if (added or dropped) and leeway < Leeway.ANY:
             return False
@@ -168,13 +170,13 @@ class Narrowing:
             return False
         if leeway < Leeway.ANY and not self.implies(old.on, new.on):
             return False
-        if isinstance(new.source, Query) and isinstance(old.source, Query):
+        if isinstance(new.source, QueryForm) and isinstance(old.source, QueryForm):
             return self._within(new.source, old.source, leeway, is_tested)
         return new.source == old.source
 
     # Values
 
-    def new_columns(self, new: Query, old: Query) -> list[tuple[str, Term]]:
+    def new_columns(self, new: QueryForm, old: QueryForm) -> list[tuple[str, Term]]:
         """The outputs of `new` that may tell what those of `old` did not."""
         shown = Shown((term for _, term in old.outputs), old.is_plain)
         by_name, kept = dict(old.outputs), {term for _, term in new.outputs}
@@ -224,7 +226,7 @@ class Narrowing:
         if new.op != old.op or len(new.args) != len(old.args):
             return False
         pairs: Iterable[tuple[object, object]] = zip(new.args, old.args, strict=True)
-        if isinstance(new, Query) and isinstance(old, Query):
+        if isinstance(new, QueryForm) and isinstance(old, QueryForm):
             if not self._within(new.showing(()), old.showing(()), Leeway.FILTERED, False):
                 return False
             pairs = list(pairs)[1:]

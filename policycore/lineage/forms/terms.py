@@ -106,7 +106,7 @@ def one_of_others(rest: Term, name: str) -> Term | None:
 
 
 class Input(NamedTuple):
-    """`source` is a table, a nested `Query` or something opaque. `on` belongs to an outer join."""
+    """One item of FROM: a table, a nested query or something opaque. `on` is for outer joins."""
 
     source: Term
     join: str = ""
@@ -122,7 +122,7 @@ class Summary(NamedTuple):
     first: Term | None = None  # the order, the limit and the offset
 
 
-class Query(Term):
+class QueryForm(Term):
     """A join, or with `is_union` the rows of each input. `filters` are row filters' conditions."""
 
     def __init__(
@@ -141,8 +141,10 @@ class Query(Term):
         self.rows = Term("rows", is_union, where, filters, Term("summary", *summary), *listed)
         super().__init__("query", self.rows, *(term for _, term in self.outputs))
 
-    def showing(self, outputs: Iterable[tuple[str, Term]]) -> "Query":
-        return Query(self.inputs, outputs, self.where, self.filters, self.summary, self.is_union)
+    def showing(self, outputs: Iterable[tuple[str, Term]]) -> "QueryForm":
+        return QueryForm(
+            self.inputs, outputs, self.where, self.filters, self.summary, self.is_union
+        )
 
     @property
     def is_plain(self) -> bool:
@@ -162,7 +164,7 @@ class Query(Term):
         return Term("named", self, *(name for name, _ in self.outputs))
 
 
-def with_keys(query: Query, rename: Callable[[Key], Key]) -> Query:
+def with_keys(query: QueryForm, rename: Callable[[Key], Key]) -> QueryForm:
     """Nested queries have keys of their own, and are left alone."""
     done: dict[int, Any] = {}  # by identity, since equal queries may name their outputs apart
 
@@ -174,17 +176,17 @@ def with_keys(query: Query, rename: Callable[[Key], Key]) -> Query:
         return done[id(term)]
 
     def rebuilt(term: Term) -> Term:
-        if isinstance(term, Query):
+        if isinstance(term, QueryForm):
             inputs = {
                 rename(key): Input(
-                    source if isinstance(source, Query) else renamed(source), join, renamed(on)
+                    source if isinstance(source, QueryForm) else renamed(source), join, renamed(on)
                 )
                 for key, (source, join, on) in term.inputs.items()
             }
             outputs = [(name, renamed(each)) for name, each in term.outputs]
             where, filters = renamed(term.where), renamed(term.filters)
             summary = Summary(*map(renamed, term.summary))
-            return Query(inputs, outputs, where, filters, summary, term.is_union)
+            return QueryForm(inputs, outputs, where, filters, summary, term.is_union)
         if term.op == "column":
             return column(rename(term.args[0]), term.args[1])
         if term.op == "closed":
@@ -192,16 +194,16 @@ def with_keys(query: Query, rename: Callable[[Key], Key]) -> Query:
         args = list(map(renamed, term.args))
         return unordered(term.op, args) if term.op in UNORDERED else Term(term.op, *args)
 
-    result: Query = renamed(query)
+    result: QueryForm = renamed(query)
     return result
 
 
 def opaque(
     *content: Any, names: Iterable[str] = (), used: Mapping[str, int] | None = None
-) -> Query:
+) -> QueryForm:
     """Rows and columns of which all that is known is whether they stay the same."""
     key = Key(NO_TABLE, (used or {}).get(NO_TABLE, 0))
-    return Query({key: Input(Term("opaque", *content))}, by_position(key, names))
+    return QueryForm({key: Input(Term("opaque", *content))}, by_position(key, names))
 
 
 def by_position(key: Key, names: Iterable[str]) -> list[tuple[str, Term]]:
@@ -216,8 +218,8 @@ def closed(*content: Any) -> Term:
 
 
 def renamed_by_position(
-    query: Query, names: Iterable[str], used: Mapping[str, int] | None = None
-) -> Query:
+    query: QueryForm, names: Iterable[str], used: Mapping[str, int] | None = None
+) -> QueryForm:
     if not (lowered := [each.lower() for each in names]):
         return query
     if not query.is_listed or len(lowered) != len(query.outputs):

@@ -1,12 +1,12 @@
 """SHOW, DESCRIBE and USE, which are answered from the facts and read no table."""
 
 from policycore.rewriting.browsing import describe, show, use
-from policycore.rewriting.browsing.command import Command
+from policycore.rewriting.browsing.command import BrowsingCommand
 from policycore.rewriting.browsing.words import Words
 from policycore.rewriting.results import Namespace
 from policycore.sql.syntax import Fragment
 
-__all__ = ["Command", "read"]
+__all__ = ["BrowsingCommand", "read"]
 
 _READERS = {
     "SHOW": show.read,
@@ -18,7 +18,7 @@ _READERS = {
 }
 
 
-def read(statement: Fragment, namespace: Namespace) -> Command | None:
+def read(statement: Fragment, namespace: Namespace) -> BrowsingCommand | None:
     """What the statement asks for. None if it is of another kind, such as a query."""
     words = Words(statement, namespace)
     if (opening := words.take(*_READERS)) is None:

@@ -20,7 +20,7 @@ _BOOLEANS = ("isTemporary", "isMaterialized", "isMetric", "directGroup")
 
 
 @dataclass(frozen=True)
-class Command:
+class BrowsingCommand:
     """`rows` is called only once the action is allowed on the securable."""
 
     action: str

@@ -7,7 +7,7 @@ from policycore.decision.reader import EstateReader
 from policycore.language.kinds import KINDS
 from policycore.metastore import names
 from policycore.rewriting.browsing import describe_table
-from policycore.rewriting.browsing.command import Command, Rows
+from policycore.rewriting.browsing.command import BrowsingCommand, Rows
 from policycore.rewriting.browsing.words import Words
 from policycore.rewriting.system_tables import Visible, record
 from policycore.sql.inlining import returns_rows
@@ -19,7 +19,7 @@ _OTHER_SUBJECTS = ("HISTORY", "DETAIL", "QUERY", "POLICY", "SELECT", "WITH", "VA
 _CATALOG_TYPES = {"PROVIDER": "Delta Sharing", "CONNECTION": "Foreign"}
 
 
-def read(words: Words) -> Command:
+def read(words: Words) -> BrowsingCommand:
     """What follows DESCRIBE."""
     subject = words.take_before_name(*KINDS, *_OTHER_SUBJECTS) or "TABLE"
     kind = KINDS.get(subject)
@@ -34,7 +34,7 @@ def read(words: Words) -> Command:
     def rows(visible: Visible, _reader: EstateReader) -> Rows:
         return rows_about(visible, securable, is_extended)
 
-    return Command("DESCRIBE", securable, headings, rows)
+    return BrowsingCommand("DESCRIBE", securable, headings, rows)
 
 
 def _catalog(visible: Visible, catalog: str, _is_extended: bool) -> Rows:

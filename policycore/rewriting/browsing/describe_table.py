@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from policycore.decision.reader import EstateReader
 from policycore.metastore import names
 from policycore.rewriting.browsing import columns, computed
-from policycore.rewriting.browsing.command import Command, Rows
+from policycore.rewriting.browsing.command import BrowsingCommand, Rows
 from policycore.rewriting.browsing.words import Words
 from policycore.rewriting.constant_rows import Row
 from policycore.rewriting.results import QueryRefused
@@ -18,7 +18,7 @@ from policycore.unknowns import split_dots
 _BLANK = ("", "", "")
 
 
-def read(words: Words, is_extended: bool) -> Command:
+def read(words: Words, is_extended: bool) -> BrowsingCommand:
     """table [column]"""
     table = words.securable("TABLE", words.name())
     if clause := words.take_before_name("AS", "PARTITION"):
@@ -37,10 +37,10 @@ def read(words: Words, is_extended: bool) -> Command:
     def headings(visible: Visible) -> str:
         return "col_name data_type comment" + " metadata" * bool(visible.metrics(table))
 
-    return Command("DESCRIBE", table, headings, rows)
+    return BrowsingCommand("DESCRIBE", table, headings, rows)
 
 
-def _of_column(table: str, name: str) -> Command:
+def _of_column(table: str, name: str) -> BrowsingCommand:
     def rows(visible: Visible, reader: EstateReader) -> Rows:
         listed = columns.required(visible.estate, reader, table)
         for column in computed.with_types(visible, reader, table, listed):
@@ -50,7 +50,7 @@ def _of_column(table: str, name: str) -> Command:
                 return found if visible.metrics(table) else found[:-1]
         raise QueryRefused(f"{table} has no column {quote(name)}.")
 
-    return Command("DESCRIBE", table, "info_name info_value", rows)
+    return BrowsingCommand("DESCRIBE", table, "info_name info_value", rows)
 
 
 def _row(visible: Visible, table: str, column: TypedName) -> tuple[object, ...]:

@@ -8,7 +8,7 @@ from policycore.language.kinds import KINDS
 from policycore.metastore import names
 from policycore.rewriting import system_tables
 from policycore.rewriting.browsing import columns, patterns
-from policycore.rewriting.browsing.command import Command, Rows
+from policycore.rewriting.browsing.command import BrowsingCommand, Rows
 from policycore.rewriting.browsing.words import Words
 from policycore.rewriting.results import QueryRefused
 from policycore.rewriting.system_tables import Visible
@@ -24,7 +24,7 @@ _ALLOWED = (
 _BUILT_IN = sorted({*builtins.ALLOWED, *builtins.ANSWERED, *builtins.SYNONYMS})
 
 
-def read(words: Words) -> Command:
+def read(words: Words) -> BrowsingCommand:
     """What follows SHOW."""
     if (subject := words.take(*_SUBJECTS)) is None:
         raise UnreadableBody(_ALLOWED)
@@ -37,7 +37,7 @@ def _listing(
     headings: str,
     row: Callable[[list[str], str], tuple[object, ...] | None],
     built_in: Iterable[str] = (),
-) -> Command:
+) -> BrowsingCommand:
     """[FROM container] [[LIKE] pattern]. `row` is given the parts of each name, and its kind."""
     container = None
     if outer := {2: "CATALOG", 3: "SCHEMA"}.get(names.depth(namespace)):
@@ -49,7 +49,7 @@ def _listing(
         yield from ((name,) for name in built_in if matches(name))
         yield from filter(None, (row(parts, kind) for parts, kind in named if matches(parts[-1])))
 
-    return Command("DESCRIBE", container or names.METASTORE, headings, rows)
+    return BrowsingCommand("DESCRIBE", container or names.METASTORE, headings, rows)
 
 
 def _pattern(words: Words) -> Callable[[str], object]:
@@ -70,20 +70,20 @@ def _inside(visible: Visible, container: str | None, namespace: str) -> Iterator
         yield names.plain(each), names.written_kind(estate.kind_of(each))
 
 
-def _catalogs(words: Words) -> Command:
+def _catalogs(words: Words) -> BrowsingCommand:
     return _listing(words, "CATALOG", "catalog", lambda name, _: (name[0],))
 
 
-def _schemas(words: Words) -> Command:
+def _schemas(words: Words) -> BrowsingCommand:
     return _listing(words, "SCHEMA", "databaseName", lambda name, _: (name[1],))
 
 
-def _tables(words: Words) -> Command:
+def _tables(words: Words) -> BrowsingCommand:
     headings = " ".join(show.TableRow._fields)
     return _listing(words, "TABLE", headings, lambda name, _: show.TableRow(name[1], name[2]))
 
 
-def _views(words: Words) -> Command:
+def _views(words: Words) -> BrowsingCommand:
     def row(name: list[str], kind: str) -> tuple[object, ...] | None:
         flags = False, kind == "MATERIALIZED VIEW", kind == "METRIC VIEW"
         return (*name[1:], *flags) if kind.endswith("VIEW") else None
@@ -91,26 +91,26 @@ def _views(words: Words) -> Command:
     return _listing(words, "TABLE", "namespace viewName isTemporary isMaterialized isMetric", row)
 
 
-def _volumes(words: Words) -> Command:
+def _volumes(words: Words) -> BrowsingCommand:
     def row(name: list[str], kind: str) -> tuple[object, ...] | None:
         return tuple(name[1:]) if kind == "VOLUME" else None
 
     return _listing(words, "VOLUME", "database volume_name", row)
 
 
-def _functions(words: Words, built_in: Iterable[str] = _BUILT_IN) -> Command:
+def _functions(words: Words, built_in: Iterable[str] = _BUILT_IN) -> BrowsingCommand:
     def row(name: list[str], kind: str) -> tuple[object, ...] | None:
         return (".".join(name),) if kind == "FUNCTION" else None
 
     return _listing(words, "FUNCTION", "function", row, built_in)
 
 
-def _system_functions(words: Words) -> Command:
+def _system_functions(words: Words) -> BrowsingCommand:
     found = [(name,) for name in filter(_pattern(words), _BUILT_IN)]
-    return Command("DESCRIBE", names.METASTORE, "function", lambda *_: found)
+    return BrowsingCommand("DESCRIBE", names.METASTORE, "function", lambda *_: found)
 
 
-def _groups(words: Words) -> Command:
+def _groups(words: Words) -> BrowsingCommand:
     """[WITH {USER | GROUP} name] [[LIKE] pattern]"""
     member = words.principal() if words.take("WITH USER", "WITH GROUP") else None
     matches = _pattern(words)
@@ -129,18 +129,18 @@ def _groups(words: Words) -> Command:
         direct = {names.EVERYONE, *estate.facts.groups_of(member)}
         return [(group, group in direct) for group in listed if group in above]
 
-    return Command("DESCRIBE", names.METASTORE, "name directGroup", rows)
+    return BrowsingCommand("DESCRIBE", names.METASTORE, "name directGroup", rows)
 
 
-def _locations(_words: Words) -> Command:
+def _locations(_words: Words) -> BrowsingCommand:
     def rows(visible: Visible, _reader: EstateReader) -> Rows:
         listed = system_tables.VIEWS["external_locations"].rows(visible)
         return ((each["external_location_name"], each["url"], each["comment"]) for each in listed)
 
-    return Command("DESCRIBE", names.METASTORE, "name url comment", rows)
+    return BrowsingCommand("DESCRIBE", names.METASTORE, "name url comment", rows)
 
 
-def _columns(words: Words) -> Command:
+def _columns(words: Words) -> BrowsingCommand:
     """{FROM | IN} table [{FROM | IN} schema]"""
     if not words.take("FROM", "IN"):
         raise UnreadableBody("SHOW COLUMNS takes IN and a table")
@@ -154,10 +154,10 @@ def _columns(words: Words) -> Command:
     def rows(visible: Visible, reader: EstateReader) -> Rows:
         return ((column.name,) for column in columns.required(visible.estate, reader, table))
 
-    return Command("DESCRIBE", table, "col_name", rows)
+    return BrowsingCommand("DESCRIBE", table, "col_name", rows)
 
 
-def _grants(words: Words) -> Command:
+def _grants(words: Words) -> BrowsingCommand:
     """[principal] ON [kind] name"""
     grantee = None if words.take("ON") else ".".join(words.name())
     if grantee is not None and not words.take("ON"):
@@ -174,14 +174,16 @@ def _grants(words: Words) -> Command:
         found = show.grants_on(visible.estate, securable, asker.principal, asker.workspace)
         return (row for row in found if grantee in (None, row.principal.lower()))
 
-    return Command("DESCRIBE", securable, " ".join(show.GrantRow._fields), rows)
+    return BrowsingCommand("DESCRIBE", securable, " ".join(show.GrantRow._fields), rows)
 
 
-def _current_schema(words: Words) -> Command:
-    return Command("DESCRIBE", names.METASTORE, "catalog namespace", lambda *_: [words.namespace])
+def _current_schema(words: Words) -> BrowsingCommand:
+    return BrowsingCommand(
+        "DESCRIBE", names.METASTORE, "catalog namespace", lambda *_: [words.namespace]
+    )
 
 
-_SUBJECTS: dict[str, Callable[[Words], Command]] = {
+_SUBJECTS: dict[str, Callable[[Words], BrowsingCommand]] = {
     "CATALOGS": _catalogs,
     **dict.fromkeys(("SCHEMAS", "DATABASES", "NAMESPACES"), _schemas),
     "TABLES": _tables,

@@ -1,23 +1,25 @@
 """USE CATALOG and USE SCHEMA. Whoever runs the statements keeps the namespace that they give."""
 
 from policycore.metastore.names import LEGACY_CATALOG
-from policycore.rewriting.browsing.command import Command
+from policycore.rewriting.browsing.command import BrowsingCommand
 from policycore.rewriting.browsing.words import Words
 from policycore.rewriting.namespaces import DEFAULT_SCHEMA
 from policycore.rewriting.results import Namespace
 from policycore.unknowns import split_dots
 
 
-def catalog(words: Words) -> Command:
+def catalog(words: Words) -> BrowsingCommand:
     """USE CATALOG c, where the name may be a string."""
     text = words.string()
     name = words.securable("CATALOG", words.name() if text is None else (text,))
     action = "DESCRIBE" if name == LEGACY_CATALOG else "USE CATALOG"  # it has no such privilege
-    return Command(action, name, "result", lambda *_: (), Namespace(name, DEFAULT_SCHEMA))
+    return BrowsingCommand(action, name, "result", lambda *_: (), Namespace(name, DEFAULT_SCHEMA))
 
 
-def schema(words: Words) -> Command:
+def schema(words: Words) -> BrowsingCommand:
     """USE [SCHEMA | DATABASE] [c.]s"""
     words.take("SCHEMA", "DATABASE", "NAMESPACE")
     name = words.securable("SCHEMA", words.name())
-    return Command("USE SCHEMA", name, "result", lambda *_: (), Namespace(*split_dots(name)))
+    return BrowsingCommand(
+        "USE SCHEMA", name, "result", lambda *_: (), Namespace(*split_dots(name))
+    )

@@ -9,11 +9,11 @@ except ImportError as error:
     raise ImportError("this needs Hypothesis: pip install 'policycore[testing]'") from error
 
 from policycore.testing.strategies.changes import grants, moves, new_members, new_tables, tags
-from policycore.testing.strategies.existing import Request, principals, requests, securables
+from policycore.testing.strategies.existing import CheckArguments, principals, requests, securables
 from policycore.testing.strategies.invented import estate_scripts, estates
 
 __all__ = [
-    "Request",
+    "CheckArguments",
     "estate_scripts",
     "estates",
     "grants",

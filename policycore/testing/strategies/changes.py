@@ -14,8 +14,8 @@ from policycore.metastore import names
 from policycore.metastore.estate import Estate
 from policycore.metastore.objects import AppliedTag
 from policycore.metastore.privileges import GRANTABLE
+from policycore.testing.attempts import Change, attempt
 from policycore.testing.moves import Moves, tag_sql
-from policycore.testing.steps import Change, attempt
 from policycore.testing.strategies.existing import (
     Names,
     Tag,

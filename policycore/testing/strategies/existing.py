@@ -24,7 +24,7 @@ Tag = str | tuple[str, str]  # a key, or a key and a value
 _PRINCIPAL_KINDS = ("USER", "GROUP", "SERVICE PRINCIPAL")
 
 
-class Request(NamedTuple):
+class CheckArguments(NamedTuple):
     """The arguments of `check`: `engine.check(*request)`."""
 
     principal: str
@@ -75,7 +75,7 @@ def requests(
     kind: str = "TABLE",
     within: str | None = None,
     tagged: Tag | None = None,
-) -> st.SearchStrategy[Request]:
+) -> st.SearchStrategy[CheckArguments]:
     """Requests whose action applies to their resource. With no `actions`, any that does."""
     wanted = [resolve_action(each) for each in listed(actions)] or sorted(kinds_by_action())
     who = principals(engine, member_of=member_of, excluding=excluding)
@@ -84,7 +84,7 @@ def requests(
         for each in find_securables(estate, kind, within, tagged):
             by_kind.setdefault(estate.kind_of(each), []).append(_public(estate, each))
     choices = [
-        st.builds(Request, who, st.sampled_from(fitting), st.sampled_from(resources))
+        st.builds(CheckArguments, who, st.sampled_from(fitting), st.sampled_from(resources))
         for found, resources in by_kind.items()
         if (fitting := [action for action in wanted if found in kinds_by_action()[action]])
     ]

@@ -18,7 +18,7 @@ _ORDERINGS: dict[type, str] = {exp.LT: "lt", exp.LTE: "lte", exp.GT: "lt", exp.G
 _OPPOSITES = {"eq": "neq", "neq": "eq", "lt": "lte", "lte": "lt", "and": "or", "or": "and"}
 
 
-class Names(Protocol):
+class NameResolver(Protocol):
     """What the names in an expression mean where it stands."""
 
     def column(self, parts: names.Parts) -> Term: ...
@@ -28,8 +28,8 @@ class Names(Protocol):
     def function(self, name: str, is_one_word: bool) -> Term | None: ...
 
 
-class Expressions:
-    def __init__(self, scope: Names, variables: Mapping[str, Term] | None = None) -> None:
+class TermBuilder:
+    def __init__(self, scope: NameResolver, variables: Mapping[str, Term] | None = None) -> None:
         self._scope = scope
         self._variables = variables or {}  # of the enclosing lambdas
 
@@ -63,7 +63,7 @@ class Expressions:
         if isinstance(node, exp.Lambda):
             fresh = enumerate(node.expressions, len(self._variables))
             variables = {each.name.lower(): Term("variable", number) for number, each in fresh}
-            inside = Expressions(self._scope, {**self._variables, **variables})
+            inside = TermBuilder(self._scope, {**self._variables, **variables})
             return Term("lambda", *variables.values(), inside.term(node.this))
         return None
 

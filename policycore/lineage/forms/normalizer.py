@@ -1,19 +1,19 @@
-"""One of sqlglot's queries as a `Query`, with all that it selects from merged into it."""
+"""One of sqlglot's queries as a `QueryForm`, with all that it selects from merged into it."""
 
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from sqlglot import exp
 
-from policycore.lineage.forms.expressions import Expressions, Names
-from policycore.lineage.forms.scopes import Columns, Frame, Outputs
+from policycore.lineage.forms.frames import NamedOutputs, Outputs, QueryFrame
+from policycore.lineage.forms.term_builder import NameResolver, TermBuilder
 from policycore.lineage.forms.terms import (
     NO_TABLE,
     NULL,
     TRUE,
     Input,
     Key,
-    Query,
+    QueryForm,
     Summary,
     Term,
     by_position,
@@ -37,11 +37,11 @@ _CLAUSES = frozenset(
 _PARTS_OF_A_SOURCE = frozenset({"this", "db", "catalog", "alias", "hints"})
 _GENERATORS = (exp.Explode, exp.Inline, exp.Stack)
 
-_Ctes = Mapping[str, Callable[[Mapping[str, int]], Query]]  # given the keys that are taken
+_Ctes = Mapping[str, Callable[[Mapping[str, int]], QueryForm]]  # given the keys that are taken
 
 
-class Surroundings(Protocol):
-    def relation(self, name: str) -> Query:
+class FormSource(Protocol):
+    def relation(self, name: str) -> QueryForm:
         """A table or a view."""
 
     def files(self, path: str) -> Term:
@@ -51,17 +51,17 @@ class Surroundings(Protocol):
         """A function that was not inlined, or None for a built-in."""
 
 
-class Translator:
+class Normalizer:
     """Stands at one place in a query. Raises `UnreadableBody` for what it cannot normalize."""
 
     def __init__(
-        self, estate: Surroundings, frame: Frame | None, ctes: _Ctes | None = None
+        self, estate: FormSource, frame: QueryFrame | None, ctes: _Ctes | None = None
     ) -> None:
         self._estate = estate
         self._frame = frame
         self._ctes = ctes or {}
 
-    def query(self, node: exp.Expr, used: Mapping[str, int] | None = None) -> Query:
+    def query(self, node: exp.Expr, used: Mapping[str, int] | None = None) -> QueryForm:
         """A query that stands here, whose keys avoid those that are `used`."""
         used = used or (self._frame.used if self._frame else {})
         here = self._after_ctes(node)
@@ -73,20 +73,20 @@ class Translator:
             node = exp.Select(expressions=[exp.Star()], from_=exp.From(this=node.copy()))
         if not _says_only(node, _CLAUSES):
             raise UnreadableBody("the query has a clause that is not understood")
-        return _Select(self._estate, Frame(self._frame, used), here._ctes).of(node)
+        return _Select(self._estate, QueryFrame(self._frame, used), here._ctes).of(node)
 
-    def _after_ctes(self, node: exp.Expr) -> "Translator":
+    def _after_ctes(self, node: exp.Expr) -> "Normalizer":
         here, clause = self, node.args.get("with_")
         for cte in clause.expressions if clause else ():
             tables = (each for each in cte.this.find_all(exp.Table) if not each.db)
             if clause and clause.recursive and any(names.cte_of(each) is cte for each in tables):
                 raise UnreadableBody("the query is recursive")
             ctes = {**here._ctes, cte.alias.lower(): here._cte(cte)}
-            here = Translator(self._estate, self._frame, ctes)
+            here = Normalizer(self._estate, self._frame, ctes)
         return here
 
-    def _cte(self, cte: exp.CTE) -> Callable[[Mapping[str, int]], Query]:
-        def translated(used: Mapping[str, int] | None = None) -> Query:
+    def _cte(self, cte: exp.CTE) -> Callable[[Mapping[str, int]], QueryForm]:
+        def translated(used: Mapping[str, int] | None = None) -> QueryForm:
             query = self.query(cte.this, used)
             return renamed_by_position(query, cte.alias_column_names, used)
 
@@ -95,7 +95,7 @@ class Translator:
         once = translated()
         return lambda used: _avoiding(once, used)
 
-    def _set_operation(self, node: exp.SetOperation, used: Mapping[str, int]) -> Query:
+    def _set_operation(self, node: exp.SetOperation, used: Mapping[str, int]) -> QueryForm:
         operands, last = [node.expression], node
         while _continues(last.this, node):  # a loop, since hundreds of tables may be united
             last = last.this
@@ -110,7 +110,7 @@ class Translator:
             content = queries if is_by_position else [each.named() for each in queries]
             listed = [name for name, _ in queries[0].outputs] if is_by_position else []
             return opaque(node.key, is_by_name, is_distinct, *content, names=listed, used=used)
-        frame = Frame(self._frame, used)
+        frame = QueryFrame(self._frame, used)
         stacked = [frame.nest(each)[1] for each in queries]
         if is_by_name:
             by_name = [dict(each) for each in stacked]
@@ -121,35 +121,35 @@ class Translator:
             for cells in zip(*stacked, strict=True)
         ]
         groups = unordered("set", (term for _, term in outputs)) if is_distinct else None
-        return Query(frame.inputs, outputs, summary=Summary(groups), is_union=True)
+        return QueryForm(frame.inputs, outputs, summary=Summary(groups), is_union=True)
 
 
 class _Select:
-    """One SELECT. It is also the `Names` of the expressions in it."""
+    """One SELECT. It is also the `NameResolver` of the expressions in it."""
 
-    def __init__(self, estate: Surroundings, frame: Frame, ctes: _Ctes) -> None:
+    def __init__(self, estate: FormSource, frame: QueryFrame, ctes: _Ctes) -> None:
         self._estate = estate
         self._frame = frame
         self._ctes = ctes
-        self._expressions = Expressions(self)
+        self._expressions = TermBuilder(self)
 
-    def of(self, select: exp.Select) -> Query:
+    def of(self, select: exp.Select) -> QueryForm:
         frame, joins = self._frame, select.args.get("joins") or []
         # Around these joins, neither the order of the inputs nor a condition may be moved.
         is_rigid = any(join.side in ("RIGHT", "FULL") for join in joins)
         if source := select.args.get("from_"):
-            frame.columns = Columns(self._source(source.this, "FIRST" * is_rigid)[1])
+            frame.columns = NamedOutputs(self._source(source.this, "FIRST" * is_rigid)[1])
         for position, join in enumerate(joins):
             self._join(join, f"{position} " * is_rigid)
         for view in select.args.get("laterals") or ():
-            frame.columns = Columns([*frame.columns.outputs, *self._source(view, "")[1]])
+            frame.columns = NamedOutputs([*frame.columns.outputs, *self._source(view, "")[1]])
         frame.windows = {each.name.lower(): each for each in select.args.get("windows") or ()}
         frame.where.append(self._clause(select, "where"))
         outputs = [each for output in select.expressions for each in self._output(output)]
         plain, summary = frame.query(outputs), self._summary(select, outputs)
         if summary == Summary():
             return _hoisted(plain, frame.used) or plain
-        return Query(plain.inputs, outputs, plain.where, plain.filters, summary)
+        return QueryForm(plain.inputs, outputs, plain.where, plain.filters, summary)
 
     def _clause(self, select: exp.Select, key: str) -> Term:
         clause = select.args.get(key)
@@ -208,7 +208,7 @@ class _Select:
         frame, left = self._frame, self._frame.columns
         kind = join.kind if join.kind in ("SEMI", "ANTI") else join.side
         key, outputs = self._source(join.this, position + kind)
-        right = Columns(outputs)
+        right = NamedOutputs(outputs)
         shared = [each.name.lower() for each in join.args.get("using") or ()]
         if join.method == "NATURAL":
             if any(term.op == "others" for _, term in [*left.outputs, *outputs]):
@@ -219,7 +219,9 @@ class _Select:
             (name, Term("either", *pair) if kind in ("RIGHT", "FULL") else pair[0])
             for name, pair in zip(shared, pairs, strict=True)
         ]
-        frame.columns = Columns([*merged, *left.without(set(shared)), *right.without(set(shared))])
+        frame.columns = NamedOutputs(
+            [*merged, *left.without(set(shared)), *right.without(set(shared))]
+        )
         tests = [unordered("eq", pair) for pair in pairs]
         on = connected("and", [*tests, self._expressions.condition(join.args.get("on"))])
         if key and (position or kind):
@@ -246,10 +248,10 @@ class _Select:
         else:
             key, outputs = frame.nest(query, join)
         written = (alias.name if alias else node.alias).lower()
-        frame.named.append(((written,) if written else name, Columns(outputs)))
+        frame.named.append(((written,) if written else name, NamedOutputs(outputs)))
         return key, outputs
 
-    def _relation(self, node: exp.Expr) -> Query | None:
+    def _relation(self, node: exp.Expr) -> QueryForm | None:
         """A table, a view, a CTE or a subquery."""
         used = self._frame.used
         if isinstance(node, exp.Query | exp.Table) and not isinstance(node, exp.Select):
@@ -260,7 +262,7 @@ class _Select:
                 )
         if isinstance(node, exp.Query):
             inner = node.this if isinstance(node, exp.Subquery) else node
-            return Translator(self._estate, self._frame.outer, self._ctes).query(inner, used)
+            return Normalizer(self._estate, self._frame.outer, self._ctes).query(inner, used)
         if not isinstance(node, exp.Table) or names.table_function(node) or names.table_path(node):
             return None
         if node.db:
@@ -284,7 +286,7 @@ class _Select:
             table = self._estate.relation(".".join(names.changed_table(call)))
             return Term("changes", self._expressions.term(call), closed(table.named()))
         if isinstance(call, exp.Query):
-            return Translator(self._estate, self._frame, self._ctes).query(call).named()
+            return Normalizer(self._estate, self._frame, self._ctes).query(call).named()
         if isinstance(node, exp.Table) and node.db and (name := called_function(call)):
             arguments = map(self._expressions.term, call.expressions)
             return Term("call", self._estate.called(name, False), *arguments)
@@ -294,7 +296,7 @@ class _Select:
         key = self._frame.add(NO_TABLE, Input(source, join))
         return key, by_position(key, listed)
 
-    # What `Expressions` asks
+    # What `TermBuilder` asks
 
     def column(self, parts: names.Parts) -> Term:
         return self._frame.column(parts)
@@ -312,8 +314,8 @@ class _Select:
         return source.without({each.name.lower() for each in excepted})
 
     def subquery(self, query: exp.Expr, keeps_outputs: bool) -> Term:
-        found = Translator(self._estate, self._frame, self._ctes).query(query)
-        is_expression = found.rows == Query({}).rows and len(found.outputs) == 1
+        found = Normalizer(self._estate, self._frame, self._ctes).query(query)
+        is_expression = found.rows == QueryForm({}).rows and len(found.outputs) == 1
         if keeps_outputs and is_expression and query.arg_key != "query":
             return found.outputs[0][1]
         return found if keeps_outputs else found.showing(())
@@ -325,12 +327,12 @@ class _Select:
         return self._estate.called(name, is_one_word)
 
 
-def names_in(estate: Surroundings, frame: Frame) -> Names:
+def names_in(estate: FormSource, frame: QueryFrame) -> NameResolver:
     """For an expression that stands in no query."""
     return _Select(estate, frame, {})
 
 
-def _avoiding(query: Query, used: Mapping[str, int]) -> Query:
+def _avoiding(query: QueryForm, used: Mapping[str, int]) -> QueryForm:
     """A query that was translated by itself, with keys that are free where it is put."""
     if not any(used.values()):
         return query
@@ -354,12 +356,12 @@ def _columns_in(node: exp.Expr | None) -> list[exp.Column]:
     return list(node.find_all(exp.Column)) if node else []
 
 
-def _hoisted(query: Query, used: Mapping[str, int]) -> Query | None:
+def _hoisted(query: QueryForm, used: Mapping[str, int]) -> QueryForm | None:
     """The nested query itself, if this one only picks among its columns."""
     if len(query.inputs) != 1 or (query.where, query.filters) != (TRUE, TRUE):
         return None
     ((key, (inner, join, _)),) = query.inputs.items()
     picks = all(term.op == "column" and term.args[0] == key for _, term in query.outputs)
-    if not (isinstance(inner, Query) and picks) or join or sum(used.values()) > 1:
+    if not (isinstance(inner, QueryForm) and picks) or join or sum(used.values()) > 1:
         return None
     return inner.showing((name, term.args[1]) for name, term in query.outputs)

@@ -10,7 +10,7 @@ from policycore.lineage.dependencies import is_routine
 from policycore.lineage.graph import Graph
 from policycore.lineage.masking import Masking
 from policycore.lineage.places import ANY, Place
-from policycore.lineage.steps import Step
+from policycore.lineage.steps import LineageStep
 from policycore.metastore.estate import Estate
 from policycore.sql.model import Exposure, Reader
 
@@ -51,7 +51,7 @@ class Sights:
         self._masking = Masking(graph, reader)
         self._masks = cache(lambda table: reader.masks(table))  # which keeps a weak reader weak
         self._under_mask: dict[Place, Exposure] = {}
-        self._steps: dict[str, Step] = {}
+        self._steps: dict[str, LineageStep] = {}
         self._ways: dict[Place, dict[str, dict[str, list[_Way]]]] = {}
 
     def exposure(self, source: Place, through: Place) -> Exposure:
@@ -120,7 +120,7 @@ class Sights:
         for link in step.links(column):
             yield _Way(link.source, _least(exposure, link.exposure), is_raw)
 
-    def _step(self, securable: str) -> Step:
+    def _step(self, securable: str) -> LineageStep:
         if securable not in self._steps:
             self._steps[securable] = self.graph.step(securable, self._reader)
         return self._steps[securable]

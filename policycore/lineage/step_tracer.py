@@ -1,4 +1,4 @@
-"""Reads one `Step` from the bodies that make a table, a view or a routine."""
+"""Reads one `LineageStep` from the bodies that make a table, a view or a routine."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -7,8 +7,8 @@ from typing import Protocol
 from sqlglot import exp
 
 from policycore.lineage.dependencies import Dependencies, is_routine
-from policycore.lineage.places import ANY, Link, Place
-from policycore.lineage.steps import Step
+from policycore.lineage.places import ANY, ColumnLink, Place
+from policycore.lineage.steps import LineageStep
 from policycore.sql.identity import resolve_identity
 from policycore.sql.inlining import Inliner
 from policycore.sql.model import Body, Exposure, Reader, UnreadableBody
@@ -24,7 +24,7 @@ from policycore.unknowns import split_dots
 _Sources = frozenset[tuple[str, str]]
 
 
-class Surroundings(Protocol):
+class TracedGraph(Protocol):
     """What the tracing of one step asks of the graph."""
 
     dependencies: Dependencies
@@ -32,7 +32,7 @@ class Surroundings(Protocol):
     def declared(self, name: str) -> list[str]: ...
     def columns(self, name: str) -> list[str] | None: ...
     def function(self, name: str) -> Body | None: ...
-    def step(self, target: str, reader: Reader | None = None) -> Step: ...
+    def step(self, target: str, reader: Reader | None = None) -> LineageStep: ...
 
 
 def queries_of(body: Body) -> list[Stored]:
@@ -47,15 +47,15 @@ class StepTracer:
     With no reader, tests of the caller are left open and every branch counts.
     """
 
-    def __init__(self, graph: Surroundings, target: str, reader: Reader | None = None) -> None:
+    def __init__(self, graph: TracedGraph, target: str, reader: Reader | None = None) -> None:
         self._graph = graph
         self._target = target
         self._reader = reader
         self._inliner = Inliner(graph.function)
         self._meant = graph.dependencies.meant_by(target)
-        self._step = Step()
+        self._step = LineageStep()
 
-    def of_bodies(self) -> Step:
+    def of_bodies(self) -> LineageStep:
         dependencies = self._graph.dependencies
         sources = dependencies.sources(self._target)
         for body in dependencies.bodies(self._target):
@@ -67,7 +67,7 @@ class StepTracer:
         self._step.add(ANY, self._anything_of(dependencies.unnamed_sources(self._target)))
         return self._step
 
-    def of_statement(self, statement: exp.Expr, sources: Collection[str]) -> Step:
+    def of_statement(self, statement: exp.Expr, sources: Collection[str]) -> LineageStep:
         with suppress(UnreadableBody):
             for stored in stored_by(statement):
                 self._add_query(stored, sources)
@@ -99,7 +99,7 @@ class StepTracer:
             self._step.add(ANY, self._links(value, equated, sources))
         # Whoever may call it can try one argument after another against a column.
         tried = equated.get(None, ())
-        self._step.add(ANY, [Link(Place(*each)) for each in tried])
+        self._step.add(ANY, [ColumnLink(Place(*each)) for each in tried])
 
     def _add_query(
         self, stored: Stored, sources: Collection[str], is_definition: bool = False
@@ -111,7 +111,7 @@ class StepTracer:
         if relation.unlisted and not is_by_name:
             for value in filter(None, [*(v for _, v in relation.columns), relation.unlisted(ANY)]):
                 links = self._links(value, equated, sources)
-                self._step.add(ANY, [Link(each.source) for each in links])
+                self._step.add(ANY, [ColumnLink(each.source) for each in links])
             return
         outputs = [name.lower() for name, _ in relation.columns]
         for name, (_, value) in zip(
@@ -124,7 +124,7 @@ class StepTracer:
             self._step.add(name if is_known else ANY, links)
         if lookup := relation.unlisted:
 
-            def passed(column: str) -> list[Link]:
+            def passed(column: str) -> list[ColumnLink]:
                 value = None if column in relation.listed else lookup(column)
                 return self._links(value, equated, sources) if value else []
 
@@ -141,25 +141,29 @@ class StepTracer:
                     equated.setdefault(key, set()).update(other.sources or ())
         return relation, equated
 
-    def _links(self, value: Value, equated: "_Equated", sources: Collection[str]) -> list[Link]:
+    def _links(
+        self, value: Value, equated: "_Equated", sources: Collection[str]
+    ) -> list[ColumnLink]:
         if value.sources is None:
             return self._anything_of(sources)
         exposure: Exposure = "clear" if value.exposure == "clear" else "depends"
         links = [
-            Link(Place(table, column), exposure, value.is_certain)
+            ColumnLink(Place(table, column), exposure, value.is_certain)
             for table, column in value.sources
         ]
-        links += [Link(Place(*each)) for each in _matched(value.sources, equated)]
+        links += [ColumnLink(Place(*each)) for each in _matched(value.sources, equated)]
         return links + [
             link._replace(source=Place(table, link.source.column))
             for link in links
             for table in self._meant.get(link.source.securable, ())
         ]
 
-    def _anything_of(self, sources: Collection[str]) -> list[Link]:
+    def _anything_of(self, sources: Collection[str]) -> list[ColumnLink]:
         is_opaque = self._graph.dependencies.lacks_body
         return [
-            Link(Place(each, ANY)) for each in sources if not is_routine(each) or is_opaque(each)
+            ColumnLink(Place(each, ANY))
+            for each in sources
+            if not is_routine(each) or is_opaque(each)
         ]
 
     # What a `QueryTracer` asks

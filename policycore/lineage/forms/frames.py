@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 
 from sqlglot import exp
 
-from policycore.lineage.forms.expressions import field
+from policycore.lineage.forms.term_builder import field
 from policycore.lineage.forms.terms import (
     TRUE,
     Input,
     Key,
-    Query,
+    QueryForm,
     Term,
     column,
     connected,
@@ -25,7 +25,7 @@ Outputs = list[tuple[str, Term]]
 _MOST_INPUTS = 64  # views that each join the one below to itself would double at every level
 
 
-class Columns:
+class NamedOutputs:
     """Outputs, by name."""
 
     def __init__(self, outputs: Iterable[tuple[str, Term]] = ()) -> None:
@@ -58,29 +58,31 @@ def either(candidates: list[Term], name: str) -> Term:
     return candidates[0] if len(set(candidates)) == 1 else unordered("set", candidates)
 
 
-class Frame:
+class QueryFrame:
     """`used` counts the keys of each label that are taken, here or in an enclosing query."""
 
-    def __init__(self, outer: "Frame | None" = None, used: Mapping[str, int] | None = None) -> None:
+    def __init__(
+        self, outer: "QueryFrame | None" = None, used: Mapping[str, int] | None = None
+    ) -> None:
         self.outer = outer
         self.used = Counter(used or {})
         self.inputs: dict[Key, Input] = {}
         self.where: list[Term] = []
         self.filters: list[Term] = []
-        self.columns = Columns()
-        self.named: list[tuple[Parts, Columns]] = []
+        self.columns = NamedOutputs()
+        self.named: list[tuple[Parts, NamedOutputs]] = []
         self.aliases: dict[str, Term] = {}
         self.windows: dict[str, exp.Expr] = {}
 
-    def query(self, outputs: Outputs) -> Query:
+    def query(self, outputs: Outputs) -> QueryForm:
         where, filters = connected("and", self.where), connected("and", self.filters)
-        return Query(self.inputs, outputs, where, filters)
+        return QueryForm(self.inputs, outputs, where, filters)
 
-    def can_merge(self, query: Query) -> bool:
+    def can_merge(self, query: QueryForm) -> bool:
         is_simple = all(each.join in ("", "LEFT") for each in query.inputs.values())
         return query.is_plain and is_simple and len(self.inputs) + len(query.inputs) <= _MOST_INPUTS
 
-    def merge(self, query: Query) -> Outputs:
+    def merge(self, query: QueryForm) -> Outputs:
         """Take over the inputs of a query whose keys are free here."""
         self.inputs |= query.inputs
         for label, occurrence in query.inputs:
@@ -89,7 +91,7 @@ class Frame:
         self.filters.append(query.filters)
         return list(query.outputs)
 
-    def nest(self, query: Query, join: str = "") -> tuple[Key, Outputs]:
+    def nest(self, query: QueryForm, join: str = "") -> tuple[Key, Outputs]:
         if self._is_reached_by(query):
             raise UnreadableBody("a nested query refers to an enclosing one")
         key = self.add(query.label, Input(query.showing(()), join, TRUE))
@@ -106,14 +108,14 @@ class Frame:
         self.inputs[key] = source
         return key
 
-    def called(self, qualifier: Parts) -> Columns | None:
+    def called(self, qualifier: Parts) -> NamedOutputs | None:
         return next(
             (each for name, each in self.named if name[-len(qualifier) :] == qualifier), None
         )
 
     def column(self, parts: Parts) -> Term:
         candidates: list[Term] = []
-        frame: Frame | None = self
+        frame: QueryFrame | None = self
         while frame:
             for split in range(len(parts) - 1, 0, -1):
                 if source := frame.called(parts[:split]):
@@ -125,7 +127,7 @@ class Frame:
             frame = None if is_certain else frame.outer
         return field(either(candidates, parts[0]), list(parts[1:]))
 
-    def _is_reached_by(self, query: Query) -> bool:
+    def _is_reached_by(self, query: QueryForm) -> bool:
         if self.outer is None:
             return False
         terms = list(query.walk())

@@ -1,15 +1,12 @@
 """Statements together with who runs them, and from where."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple, TypeVar
 
 from policycore.engine.engine import TRUSTED, Engine
-from policycore.language.parser import Item, parse
 from policycore.language.quoting import quote
-from policycore.language.variables import Variables
-from policycore.metastore.apply import apply_all
+from policycore.metastore.apply import try_sql
 from policycore.metastore.estate import Estate
 from policycore.metastore.session import Settings
 
@@ -34,11 +31,7 @@ class Change(NamedTuple):
 def attempt(estate: Estate, change: Change) -> bool:
     """Apply the change if it is accepted, with the checks that `execute` makes."""
     settings = Settings({}, principal=change.principal, workspace=change.workspace)
-    mark = estate.mark()
-    if apply_all(estate.session(settings), _parsed(change.sql), lambda denial: denial):
-        estate.undo_to(mark)
-        return False
-    return True
+    return try_sql(estate.session(settings), change.sql)
 
 
 def script(changes: Iterable[Change]) -> str:
@@ -64,8 +57,3 @@ def without_the_needless(steps: Sequence[T], suffices: Callable[[list[T]], bool]
             if suffices(fewer := kept[:position] + kept[position + 1 :]):
                 kept = fewer
     return kept
-
-
-@lru_cache(maxsize=4096)
-def _parsed(sql: str) -> list[Item]:
-    return list(parse(sql, "<sql>", Variables({})))

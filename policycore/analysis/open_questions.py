@@ -40,7 +40,7 @@ def doubts_about(supposed: Estate, request: Request, column: str | None = None) 
         for tested in reader.groups_in_doubt:
             groups |= supposed.evaluator.answers("unknown_within", tested, None)
         member_of = (Fact("supposed_member", (request.principal, each)) for each in sorted(groups))
-        found += [each for each in member_of if supposed.evaluator.holds(each.predicate, *each.row)]
+        found += filter(supposed.proves, member_of)
     return [*dict.fromkeys(found)]
 
 

@@ -9,7 +9,7 @@ from policycore.metastore.estate import Estate
 from policycore.metastore.objects import Grant
 
 
-class Change(NamedTuple):
+class FixStep(NamedTuple):
     estate: Estate
     statement: s.Statement
     sql: str

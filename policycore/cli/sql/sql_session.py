@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE")
 
 
-class Session:
+class SqlSession:
     def __init__(self, engine: Engine, arguments: Arguments) -> None:
         self.engine, self._arguments = engine, arguments
         self.principal: str = arguments.principal
