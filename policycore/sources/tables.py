@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from policycore import limits
 from policycore.errors import Origin, Problem, Refusal
-from policycore.sources import limits
 from policycore.sources.records import Record
 
 SEPARATORS = ",\t;|"

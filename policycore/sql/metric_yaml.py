@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from policycore import limits
+
 from .model import UnreadableBody
 
-_MOST_NODES = 50_000
 _CACHED_VIEWS = 2048
 
-Entry = dict[Any, Any]
+Entry = dict[str, Any]
 
 
 class MetricColumn(NamedTuple):
@@ -71,23 +72,14 @@ def entries(parent: Entry, key: str) -> list[Entry]:
 
 def load(text: str) -> Entry:
     """The mapping that the YAML holds."""
-    import yaml  # slow to import, and most estates have no metric view
+    from policycore.yaml_documents import BadYaml, parse_yaml  # YAML is slow to import
 
     try:
-        # An alias shares its node, so count as if each were written out, before building any.
-        pending, count = [yaml.compose(text, yaml.SafeLoader)], 0
-        while pending:
-            node = pending.pop()
-            if isinstance(node, yaml.CollectionNode):
-                count += len(node.value)
-                if count > _MOST_NODES:
-                    raise UnreadableBody("the metric view's YAML expands to too many entries")
-                for child in node.value:
-                    pending += child if isinstance(child, tuple) else [child]
-        view = yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f" at its line {mark.line + 1}" if mark else ""
+        view = parse_yaml(text, "", typed=True, most_values=limits.METRIC_VIEW_VALUES)
+    except BadYaml as error:
+        if error.kind == "unsupported":
+            raise UnreadableBody(f"the metric view is too large: its {error.message}") from None
+        where = f" at its line {error.origin.line}"
         raise UnreadableBody(f"the metric view's YAML is not valid{where}") from None
     if not isinstance(view, dict):
         raise UnreadableBody("the metric view's YAML must be a mapping with a 'source'")

@@ -82,8 +82,7 @@ def _output(entry: Entry, measure: bool, fragment: type[Fragment]) -> exp.Expr:
 
 
 def _text(entry: Entry, key: str) -> str:
-    # YAML 1.1 reads a bare `on` as true.
-    value = entry.get(key, entry.get(True) if key == "on" else None)
+    value = entry.get(key)
     if value is None or isinstance(value, list | dict):
         owner = quote(entry["name"]) if isinstance(entry.get("name"), str) else "the metric view"
         raise UnreadableBody(f"{owner} needs '{key}', as text")

@@ -470,8 +470,8 @@ def test_an_assurance_counts_a_grant_in_doubt_and_a_permission_does_not(folder, 
     ],
 )
 def test_code_past_the_limits_ends_and_nothing_is_run(folder, repository, facts, monkeypatch, code):
-    monkeypatch.setattr("policycore.sources.limits.PYTHON_STEPS", 100_000)
-    monkeypatch.setattr("policycore.sources.limits.PYTHON_IDLE_STEPS", 20_000)
+    monkeypatch.setattr("policycore.limits.PYTHON_STEPS", 100_000)
+    monkeypatch.setattr("policycore.limits.PYTHON_IDLE_STEPS", 20_000)
     engine = repository({"n.py": f'{code}\nspark.sql("{GRANT}")'})
     assert facts(engine) == GRANTED or [each.kind for each in engine.problems] == ["unsupported"]
     assert not (folder.path / "ran").exists()

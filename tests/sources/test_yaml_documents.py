@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from policycore.errors import Origin
-from policycore.sources.yaml_documents import BadYaml, parse_yaml
+from policycore.yaml_documents import BadYaml, parse_yaml
 
 SCALARS = "[no, 007, 1.5, true, '1', ~, '', 2024-01-02, !!str 3]"
 MERGE = "a: &a {x: a, y: a}\nb: &b {x: b, y: b}\nc:\n  y: c\n  <<: [*a, *b]\n"

@@ -230,7 +230,7 @@ measures:
 
 
 ALIAS_BOMB = "a0: &a0 {k: v}\n" + "".join(
-    f"a{n + 1}: &a{n + 1} {{<<: [{', '.join([f'*a{n}'] * 9)}]}}\n" for n in range(12)
+    f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12)
 )
 UNREADABLE = [
     ("query", "", "missing"),
@@ -260,13 +260,13 @@ UNREADABLE = [
     ("procedure", "BEGIN USE CATALOG x; END", "in full"),
     ("procedure", "BEGIN FROB t; END", "cannot read 'FROB t'"),
     ("metrics", "source: [", "not valid"),
-    ("metrics", "source: !!python/name:os.getcwd", "not valid"),
+    ("metrics", "source: !!python/name:os.getcwd", "no dimensions"),
     ("metrics", "- a", "mapping"),
     ("metrics", "measures: [{name: n, expr: 1}]", "needs 'source'"),
     ("metrics", "source: t\nmeasures: [{name: n}]", "'n' needs 'expr'"),
-    ("metrics", "source: t\njoins: &j [{joins: *j}]", "too many"),
-    ("metrics", ALIAS_BOMB, "too many"),
-    ("metrics", "- " * 2000, "nested too deeply"),
+    ("metrics", "source: t\njoins: &j [{joins: *j}]", "not valid at its line 2"),
+    ("metrics", ALIAS_BOMB, "100,000 values"),
+    ("metrics", "- " * 2000, "may nest 100 deep"),
 ]
 
 

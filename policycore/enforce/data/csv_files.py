@@ -19,7 +19,7 @@ from policycore import limits
 from policycore.enforce.data.model import FILE, ROW, STAGE, Rows, file_list, literal, name
 from policycore.enforce.data.unpacking import plain_files
 from policycore.errors import RequestError
-from policycore.sources.limits import TITLE_LINES
+from policycore.limits import TITLE_LINES
 from policycore.sources.tables import SEPARATORS
 
 _SAMPLE_ROWS = 100

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from policycore import limits
 from policycore.errors import Origin, Problem, Refusal
-from policycore.sources import files, limits
+from policycore.sources import files
 from policycore.sources.reading import Reading
 from policycore.sources.records import Record, Withheld
-from policycore.sources.yaml_documents import BadYaml, Located, parse_yaml
+from policycore.yaml_documents import BadYaml, Located, parse_yaml
 
 # A target's variable with exactly these keys is a definition. Any other mapping is its value.
 _DEFINITIONS = (

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from policycore import limits
 from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.language.parser import Item
-from policycore.sources import files, limits
+from policycore.sources import files
 from policycore.sources.bundles.code import CodeReader
 from policycore.sources.bundles.configuration import Configuration, section
 from policycore.sources.bundles.joining import TARGET, Joiner, holds_nothing, weight

@@ -21,7 +21,7 @@ from policycore.sources.python.values import (
     Unknown,
     opaque,
 )
-from policycore.sources.yaml_documents import Located
+from policycore.yaml_documents import Located
 
 PACKAGE = "databricks.bundles."
 SORTS = ("catalogs", "schemas", "volumes", "jobs", "pipelines")

@@ -29,7 +29,7 @@ from policycore.sources.python.values import (
 )
 from policycore.sources.reading import Reading
 from policycore.sources.records import Record, Withheld
-from policycore.sources.yaml_documents import Located
+from policycore.yaml_documents import Located
 
 _AT_RUN_TIME = Withheld("is made in Python from what is only known at run time", ADVICE)
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from policycore import limits
 from policycore.errors import Refusal
-from policycore.sources import limits
 from policycore.sources.records import Withheld
-from policycore.sources.yaml_documents import Located
 from policycore.suggestions import did_you_mean
 from policycore.unknowns import is_unknown, unknown, variable_of
+from policycore.yaml_documents import Located
 
 CHARACTERS_PER_VALUE = 100  # text counts so toward the budget
 

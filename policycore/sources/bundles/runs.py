@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from policycore import limits
 from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.metastore.names import LEGACY_CATALOG
-from policycore.sources import limits
 from policycore.sources.bundles.configuration import merged
 from policycore.sources.bundles.references import CHARACTERS_PER_VALUE
 from policycore.sources.bundles.targets import Target
 from policycore.sources.records import Record
-from policycore.sources.yaml_documents import Located
 from policycore.unknowns import unknowns_in
+from policycore.yaml_documents import Located
 
 _DYNAMIC = re.compile(r"\{\{\s*([A-Za-z_][\w.`-]*+)\s*\}\}")
 _LIBRARIES = (("notebook", "path"), ("file", "path"), ("glob", "include"))

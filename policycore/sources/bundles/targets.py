@@ -8,8 +8,8 @@ from policycore.errors import Origin, Problem
 from policycore.sources.bundles.configuration import Configuration, merged, section
 from policycore.sources.bundles.references import Budget, Resolver, given_or_unknown
 from policycore.sources.records import Record
-from policycore.sources.yaml_documents import BadYaml, Located, parse_yaml
 from policycore.unknowns import known_pieces, unknowns_in
+from policycore.yaml_documents import BadYaml, Located, parse_yaml
 
 _MERGED = ("bundle", "workspace", "resources", "presets")
 _TRIGGERS = ("schedule", "trigger", "continuous")

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from policycore import limits
 from policycore.errors import Refusal
-from policycore.sources.dbt import limits
 
 _CHARACTERS_A_STEP = 32
 # By exact type: a node of the graph is a subclass, and is as large as the project made it.
@@ -29,21 +29,21 @@ class Budget:
 
     def start(self) -> None:
         self._spent += self._allowed - self._left
-        if self._spent > limits.PROJECT_STEPS + self.nodes * limits.PROJECT_STEPS_PER_NODE:
+        if self._spent > limits.DBT_PROJECT_STEPS + self.nodes * limits.DBT_PROJECT_STEPS_PER_NODE:
             message = (
-                f"a dbt project's Jinja may take {limits.PROJECT_STEPS:,} steps,"
-                f" and {limits.PROJECT_STEPS_PER_NODE:,} more for each node"
+                f"a dbt project's Jinja may take {limits.DBT_PROJECT_STEPS:,} steps,"
+                f" and {limits.DBT_PROJECT_STEPS_PER_NODE:,} more for each node"
             )
             raise Refusal(message, kind="unsupported")
-        self._allowed = self._left = limits.STEPS + self.nodes * limits.STEPS_PER_NODE
+        self._allowed = self._left = limits.DBT_STEPS + self.nodes * limits.DBT_STEPS_PER_NODE
 
     def step(self, count: int = 1) -> None:
         self._left -= count
         if self._left < 0:
-            raise TooMuch(f"a template may take about {limits.STEPS:,} steps")
+            raise TooMuch(f"a template may take about {limits.DBT_STEPS:,} steps")
 
     def text(self, length: int) -> None:
-        _admit(length, limits.TEXT_CHARACTERS)
+        _admit(length, limits.DBT_CHARACTERS)
         self.step(1 + length // _CHARACTERS_A_STEP)
 
     def weigh(self, *values: Any) -> int:
@@ -86,9 +86,9 @@ class Budget:
                 numbers = numbers[sum(type(each) is int for each in arguments) :]
         elif operation == "replace" and arguments and isinstance(arguments[0], str):
             size = str(subject).count(arguments[0])
-        _admit((size + 1) * max(added, *numbers, 1), 8 * limits.TEXT_CHARACTERS)
+        _admit((size + 1) * max(added, *numbers, 1), 8 * limits.DBT_CHARACTERS)
 
 
 def _admit(size: int, most: int) -> None:
     if size > most:
-        raise TooMuch(f"a template may build {limits.TEXT_CHARACTERS:,} characters of text")
+        raise TooMuch(f"a template may build {limits.DBT_CHARACTERS:,} characters of text")

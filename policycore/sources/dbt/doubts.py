@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from policycore.sources.dbt import limits
+from policycore import limits
 from policycore.unknowns import could_be, how_to_give, is_unknown, unknown, unknowns_in
 
 RUN_TIME = unknown("dbt.run_time")  # what only the warehouse or the clock would tell
@@ -45,12 +45,12 @@ class Doubts:
         results: list[_Result] = []
         unknowns: dict[str, None] = {}
         pending = deque[dict[_Question, bool]]([{}])
-        while pending and len(results) < limits.PATHS:
+        while pending and len(results) < limits.DBT_PATHS:
             self._forced, self._answers = pending.popleft(), {}
             results.append(render())
             before: dict[_Question, bool] = {}
             for question, answer in self._answers.items():
-                if question not in self._forced and len(pending) < limits.PATHS:
+                if question not in self._forced and len(pending) < limits.DBT_PATHS:
                     pending.append({**before, question: not answer})
                 before[question], unknowns[question[1]] = answer, None
         return Ways(results, list(unknowns), not pending)

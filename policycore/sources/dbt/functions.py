@@ -12,7 +12,7 @@ import yaml
 from policycore.errors import Refusal
 from policycore.sources.dbt.budget import Budget
 from policycore.sources.dbt.doubts import RUN_TIME, is_blank
-from policycore.sources.yaml_documents import parse_yaml
+from policycore.yaml_documents import parse_yaml
 
 _MOST_REGEX_STEPS = 10**8
 

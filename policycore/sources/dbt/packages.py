@@ -14,7 +14,7 @@ from policycore.sources.comments import suppressions
 from policycore.sources.dbt.configs import listed
 from policycore.sources.dbt.places import Place
 from policycore.sources.reading import Reading
-from policycore.sources.yaml_documents import Located, parse_yaml
+from policycore.yaml_documents import Located, parse_yaml
 
 PROJECT_FILES = ("dbt_project.yml", "dbt_project.yaml")
 YAML = (".yml", ".yaml")

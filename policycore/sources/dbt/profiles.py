@@ -14,9 +14,9 @@ from policycore.sources.dbt.packages import Package
 from policycore.sources.dbt.places import Place
 from policycore.sources.dbt.values import Values
 from policycore.sources.reading import Reading
-from policycore.sources.yaml_documents import Located
 from policycore.suggestions import did_you_mean
 from policycore.unknowns import DEFAULT_CATALOG
+from policycore.yaml_documents import Located
 
 ADAPTERS = ("databricks", "spark")
 _OF_DATABRICKS = re.compile(r"(?m)^[^#\n]*(?:databricks|file_format|\+catalog\b|row_filter)")

@@ -10,7 +10,7 @@ from policycore.sources.dbt.nodes import Column
 from policycore.sources.dbt.packages import Package
 from policycore.sources.dbt.places import Place
 from policycore.sources.dbt.values import Values
-from policycore.sources.yaml_documents import Located
+from policycore.yaml_documents import Located
 
 SECTIONS = {"models": "model", "seeds": "seed", "snapshots": "snapshot", "functions": "function"}
 SECTIONS |= {"sources": "source"}

@@ -5,8 +5,8 @@ import re
 import warnings
 from typing import Any, NamedTuple
 
+from policycore import limits
 from policycore.errors import Refusal
-from policycore.sources import limits
 
 _FULL_NAME = re.compile(r"[\w`-]+(\.[\w`-]+){1,2}")
 

@@ -7,9 +7,10 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import NamedTuple
 
+from policycore import limits
 from policycore.errors import Problem, Refusal
 from policycore.language.statements import Code
-from policycore.sources.dbt import limits, sql_text
+from policycore.sources.dbt import sql_text
 from policycore.sources.dbt.build import Build
 from policycore.sources.dbt.doubts import Ways, is_opaque
 from policycore.sources.dbt.graph import Graph
@@ -76,7 +77,7 @@ class Queries:
             elif other is not node:
                 tables.add(str(relation))
         sql = rendered.sql
-        if sql is not None and sum(map(len, ctes.values())) > limits.TEXT_CHARACTERS:
+        if sql is not None and sum(map(len, ctes.values())) > limits.DBT_CHARACTERS:
             sql = None
         if node.materialized == "ephemeral":
             self._tables[node] = tables.union(sql_text.full_names_in(sql or ""))

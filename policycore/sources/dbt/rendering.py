@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError
 
-from policycore.sources.dbt import limits
+from policycore import limits
 from policycore.sources.dbt.budget import TooMuch
 from policycore.sources.dbt.doubts import NOT_RENDERED, RUN_TIME, Ways
 from policycore.sources.dbt.functions import FILTERS, Lenient, Raised, Returned, functions, nothing
@@ -158,8 +158,8 @@ class Renderer:
         self._run.macros[macro.source] = self.macros.called[macro.source] = macro
         self._depth += 1
         try:
-            if self._depth > limits.MACRO_DEPTH:
-                raise TooMuch(f"macros may nest {limits.MACRO_DEPTH} deep")
+            if self._depth > limits.DBT_MACRO_DEPTH:
+                raise TooMuch(f"macros may nest {limits.DBT_MACRO_DEPTH} deep")
             if macro.source not in self._compiled:
                 self._compiled[macro.source] = self.sandbox.macro(macro.source)
             return self._compiled[macro.source](*args, **kwargs)

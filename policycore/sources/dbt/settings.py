@@ -10,7 +10,7 @@ from policycore.sources.dbt.functions import plain
 from policycore.sources.dbt.packages import Package
 from policycore.sources.dbt.properties import SECTIONS, level_of
 from policycore.sources.dbt.values import Values
-from policycore.sources.yaml_documents import Located
+from policycore.yaml_documents import Located
 
 _Path = tuple[str, ...]  # a resource type, and the start of a node's fully qualified name
 

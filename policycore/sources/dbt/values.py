@@ -10,7 +10,7 @@ from policycore.sources.dbt.functions import plain
 from policycore.sources.dbt.places import Place
 from policycore.sources.dbt.rendering import Renderer
 from policycore.sources.dbt.runs import Failure, Run
-from policycore.sources.yaml_documents import Located
+from policycore.yaml_documents import Located
 
 _DECISIVE = (*GOVERNING, "materialized", "location_root", "name")
 _LEFT_AS_WRITTEN = (*HOOKS, "description", "tests", "data_tests", "loaded_at_query", "relation")

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from policycore.sources.dbt.functions import plain
-from policycore.sources.yaml_documents import BadYaml, parse_yaml
 from policycore.unknowns import unknown
+from policycore.yaml_documents import BadYaml, parse_yaml
 
 _TYPED = re.compile(r"(?is)[\[{].*|true|false|0|-?[1-9][0-9]{0,17}")
 

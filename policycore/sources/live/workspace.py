@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from policycore import limits
 from policycore.errors import Origin, PolicyError, Refusal
 from policycore.language.statements import Ref
 from policycore.metastore.privileges import KINDS
-from policycore.sources import limits
 from policycore.sources.live.profiles import sign_in
 from policycore.sources.loader import Progress
 from policycore.sources.records import Record

@@ -4,8 +4,8 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
+from policycore import limits
 from policycore.errors import Refusal
-from policycore.sources import limits
 from policycore.sources.python.values import Arguments, Doubt, Maybe, Names, either
 
 CONDITION = "runs under a condition that is only known at run time"

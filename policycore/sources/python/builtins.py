@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from policycore.sources import limits
+from policycore import limits
 from policycore.sources.python import containers, methods, objects, texts
 from policycore.sources.python.branches import LOOP, Branches, doubted
 from policycore.sources.python.containers import each_item, if_known, is_definite, listed

@@ -5,8 +5,8 @@ import re
 import textwrap
 import warnings
 
+from policycore import limits
 from policycore.errors import Notice, Origin, Refusal
-from policycore.sources import limits
 from policycore.sources.python import hints
 from policycore.sources.python.statements import Coverage
 from policycore.sources.python.values import Function

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
+from policycore import limits
 from policycore.errors import Refusal
-from policycore.sources import limits
 from policycore.sources.python.branches import CONDITION, LOOP, Branches, doubted
 from policycore.sources.python.values import (
     Arguments,

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from policycore import limits
 from policycore.errors import Origin
-from policycore.sources import limits
 from policycore.sources.python import containers, hints, methods, objects, operators, texts
 from policycore.sources.python.branches import CONDITION, LOOP, Branches, Leave, Way
 from policycore.sources.python.values import (

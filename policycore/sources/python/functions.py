@@ -4,8 +4,8 @@ import ast
 from functools import partial
 from typing import Any
 
+from policycore import limits
 from policycore.errors import Refusal
-from policycore.sources import limits
 from policycore.sources.python import containers, methods, objects, texts
 from policycore.sources.python.branches import CONDITION
 from policycore.sources.python.expressions import UNKNOWN_KEYWORDS, Frame

@@ -16,8 +16,8 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
+from policycore import limits
 from policycore.errors import Refusal
-from policycore.sources import limits
 from policycore.sources.python import builtins, containers, objects, texts
 from policycore.sources.python.branches import LOOP, Branches
 from policycore.sources.python.builtins import Model
@@ -67,7 +67,7 @@ def _plain(value: Any) -> Any:
 
 
 def _yaml(text: str) -> Any:
-    from policycore.sources.yaml_documents import parse_yaml  # YAML is slow to import
+    from policycore.yaml_documents import parse_yaml  # YAML is slow to import
 
     return parse_yaml(text, "", typed=True)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
-from policycore.sources import limits
+from policycore import limits
 from policycore.sources.python import containers, methods, texts
 from policycore.sources.python.branches import Branches
 from policycore.sources.python.containers import if_known, is_known, listed

@@ -3,8 +3,9 @@
 import os
 from pathlib import Path, PurePosixPath
 
+from policycore import limits
 from policycore.errors import Refusal
-from policycore.sources import files, limits
+from policycore.sources import files
 
 # Code sees its repository here, so that no answer depends on where it is checked out.
 MOUNT = PurePosixPath("/Workspace/repository")

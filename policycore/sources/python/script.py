@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from policycore import limits
 from policycore.errors import Notice, Origin, Refusal
 from policycore.language import statements as s
 from policycore.language.parser import Item
 from policycore.language.variables import Variables
-from policycore.sources import files, limits
+from policycore.sources import files
 from policycore.sources.python import codebase, hints, inputs, texts
 from policycore.sources.python.branches import EXIT, Leave
 from policycore.sources.python.codebase import BadPython, Codebase

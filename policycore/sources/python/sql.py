@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from policycore import limits
 from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.language import statements as s
 from policycore.language.parser import Item
 from policycore.language.variables import Variables
-from policycore.sources import limits
 from policycore.sources.notebooks import placed
 from policycore.sources.python import hints, inputs, sql_text
 from policycore.sources.python.branches import CONDITION

@@ -7,12 +7,12 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from policycore import limits
 from policycore.errors import Origin, Problem
 from policycore.language import statements as s
 from policycore.language.parser import Item, parse
 from policycore.language.variables import Variables
 from policycore.metastore.privileges import PRIVILEGES
-from policycore.sources import limits
 from policycore.sources.python import hints, inputs
 from policycore.sources.python.values import (
     Bound,

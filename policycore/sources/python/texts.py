@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from string import Formatter
 from typing import Any
 
-from policycore.sources import limits
+from policycore import limits
 from policycore.sources.python.branches import Branches
 from policycore.sources.python.containers import (
     if_known,

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
+from policycore import limits
 from policycore.errors import Origin
-from policycore.sources import limits
 
 _UNFIT = re.compile(r"[^\w.\[\]:-]+")
 _LONGEST_NAME = 60

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from policycore import limits
 from policycore.errors import Origin, Refusal
-from policycore.sources import limits
 from policycore.sources.records import Record, Withheld
 
 SENSITIVE = Withheld(

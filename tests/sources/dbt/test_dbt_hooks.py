@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from policycore.sources.dbt import limits
+from policycore import limits
 
 TABLE = "{{ config(materialized='incremental') }} select 1 a"
 GRANT = "grant select on {{ this }} to a"
@@ -189,14 +189,14 @@ def test_governance_that_no_build_applies_is_a_problem(dbt, files, message):
     ],
 )
 def test_a_template_past_a_limit_is_refused(dbt, monkeypatch, body):
-    monkeypatch.setattr(limits, "STEPS", 50_000)
+    monkeypatch.setattr(limits, "DBT_STEPS", 50_000)
     problem, _ = dbt.problem(hooked(body))
     assert "may" in problem.message or "nests too deeply" in problem.message
 
 
 def test_the_steps_of_a_whole_project_are_limited(dbt, monkeypatch):
-    monkeypatch.setattr(limits, "PROJECT_STEPS", 1000)
-    monkeypatch.setattr(limits, "PROJECT_STEPS_PER_NODE", 0)
+    monkeypatch.setattr(limits, "DBT_PROJECT_STEPS", 1000)
+    monkeypatch.setattr(limits, "DBT_PROJECT_STEPS_PER_NODE", 0)
     files = {f"models/m{n}.sql": "{% for _ in range(400) %}{% endfor %}select 1" for n in range(9)}
     assert "a dbt project's Jinja may take" in dbt.problem(files)[0].message
 

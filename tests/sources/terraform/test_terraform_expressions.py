@@ -137,8 +137,8 @@ def test_a_value_known_in_part_fits_the_whole_one(text, x, y):
     ],
 )
 def test_too_much_work_is_refused_and_try_does_not_hide_it(text, monkeypatch):
-    monkeypatch.setattr("policycore.sources.limits.TERRAFORM_STEPS", 10_000)
-    monkeypatch.setattr("policycore.sources.limits.TERRAFORM_VALUES", 10_000)
+    monkeypatch.setattr("policycore.limits.TERRAFORM_STEPS", 10_000)
+    monkeypatch.setattr("policycore.limits.TERRAFORM_VALUES", 10_000)
     with pytest.raises(Refusal, match="may"):
         value(f"try({text}, 0)")
 

@@ -330,7 +330,7 @@ def test_what_cannot_be_read_is_a_problem(holders, text, message):
     ],
 )
 def test_modules_and_large_values_count_as_work(holders, monkeypatch, text):
-    monkeypatch.setattr("policycore.sources.limits.TERRAFORM_STEPS", 3000)
+    monkeypatch.setattr("policycore.limits.TERRAFORM_STEPS", 3000)
     (message,) = holders({"main.tf": f"{grant()}locals {{ long = range(1000) }}\n{text}"})[1]
     assert "steps to evaluate" in message
 

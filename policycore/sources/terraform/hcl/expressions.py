@@ -6,9 +6,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from policycore import unknowns
+from policycore import limits, unknowns
 from policycore.errors import Refusal
-from policycore.sources import limits
 from policycore.sources.terraform.hcl import functions
 from policycore.sources.terraform.hcl import syntax as x
 from policycore.sources.terraform.hcl import values as v

@@ -18,9 +18,8 @@ from urllib.parse import quote_plus
 
 import orjson
 
-from policycore import unknowns
+from policycore import limits, unknowns
 from policycore.errors import Refusal
-from policycore.sources import limits
 from policycore.sources.records import parse_json
 from policycore.sources.terraform.hcl import texts
 from policycore.sources.terraform.hcl import values as v
@@ -254,7 +253,7 @@ def _decoded(parse: Callable[[str], Any], text: Any) -> Any:
 
 
 def _yaml(text: str) -> Any:
-    from policycore.sources.yaml_documents import parse_yaml  # YAML is slow to import
+    from policycore.yaml_documents import parse_yaml  # YAML is slow to import
 
     return parse_yaml(text, "", typed=_yaml_scalar)
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from policycore import limits
 from policycore.errors import Origin, Refusal
-from policycore.sources import limits
 from policycore.sources.records import parse_json
 from policycore.sources.terraform.hcl import syntax as x
 

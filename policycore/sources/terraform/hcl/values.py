@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
 
-from policycore import unknowns
+from policycore import limits, unknowns
 from policycore.errors import Refusal
-from policycore.sources import limits
 
 NUMBER = re.compile(r"[+-]?(\d{1,100}\.?\d{0,100}|\.\d{1,100})([eE][+-]?\d{1,2})?")
 

@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from policycore import limits
 from policycore.errors import Refusal
-from policycore.sources import files, limits
+from policycore.sources import files
 from policycore.sources.terraform.hcl.values import Fault, set_of, text_of
 
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from policycore import limits
 from policycore.errors import Refusal
-from policycore.sources import limits
 from policycore.sources.records import Withheld
 from policycore.sources.terraform.hcl import syntax as x
 from policycore.sources.terraform.hcl import values as v

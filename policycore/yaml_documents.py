@@ -1,12 +1,12 @@
-"""The one reader of YAML files: plain values that know their lines, within limits."""
+"""The one reader of YAML. It gives plain values that know their lines, within limits."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import yaml
 
+from policycore import limits
 from policycore.errors import Origin, PlacedRefusal
-from policycore.sources import limits
 
 _TAG = "tag:yaml.org,2002:"
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -38,7 +38,13 @@ class BadYaml(PlacedRefusal):
 Typing = bool | Callable[[str], Any]
 
 
-def parse_yaml(text: str, file: str, typed: Typing = False, last_merge_wins: bool = False) -> Any:
+def parse_yaml(
+    text: str,
+    file: str,
+    typed: Typing = False,
+    last_merge_wins: bool = False,
+    most_values: int = limits.YAML_VALUES,
+) -> Any:
     """The file's one document, in which each mapping is `Located`. Raises `BadYaml`.
 
     Scalars other than null stay text, so that a schema named `no` or `2024` keeps its name. With
@@ -53,7 +59,7 @@ def parse_yaml(text: str, file: str, typed: Typing = False, last_merge_wins: boo
         raise BadYaml(Origin(file), message, "unsupported")
     data = text.encode(errors="replace")
     try:
-        return _Builder(data, file, typed, last_merge_wins).document()
+        return _YamlBuilder(data, file, typed, last_merge_wins, most_values).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         origin = Origin(file, mark.line + 1, mark.column + 1) if mark else Origin(file)
@@ -63,14 +69,16 @@ def parse_yaml(text: str, file: str, typed: Typing = False, last_merge_wins: boo
         raise BadYaml(origin, "this is not valid YAML: it holds a control character") from None
 
 
-class _Builder:
+class _YamlBuilder:
     """Builds from the parser's events, as libyaml's own composer overflows the stack when deep."""
 
-    def __init__(self, data: bytes, file: str, typed: Typing, last_merge_wins: bool) -> None:
+    def __init__(
+        self, data: bytes, file: str, typed: Typing, last_merge_wins: bool, most_values: int
+    ) -> None:
         self._loader: Any = yaml.CSafeLoader(data)
         self._file, self._typed, self._last_merge_wins = file, typed, last_merge_wins
         self._anchors: dict[str, Any] = {}
-        self._count = 0
+        self._count, self._most_values = 0, most_values
 
     def document(self) -> Any:
         document = None
@@ -159,8 +167,8 @@ class _Builder:
         self._count += 1
         if depth > limits.NESTING:
             raise BadYaml(self._place(event), f"YAML may nest {limits.NESTING} deep", "unsupported")
-        if self._count > limits.YAML_VALUES:
-            message = f"YAML may hold {limits.YAML_VALUES:,} values, with its aliases written out"
+        if self._count > self._most_values:
+            message = f"YAML may hold {self._most_values:,} values, with its aliases written out"
             raise BadYaml(self._place(event), message, "unsupported")
 
     def _place(self, event: Any) -> Origin:
