@@ -1,4 +1,4 @@
-"""Copies of an estate in which what its sources leave open is supposed. See rules/unknowns.dl."""
+"""Copies of an estate that suppose what its sources leave open. See rules/topics/unknowns.dl."""
 
 from collections.abc import Iterable
 from typing import Literal

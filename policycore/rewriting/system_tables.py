@@ -1,7 +1,7 @@
 """`information_schema` and the lineage tables of `system.access`, as the asker may see them.
 
 The rows come from the facts, and are written into the rewritten SQL. What the facts do not hold,
-such as times, is NULL. rules/enforce.dl says who sees which row.
+such as times, is NULL. rules/topics/system_tables.dl says who sees which row.
 """
 
 from collections.abc import Callable, Iterable, Iterator
