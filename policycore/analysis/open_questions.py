@@ -1,4 +1,4 @@
-"""What an answer rests on that the sources leave open, and what would settle it."""
+"""Finds which gaps in the sources an answer depends on, and what would fill them."""
 
 from collections.abc import Iterable
 
@@ -19,8 +19,7 @@ _HOW = {
 
 
 def doubts_about(supposed: Estate, request: Request, column: str | None = None) -> list[Fact]:
-    """For a request that is allowed once things are supposed. With a column, or "" for the rows,
-    also what decides the sight of it."""
+    """The suppositions that allow a request, and those that expose `column` ("" for the rows)."""
     narrator = Narrator(supposed)
     found = [
         each
@@ -45,7 +44,7 @@ def doubts_about(supposed: Estate, request: Request, column: str | None = None) 
 
 
 def _is_passed_anyway(supposed: Estate, principal: str, doubt: dict[str, str]) -> bool:
-    """An open gate that the principal is known to pass is no doubt."""
+    """It does not matter that a gate is supposed open if the principal is known to pass it."""
     if "Gate" not in doubt:
         return False
     holders = supposed.evaluator.answers("given_to", doubt["Container"], doubt["Gate"], None)

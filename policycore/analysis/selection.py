@@ -1,4 +1,7 @@
-"""Whom, what and where a test or a listing speaks of. What would select nothing is an error."""
+"""Resolves the principals, securables and workspaces that a test or a listing is about.
+
+A selection that is empty, or that has an unknown name, is an error.
+"""
 
 import re
 from collections.abc import Iterator
@@ -64,7 +67,7 @@ def securable(estate: Estate, stored: str) -> str:
 
 
 def workspaces(estate: Estate, name: str | None = None) -> list[str]:
-    """The one that is named, or else none ("") and each that there is."""
+    """The named workspace. With no name: every workspace, and "" for a request that names none."""
     if name is None:
         return ["", *sorted(estate.facts.workspaces())]
     if name and not estate.facts.is_workspace(name):
@@ -84,13 +87,13 @@ def members(estate: Estate, name: str) -> set[str]:
 
 
 def excused(estate: Estate, subject: Subject) -> set[str]:
-    """Those of whom ONLY or EXCEPT says nothing."""
+    """The principals that ONLY or EXCEPT leaves out of an assertion."""
     listed = () if subject.is_one else subject.names
     return set[str]().union(*(members(estate, name) for name in listed))
 
 
 def population(estate: Estate, subject: Subject, with_recipients: bool) -> list[str]:
-    """Those on whom an assertion puts its demand, sorted."""
+    """The principals that an assertion is checked for, sorted."""
     if subject.is_one:
         name = subject.names[0]
         return [principal(estate, Recipient(name) if subject.form == "recipient" else name)]
@@ -125,7 +128,7 @@ def select(estate: Estate, selector: Selector) -> Targets:
 
 
 def with_unlisted(estate: Estate, selector: Selector, action: str) -> list[str]:
-    """The containers that may hold more of what the selector means, though no source names it."""
+    """The containers that may hold more matches for the selector than the sources name."""
     kind, within, key, value = selector
     kinds = {each.name for each in KINDS.values() if each.classes & _CLASSES.get(kind, {kind})}
     held = sorted(estate.evaluator.answers("contents", None, action))
@@ -146,7 +149,7 @@ def with_unlisted(estate: Estate, selector: Selector, action: str) -> list[str]:
 
 
 def parse_selector(text: str) -> Selector | None:
-    """As the test language writes one, such as TABLES TAGGED 'pii' IN prod. None for a name."""
+    """Reads a selector, such as TABLES TAGGED 'pii' IN prod. None if the text is a plain name."""
     if not (isinstance(text, str) and _SELECTOR.match(text)):
         return None
     match [*parse(f"ASSERT NOBODY CAN OBTAIN SELECT ON {text}", "", Variables({}))]:
@@ -158,7 +161,7 @@ def parse_selector(text: str) -> Selector | None:
 
 
 def selector_within(action: str, container: str) -> str:
-    """All that the container holds and the action applies to."""
+    """A selector for everything in the container that the action applies to."""
     kind = names.default_kind(kinds_by_action()[action][0])
     plural = next(each for each, meant in PLURALS.items() if meant == kind)
     return f"{plural} IN {quote_name(container)}"
@@ -177,7 +180,7 @@ def fitting(estate: Estate, action: str, found: Targets) -> Targets:
 
 
 def check_names(estate: Estate, request: Request, column: str | None) -> None:
-    """Raises for one that is not known. A caller who gives someone's groups vouches for them."""
+    """Raises if a name is unknown. A principal whose groups the caller gives counts as known."""
     if not estate.evaluator.holds("known", request.principal):
         principal(estate, request.principal)
     asked_workspaces(estate, request.workspace)
@@ -223,7 +226,7 @@ def _columns(estate: Estate, table: str, key: str | None, value: str | None) -> 
 
 
 def _scope(estate: Estate, parts: tuple[str, ...]) -> str:
-    """A full name comes before a short one."""
+    """The securable after IN. The parts are tried as a full name first, and then as a short one."""
     kinds = ("CATALOG", "SCHEMA", "TABLE")[min(len(parts), 3) - 1 :]
     if estate.settings.catalog is None:
         kinds = kinds[:1]

@@ -29,7 +29,7 @@ class Answer:
             output.write_styled([[(self.warning, "bold yellow")]])
 
     def listing(self, problems: Sequence[Problem]) -> dict[str, Any]:
-        """The keys under which JSON has them."""
+        """The problems, as the keys of a JSON answer."""
         listed = problems if self.verbose else problems[:_MOST_LISTED]
         rest = len(problems) - len(listed)
         return {"problems": [each.to_dict() for each in listed]} | (
@@ -37,7 +37,7 @@ class Answer:
         )
 
     def write_json(self, value: Mapping[str, Any] | Sequence[Any]) -> None:
-        """A list has no room for the mark, so an incomplete one goes under `rows`."""
+        """Only an object can be marked incomplete, so an incomplete list goes under `rows`."""
         if self.problems:
             value = {
                 "incomplete": self.warning,

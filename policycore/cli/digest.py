@@ -11,7 +11,7 @@ _MOST_CAUSES = 6
 _MOST_NOTICES = 3
 _MOST_ADVICE = 2  # lines
 _LONGEST_MESSAGE = 200
-_MOST_COMPARED = 50  # causes that one message is held against
+_MOST_COMPARED = 50  # causes that one message is compared with
 
 # Quoted text, and whatever has the look of a name, a path or a number.
 _NAME = re.compile(r"`[^`]*`|(?<!\w)'[^']*'|\S*[<_/@\d]\S*|\S+[.:-]\w\S*")
@@ -54,7 +54,7 @@ def notice_lines(notices: Sequence[Notice], verbose: bool) -> Iterator[str]:
 
 
 def by_cause(remarks: Sequence[Remark]) -> list[list[Remark]]:
-    """Two have one cause if their messages differ in little but names."""
+    """Groups them. Two have the same cause if their messages differ in little but names."""
     groups: dict[tuple[str, ...], list[Remark]] = {}
     alike: dict[tuple[str, int], list[tuple[str, ...]]] = {}
     for remark in remarks:
@@ -73,12 +73,12 @@ def _skeleton(remark: Problem | Notice) -> tuple[str, ...]:
 
 
 def _are_alike(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """A plain word can be a name too."""
+    """A few words may differ, since a name can look like a plain word."""
     return sum(a != b for a, b in zip(one, other, strict=True)) <= max(1, len(one) // 4)
 
 
 def _usefulness(group: list[Problem]) -> tuple[bool, bool, int]:
-    """What one step cures comes first, and then what plainly concerns access."""
+    """Causes that one command or option cures come first, and then those that concern access."""
     return not _ONE_STEP.search(group[0].advice), not any(map(_governs, group)), -len(group)
 
 
@@ -87,7 +87,7 @@ def _governs(problem: Problem) -> bool:
 
 
 def _place(remark: Problem | Notice) -> Origin:
-    """Where a line says enough, an address inside nested modules only fills the screen."""
+    """Its origin, without a long address inside Terraform modules if there is a line number."""
     origin = remark.origin
     return origin._replace(address="") if origin.line and "module." in origin.address else origin
 

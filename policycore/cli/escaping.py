@@ -36,7 +36,7 @@ def _pieces(sql: str) -> Iterator[str]:
 
 
 def _escapable(token: Token) -> str:
-    """Only a plain string takes escapes, and a backslash before one would undo it."""
+    """The token in a form that takes escapes: a plain string, with no `\\` before a control."""
     if token.form not in ("name", "string") or not _CONTROL.search(token.text):
         return token.text
     if token.form == "name":

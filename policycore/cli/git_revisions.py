@@ -44,9 +44,9 @@ def checked_out(source: str) -> Iterator[tuple[str, str]]:
 
 
 def _add_terraforms_own(environment: dict[str, str], top: Path, tree: Path) -> None:
-    """Copies the values, states and downloads that Git ignores.
+    """Copies Terraform's variable files, states and downloaded modules, which Git ignores.
 
-    No revision has them, and if only the checkout did, it would differ from its own last commit.
+    No revision has them. Without them, the working tree would differ from its own last commit.
     """
     roots = {each.parent.relative_to(tree) for each in tree.rglob("*.tf")}
     if not roots:

@@ -82,7 +82,10 @@ def engine_to_ask(arguments: Namespace, sources: Sequence[str] | None = None) ->
 
 
 def whole_engine(arguments: Namespace, sources: Sequence[str] | None = None) -> Engine:
-    """For what acts on the answer, or stores it. Only --keep-going lets a problem pass."""
+    """An engine for a command that acts on the answer or stores it. It needs clean sources.
+
+    Only --keep-going lets a problem pass.
+    """
     engine = load_quietly(arguments, sources, arguments.keep_going)
     if engine.problems and not arguments.keep_going:  # those of a snapshot
         raise LoadError(engine.problems)
@@ -101,7 +104,7 @@ def load_quietly(arguments: Namespace, sources: Sequence[str] | None, keep_going
         schema=arguments.schema or (None if arguments.catalog else config.schema),
         # A path that is mistyped leaves nothing to answer from.
         keep_going=keep_going and (arguments.keep_going or all(map(os.path.exists, paths))),
-        errs_to_alarm=arguments.command in ("diff", "lint", "test", "who-can"),  # they assure
+        errs_to_alarm=arguments.command in ("diff", "lint", "test", "who-can"),  # assurances
         strict=arguments.strict or config.strict,
         exclude=[*config.exclude, *arguments.exclude],
         evaluator=arguments.evaluator,
@@ -128,7 +131,7 @@ def take_note(
     accepted: Sequence[Problem] = (),
 ) -> None:
     """Prints what a load had to say on standard error, and has the answer marked."""
-    if arguments.command == "sql":  # to which Parquet is data, and no source that was passed over
+    if arguments.command == "sql":  # here a Parquet file is data, and not a skipped source
         notices = [each for each in notices if not each.origin.file.lower().endswith(".parquet")]
     arguments.answer.problems += problems
     arguments.answer.accepted += accepted

@@ -1,4 +1,4 @@
-"""The files that options write. With `--junit *.sql`, the shell hands one of the user's own."""
+"""Guards the files that options write: `--junit *.sql` would overwrite one of the user's own."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +9,7 @@ _LOOKED_AT = 256  # bytes
 
 
 def refuse_other_file(path: Path, sort: str, is_of_sort: Callable[[bytes], object]) -> None:
-    """Only a file of the same sort is written to. `is_of_sort` judges by how it starts."""
+    """Refuse to overwrite a file of another sort. `is_of_sort` is given its first bytes."""
     if path.suffix.lower() == ".sql":
         raise RequestError(f"{path} is named like SQL and is no {sort}, so it is not written")
     if path.is_file():

@@ -45,7 +45,7 @@ class RowFilter(Protection):
 class Masks(Mapping[str, Mask]):
     """Masks by column. As in SQL, a column is found in any letter case.
 
-    Like tables share one description of their masks. `table` then says whose these are.
+    Tables with the same masks share one mapping, and `table` says which table this one is for.
     """
 
     __slots__ = ("_masks", "_table")
@@ -77,10 +77,11 @@ class Masks(Mapping[str, Mask]):
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """It is true only if it is allowed with nothing to apply, so `if check(...)` cannot leak.
+    """The answer of a check. It is true only if allowed with no mask or filter to apply.
 
-    For a view, `masks` and `row_filters` are those of the tables below it. A mask stands under
-    each column of the view that derives from it, or else under its own column's full name.
+    So `if check(...)` cannot leak protected data. For a view, `masks` and `row_filters` are those
+    of the tables below it. A mask is listed under each column of the view that derives from it, or
+    else under its own column's full name.
     """
 
     allowed: bool
@@ -95,7 +96,7 @@ class Decision:
         return self.row_filters[0] if self.row_filters else None
 
     def on(self, table: str) -> "Decision":
-        """The same protections, for a table that is like the one they were found on."""
+        """This decision, for another table that has the same masks and row filter."""
         filters = self.row_filters and tuple(f._replace(table=table) for f in self.row_filters)
         return Decision(self.allowed, self.masks.on(table), filters)
 

@@ -14,7 +14,7 @@ _OPEN = None, None, None
 def describe_all(
     estate: Estate, found: Iterable[tuple[str, str]], quote_column: Callable[[str], str]
 ) -> tuple[list[Mask], list[RowFilter]]:
-    """`found` holds (table, protection) pairs. Two that are the same call count once."""
+    """The masks and row filters for (table, protection ID) pairs. Equal calls count once."""
     store, answers = estate.store, estate.evaluator.answers
     masks: dict[tuple[str, str], Mask] = {}
     filters: dict[str, RowFilter] = {}

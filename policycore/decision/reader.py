@@ -39,7 +39,7 @@ class EstateReader:
         return None if could_be and not self._workspace else False
 
     def may_be_in(self, group: str) -> bool:
-        """Whether a restriction on the group binds the principal, who is not known to be in it."""
+        """Whether the principal counts as a member for restrictions, though not known to be one."""
         holds = self._estate.evaluator.holds
         return holds("counts_against", self._principal, group) and not holds(
             "acts_as", self._principal, group

@@ -1,4 +1,4 @@
-"""SHOW GRANTS, CATALOGS, SCHEMAS and TABLES, with Databricks' columns. No asker sees all."""
+"""SHOW GRANTS, CATALOGS, SCHEMAS and TABLES. If `asker` is None, every row is shown."""
 
 from typing import NamedTuple
 

@@ -39,7 +39,7 @@ def sight(estate: Estate, decider: Decider, request: Request, column: str | None
 
 
 def assured(estate: Estate, principal: str, workspace: str, look: Look) -> Sight:
-    """That something is masked or filtered cannot rest on a group whose members are unknown."""
+    """What `look` finds, or "depends" if a group's unknown members could undo the hiding."""
     seen = look(EstateReader(estate, principal, workspace))
     if seen not in ("masked", "filtered") or not has_unknown_members(estate):
         return seen
@@ -55,7 +55,7 @@ def doubt_about(estate: Estate, principal: str, workspace: str, table: str, colu
 
 
 def sight_of_reader(reader: EstateReader, table: str, column: str | None) -> Sight:
-    """For someone who may read the table."""
+    """What the reader sees of a column, or with None of the rows, once they may read the table."""
     from policycore.sql import exposure  # sqlglot is slow to import
 
     if column is None:

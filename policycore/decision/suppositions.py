@@ -1,4 +1,4 @@
-"""Copies of an estate that suppose what its sources leave open. See rules/topics/unknowns.dl."""
+"""Forks that suppose the worst of what the sources leave open. See rules/topics/unknowns.dl."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -24,7 +24,7 @@ _MOST_KEPT = 8
 
 
 def supposing(estate: Estate, *what: Supposition, excused: Iterable[str] = ()) -> Estate:
-    """The copy is kept, with all that it has worked out, until the estate changes."""
+    """A fork that supposes `what`. It is reused, with its caches, until the estate changes."""
     key = estate.version, what, frozenset(excused)
     if key not in estate.supposed:
         if len(estate.supposed) >= _MOST_KEPT or any(k[0] != key[0] for k in estate.supposed):
@@ -36,7 +36,7 @@ def supposing(estate: Estate, *what: Supposition, excused: Iterable[str] = ()) -
 
 
 def ever_wider(estate: Estate, excused: Iterable[str] = ()) -> list[Estate]:
-    """The estate as stated, then with its open gates passed, then with unknown members too.
+    """The estate as stated, then supposing that unknown gates are open, then unknown members too.
 
     Each allows all that the one before it does. Those that would add nothing are left out.
     """

@@ -1,4 +1,4 @@
-"""Puts a doubt about a mask into words for its author."""
+"""Tells a mask's author why nothing proves that it hides its input, and what to do."""
 
 from collections.abc import Collection
 
@@ -7,7 +7,7 @@ from policycore.sql.model import Doubt, Reader
 
 
 def doubts_by_column(reader: Reader, table: str, columns: Collection[str]) -> dict[str, str]:
-    """For those of the columns whose hiding is not proved."""
+    """A message for each of these columns whose mask is not proved to hide it."""
     if not columns:
         return {}
     from policycore.sql.doubts import Doubts  # sqlglot is slow to import

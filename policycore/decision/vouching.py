@@ -1,7 +1,7 @@
-"""Checks the login and the groups that a caller vouches for.
+"""Checks the login and the groups that a caller vouches for with `groups=`.
 
-A name that no source knows is fine, since an identity provider has many. One that is a known name
-written another way is not: it would slip out from under the policies that bind that name.
+A name that no source knows is fine, since an identity provider has many. Another spelling of a
+known name is refused: the policies that restrict the known name would not apply to it.
 """
 
 import unicodedata

@@ -29,7 +29,7 @@ class Reason(NamedTuple):
 
 
 class Ground(NamedTuple):
-    """Something that holds: a stated fact with its origin, or a conclusion with its routes."""
+    """One step of a proof: a stated fact with its origin, or a conclusion with its own proofs."""
 
     text: str
     origin: Origin | None = None
@@ -58,7 +58,7 @@ class Edit(NamedTuple):
 
 
 class GroupOffer(NamedTuple):
-    """A group whose membership would do instead of the fix."""
+    """A group that the principal could join instead of the fix."""
 
     group: str
     statement: str
@@ -81,10 +81,12 @@ class Explanation:
     groups: list[GroupOffer] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     unknown: bool = False  # the denial is for a name that no source mentions
-    edits: list[Edit] = field(default_factory=list)  # the fix again, if it can be put better
-    grantee: str = ""  # whom the edits grant to: where it will do, a group of the principal's
+    edits: list[Edit] = field(
+        default_factory=list
+    )  # the fix for a group, or in the source's format
+    grantee: str = ""  # whom the edits grant to: one of the principal's groups, if that works
     grantee_members: int = 0
-    group_edits: dict[str, Edit] = field(default_factory=dict)  # of `groups`, where not in SQL
+    group_edits: dict[str, Edit] = field(default_factory=dict)  # for `groups`, in other formats
     doubts: dict[str, str] = field(default_factory=dict)  # by column, why its mask proves nothing
 
     @property
@@ -98,7 +100,7 @@ class Explanation:
 
     @property
     def fix(self) -> list[str]:
-        """The fewest, narrowest statements that turn the answer. Empty if none can."""
+        """The fewest, narrowest statements that get the request allowed. Empty if none can."""
         return [remedy.statement for remedy in self.remedies]
 
     def request_dict(self) -> dict[str, Any]:

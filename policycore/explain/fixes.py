@@ -17,7 +17,7 @@ _MOST_ROUNDS = 4  # one fix can uncover the need for another
 
 
 class _Rehearsal(Session):
-    """A trusted session that notes the authority that a checked one would need."""
+    """A trusted session that records the authority that each statement would need."""
 
     def __init__(self, estate: Estate, workspace: str) -> None:
         super().__init__(estate, Settings({}))
@@ -48,8 +48,8 @@ def through_a_group(
 ) -> tuple[str, list[str]] | None:
     """One of the principal's groups, and the fix with its grants made to that group instead.
 
-    A grant to one person outlives their job. The group that is taken already holds something on
-    the way to the securable, if any does, and is the smallest of those.
+    A grant to one person outlives their job. The smallest group is chosen, from those that already
+    hold something on the securable or its containers if there are any.
     """
     facts, name = estate.facts, values.caller_name(request.principal)
     own = f" TO {quote(name)};"
@@ -84,7 +84,7 @@ def count_members(estate: Estate, group: str) -> int:
 
 
 def _sufficient(estate: Estate, request: Request, failures: list[Failure]) -> dict[str, list[Fact]]:
-    """Statements that turn the answer, each with the authority that it takes. Or else none."""
+    """Statements that get the request allowed, each with the authority it needs. Maybe none."""
     session, wording = _Rehearsal(estate, request.workspace), Wording(estate)
     demands: dict[str, list[Fact]] = {}
     with estate.trial():
@@ -100,7 +100,7 @@ def _sufficient(estate: Estate, request: Request, failures: list[Failure]) -> di
 
 
 def _necessary(estate: Estate, request: Request, statements: list[str]) -> list[str]:
-    """Without each one that the others can do without."""
+    """The statements, less those that the fix works without."""
     if len(statements) < 2:
         return statements
     session, needed = _Rehearsal(estate, request.workspace), statements
@@ -113,7 +113,7 @@ def _necessary(estate: Estate, request: Request, statements: list[str]) -> list[
 
 
 def _by_target(statements: list[str]) -> Iterable[list[str]]:
-    """Grants on one securable to one principal go together. All else stands alone."""
+    """Groups the grants on one securable to one principal. Other statements stand alone."""
     groups: dict[str, list[str]] = {}
     for sql in statements:
         target = sql.partition(" ON ")[2] if sql.startswith("GRANT ") else sql
@@ -129,7 +129,7 @@ def _merged(group: list[str]) -> str:
 
 
 def _runners(estate: Estate, demands: list[Fact], workspace: str) -> tuple[str, ...]:
-    """Who could run it, from this workspace or from one that the securable is bound to."""
+    """Who has all this authority, in this workspace or one that the securable is bound to."""
     ask, holds = estate.evaluator.answers, estate.evaluator.holds
     subject = next((row[1] for name, row in demands if name == "may"), names.METASTORE)
     workspaces = [workspace]

@@ -16,10 +16,10 @@ _STAND_IN = "_stand_in_0c5f"
 def denial_message(
     estate: Estate, request: Request, as_written: str, protected: bool = False
 ) -> str:
-    """`as_written` is the securable that the request's text suggests, whatever exists.
+    """`as_written` is the securable that the request's text suggests, whether or not it exists.
 
-    What the principal may not know of is worded as a new, empty securable in its place would be.
-    So a hidden object and a missing one give the same message.
+    If the principal may not know of the securable, the message is worked out for a new, empty one
+    in its place. So a hidden object and a missing one give the same message.
     """
     principal, action, securable, workspace, _ = request
     if protected:
@@ -39,7 +39,7 @@ def denial_message(
     stand_in = as_written + _STAND_IN
     with estate.trial():
         container = names.parent_of(stand_in)
-        while container:  # that a container was dropped is no more theirs to know
+        while container:  # nor may the message tell that a container was dropped
             what_if.forget_drop(estate, container)
             container = names.parent_of(container)
         try:
@@ -57,7 +57,7 @@ def _quoted(estate: Estate, securable: str) -> str:
 
 
 def _first_error(estate: Estate, goal: Fact) -> str:
-    """From the outside in, so that nothing is said of what lies behind a closed gate."""
+    """The error of the outermost failure, so that nothing behind a closed gate is mentioned."""
     narrator = Narrator(estate)
 
     def rank(failure: Failure) -> int:

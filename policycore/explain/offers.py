@@ -1,4 +1,4 @@
-"""The groups whose membership would do instead of a fix, and what else each would give."""
+"""The groups that the principal could join instead of the fix, and what else each would give."""
 
 from collections.abc import Collection
 from heapq import nsmallest
@@ -20,7 +20,7 @@ _MOST_GIFTS = 3
 
 
 def group_offers(estate: Estate, request: Request, failures: list[Failure]) -> list[GroupOffer]:
-    """The groups that would do on their own, those that bring the least with them first."""
+    """The groups whose membership is enough, starting with those that give the least besides."""
     evaluator, wording = estate.evaluator, Wording(estate)
     needs = [wording.columns(each.fact) for each in failures if wording.has(each.fact, "needs")]
     if len(needs) < len(failures) or {each["Principal"] for each in needs} != {request.principal}:

@@ -21,7 +21,7 @@ _SORTS = {"who": "principal", "object": "securable", "workspace": "workspace"}
 
 
 class Narrator:
-    """Speaks of the facts as they are now."""
+    """Explains goals. It remembers proofs, so make a new one after a change."""
 
     def __init__(self, estate: Estate) -> None:
         self._estate = estate
@@ -29,7 +29,7 @@ class Narrator:
         self._prover = Prover(estate.program, estate.evaluator, self._cost)
 
     def _cost(self, failure: Failure) -> float:
-        """A few grants are a smaller step than a change of owner, and that than no fix at all."""
+        """Three missing grants cost less than any other fix, and having no fix costs most."""
         if self.wording.has(failure.fact, "needs"):
             return 1
         return 3.5 if self.wording.has(failure.fact, "fix") else 100
@@ -39,13 +39,13 @@ class Narrator:
         return self._distinct(self._prover.failures(goal))
 
     def obstacles(self, fault: Fact) -> list[Failure]:
-        """Why something that stands in the way does hold."""
+        """Why a fact that blocks a request, such as a clash of masks, holds."""
         return self._distinct(self._prover.failures(fault, blocks=True))
 
     def _distinct(self, found: list[Failure]) -> list[Failure]:
         unknown = [each for each in found if self.is_unknown_name(each)]
         distinct: dict[object, Failure] = {}
-        for each in unknown or found:  # a clash of two is found from both sides
+        for each in unknown or found:  # a clash of two policies is found once from each side
             row = frozenset(each.fact.row) if each.blocks else each.fact.row
             distinct.setdefault((each.fact.predicate, row), each)
         return list(distinct.values())
@@ -88,7 +88,7 @@ class Narrator:
             yield step.fact
 
     def notes(self, note: str, columns: Mapping[str, str]) -> Iterator[str]:
-        """What each predicate with this note has to say, given these of its columns."""
+        """The sentences of each predicate that has this note, for the rows that fit `columns`."""
         for predicate in _with_note(self._estate.program, note):
             pattern = [columns.get(column) for column in predicate.columns]
             rows = self._estate.evaluator.ask(predicate.name, *pattern)
@@ -103,7 +103,7 @@ class Narrator:
             yield from texts
 
     def origin_of(self, fact: Fact) -> Origin:
-        """That of the first stated fact that a conclusion rests on."""
+        """The origin of the first stated fact that a conclusion rests on."""
         return next(iter(self._origins(fact).values()))
 
     def _origins(self, fact: Fact) -> dict[str, Origin]:
@@ -133,7 +133,7 @@ class Narrator:
 
 
 def suggest(estate: Estate, sort: str, name: str) -> str:
-    """The nearest known name, or "". The slip may be in the name of a container."""
+    """The nearest known name, or "". The typo may be in the name of a container."""
     if sort == "principal" and "@" not in name:  # `ana` for `ana@co.com`
         emails = (each for each in estate.facts.peers(sort, name) if "@" in each)
         if same := [each for each in emails if each.partition("@")[0] == name.lower()]:

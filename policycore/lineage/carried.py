@@ -1,4 +1,4 @@
-"""Some columns or rows, and every place where they can be read."""
+"""Follows chosen columns or rows to every place where they can be read."""
 
 from collections.abc import Mapping
 
@@ -10,7 +10,7 @@ from policycore.lineage.visibility import RANK, exposure_of
 
 
 class Carried:
-    """`selected` has tables with their columns. One with no column stands for its rows."""
+    """`selected` maps tables to columns. A table with no columns stands for its rows."""
 
     def __init__(self, graph: Graph, selected: Mapping[str, tuple[str, ...]]) -> None:
         self._graph = graph
@@ -24,14 +24,14 @@ class Carried:
             self.targets[securable] = (*self.targets.get(securable, ()), *filter(None, [column]))
 
     def sight(self, place: Place, reader: EstateReader) -> Sight:
-        """The most that a reader who may use the place gets there of what was selected."""
+        """How much of the selected data a reader who may use this place sees there."""
         if not place.column:
             return sight_of_reader(reader, place.securable, None)
         found = (exposure_of(reader, self._graph, each, place) for each in self.sources[place])
         return max(found, key=RANK.__getitem__)
 
     def _of_rows(self, table: str) -> list[Place]:
-        """A copy is out of reach of the row filter on its source."""
+        """The tables and views that may hold its rows. A copy escapes its source's row filter."""
         columns = self._graph.columns(table) or [ANY]
         holding = (
             place.securable for each in columns for place in self._graph.carriers(table, each)

@@ -1,4 +1,4 @@
-"""How what a securable gives differs between two estates, by column and by row."""
+"""Compares the columns and rows that a securable gives in two estates."""
 
 from collections.abc import Collection, Container, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from policycore.sql.syntax import guarded
 
 @dataclass
 class Excess:
-    """What one side may give that the other does not."""
+    """What a securable may give in one estate and not in the other."""
 
     columns: set[str] = field(default_factory=set)
     rows: bool = False
@@ -35,7 +35,7 @@ _Both = tuple[Excess, Excess]  # that of the first estate, and that of the secon
 
 
 class Changes:
-    """`refilled` holds at least every stored table whose contents could differ."""
+    """Compares two estates. `refilled` must hold every stored table whose contents could differ."""
 
     def __init__(self, graphs: Sequence[Graph], refilled: Container[str]) -> None:
         self._graphs = graphs
@@ -47,7 +47,7 @@ class Changes:
         self._compared: dict[tuple[Term, Term, bool], _Both] = {}
 
     def forms(self, readers: Sequence[Reader] | None) -> list[Forms]:
-        """With no readers, for a securable that gives everyone the same."""
+        """The forms in each estate. Pass None for a securable that gives everyone the same."""
         if readers is None:
             return self._unprotected
         return [Forms(graph, reader) for graph, reader in zip(self._graphs, readers, strict=True)]
@@ -86,7 +86,7 @@ class Changes:
         return found
 
     def _is_blank(self, term: Term, side: int) -> bool:
-        """It reads only columns that one side lists, and of which the sources tell nothing more."""
+        """Whether it reads only columns that one side adds, with no tag, mask or known source."""
         return bool(term.columns) and all(
             column in self._blank_columns(table, side) for table, column in term.columns
         )
@@ -133,7 +133,7 @@ class Changes:
         return found
 
     def _of_feed(self, table: str, feed: QueryForm, others: list[QueryForm]) -> Excess:
-        """A copy's readers find each value by its column, so outputs are matched by name."""
+        """What one query that fills the table stores beyond the `others`. Outputs match by name."""
         wider = [each for each in others if self._narrowing.has_no_other_rows(feed, each)]
         candidates = []
         for other in wider or others or [QueryForm({})]:
@@ -190,7 +190,7 @@ def _nested(query: QueryForm) -> Iterator[QueryForm]:
 
 
 def _tests(query: QueryForm) -> list[Term]:
-    """What chooses among its rows, which a GROUP BY does not."""
+    """The conditions that decide which rows it has. GROUP BY is not one of them."""
     tests = [query.where, query.filters, query.summary.kept, query.summary.first or TRUE]
     for source, _, on in query.inputs.values():
         tests += [on] if isinstance(source, QueryForm) or source.op == "table" else [on, source]

@@ -17,7 +17,7 @@ def is_routine(securable: str) -> bool:
 
 
 class Dependencies:
-    """It remembers what it finds, so it must not outlive a change."""
+    """Finds sources and readers. It remembers them, so make a new one after a change."""
 
     def __init__(self, estate: Estate) -> None:
         self._estate = estate
@@ -43,19 +43,19 @@ class Dependencies:
         return self._closure([target], self._named_by)
 
     def all_sources(self, target: str) -> set[str]:
-        """Its sources, at any remove."""
+        """Its sources, their sources, and so on."""
         return self._closure([target], self._named_by, through_tables=True)
 
     def readers(self, source: str) -> set[str]:
-        """All that has this among its `sources`, and perhaps a few more."""
+        """Everything that has this among its `sources`, and perhaps a few more."""
         return self._closure([source], self._naming)
 
     def all_readers(self, sources: Iterable[str]) -> set[str]:
-        """The readers of these, at any remove."""
+        """The readers of these, their readers, and so on."""
         return self._closure(list(sources), self._naming, through_tables=True)
 
     def meant_by(self, target: str) -> dict[str, list[str]]:
-        """What a name in a copy's bodies has become, where its source was renamed or dropped."""
+        """What each name in a copy's bodies now means, if its table was renamed or dropped."""
         found = defaultdict(list)
         for source, name in sorted(self._facts.copied_from(target)):
             if source != name:
@@ -63,18 +63,18 @@ class Dependencies:
         return dict(found)
 
     def unnamed_sources(self, target: str) -> list[str]:
-        """What a table holds though none of its own bodies names it."""
+        """The sources of a table's data that its own bodies do not name, such as a procedure's."""
         written = (each for writer in self.writers(target) for each in self.sources(writer))
         gone = self.meant_by(target).get(UNNAMED, [])
         below = (each for routine in filter(is_routine, gone) for each in self.sources(routine))
         return sorted({*written, *gone, *below} - {target})
 
     def tables_at(self, path: str) -> list[str]:
-        """Those whose files lie there."""
+        """The tables whose files lie at this path."""
         return tables_at(self._estate.evaluator, path)
 
     def lacks_body(self, securable: str) -> bool:
-        """A source lists it as a view or a routine of this metastore, but not what it does."""
+        """Whether a source lists it as a view or routine, but does not give its body."""
         return self._estate.evaluator.holds("body_withheld", securable)
 
     @cached_property

@@ -7,7 +7,7 @@ from policycore.metastore.facts import Facts
 
 
 class Remade:
-    """Holds each securable whose bodies or columns differ, or those of a source at any remove."""
+    """The securables whose bodies or columns differ, or that are made from one that does."""
 
     def __init__(self, graphs: Sequence[Graph]) -> None:
         self._graphs = graphs
@@ -19,7 +19,7 @@ class Remade:
         return self._known[name]
 
     def _settle(self, securable: str) -> None:
-        """Go up through all that is not yet known, and then carry each difference down."""
+        """Walk up through the sources that are not yet judged, then carry each difference down."""
         readers: dict[str, list[str]] = {securable: []}
         pending, remade = [securable], []
         while pending:

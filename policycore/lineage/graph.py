@@ -25,7 +25,7 @@ class Flow(NamedTuple):
 
 
 class Graph:
-    """Lazy. It remembers what it finds, so it must not outlive a change.
+    """It is built as it is asked, and remembers its answers, so make a new one after a change.
 
     `observed` are flows that the sources do not show, such as those of governed writes.
     """
@@ -87,17 +87,17 @@ class Graph:
     # One step
 
     def step(self, target: str, reader: Reader | None = None) -> LineageStep:
-        """Where a securable's columns come from: for any reader, or as one runs its body."""
+        """Where a securable's columns come from: for one reader, or with None for anyone."""
         if reader is not None and self.tests_caller(target):
             return self._trace(target, reader)
-        # What needs another's columns waits for it, so that chains may be of any length.
+        # Sources are traced first and without recursion, so that a chain may be of any length.
         pending = [(target, False)]
         while pending:
             current, is_ready = pending.pop()
             if is_ready:
                 self._steps[current] = self._trace(current, None)
             elif current not in self._steps:
-                self._steps[current] = LineageStep()  # what a cycle finds
+                self._steps[current] = LineageStep()  # so that a cycle ends here
                 pending.append((current, True))
                 sources = self.dependencies.sources(current)
                 pending += [(each, False) for each in sorted(sources) if self._is_implied(each)]
@@ -168,7 +168,7 @@ class Graph:
         return {flow for flow in found if flow[:2] != flow[2:] and self._is_relation(flow.source)}
 
     def _passed_through(self, target: str, step: LineageStep) -> Iterator[str]:
-        """SELECT * of a table with no list of columns. Those that have tags are known to exist."""
+        """The columns that SELECT * passes on from unlisted tables. A tag shows that one exists."""
         if declared := self.declared(target) if step.lookups else ():
             yield from declared
         pending, seen = [] if declared else [step], {target}

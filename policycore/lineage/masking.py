@@ -1,4 +1,4 @@
-"""The other columns that a mask may return in place of its own: its arguments, or a look-up."""
+"""Finds the other columns that a mask may return: its arguments, or those that it looks up."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Masking:
-    """For one reader, or with none for all the masks that anyone may meet."""
+    """Covers the masks of one reader, or with no reader all masks."""
 
     def __init__(self, graph: "Graph", reader: Reader | None = None) -> None:
         self._graph = graph
@@ -35,7 +35,7 @@ class Masking:
         return self._steps[table]
 
     def tables_that_may_return(self, source: Place) -> Iterator[str]:
-        """Its own table, and those that a function which reads it may mask."""
+        """The tables whose masks may return a column: its own, and those whose masks read it."""
         facts = self._graph.estate.facts
         yield source.securable
         functions = filter(is_routine, self._graph.readers_of(source.securable))

@@ -20,9 +20,9 @@ class Place(NamedTuple):
 
 
 class ColumnLink(NamedTuple):
-    """One step up from a place. `exposure` is "clear" if the value passes as it is.
+    """An edge to a column that feeds this one. `exposure` is "clear" if the value is unchanged.
 
-    Unless `is_certain`, the source's values may be read there, but lineage does not claim it.
+    Unless `is_certain`, the source's values may show through, but lineage reports no edge.
     """
 
     source: Place

@@ -42,9 +42,9 @@ def queries_of(body: Body) -> list[Stored]:
 
 
 class StepTracer:
-    """A `bodies.queries.Estate` in which views are not looked into, so that each step shows.
+    """Traces one securable. It treats views as tables, so that each is a step of its own.
 
-    With no reader, tests of the caller are left open and every branch counts.
+    With no reader, tests of the caller stay undecided and every branch counts.
     """
 
     def __init__(self, graph: TracedGraph, target: str, reader: Reader | None = None) -> None:
@@ -209,7 +209,7 @@ def _matched(sources: _Sources, equated: _Equated) -> set[tuple[str, str]]:
 
 
 def placed(outputs: list[str], columns: Sequence[str], is_definition: bool) -> Iterator[str]:
-    """The column that takes each output. Columns may have been added or dropped since."""
+    """The column that each output fills. The table may have gained or lost columns since."""
     names = [each.lower() for each in columns]
     if len(outputs) == len(names) or (len(outputs) < len(names) and not is_definition):
         yield from names[: len(outputs)]

@@ -1,4 +1,4 @@
-"""Where the columns of one table, view or routine come from, one step up."""
+"""The direct sources of each column of one table, view or routine."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -10,9 +10,10 @@ Lookup = Callable[[str], list[ColumnLink]]
 
 
 class LineageStep:
-    """`listed` holds the columns that are known by name, and `lookups` answer for any other.
+    """The links into each column of one securable.
 
-    `loose` links may feed any column.
+    `listed` holds those of the columns that are known by name, and `lookups` give those of any
+    other column. `loose` links may feed any column.
     """
 
     def __init__(self) -> None:
@@ -38,7 +39,7 @@ class LineageStep:
         meant = by_column if source.column == ANY else (source.column, ANY)
         found = {column for each in meant for column in by_column.get(each, ())}
         for lookup in self.lookups:
-            # No source has a column of this name, so what answers to it answers to every name.
+            # No column has this name, so a link that is found for it holds for every name.
             if any(link.source.overlaps(source) for link in lookup("\0")):
                 found.add(ANY)
             elif any(link.source == source for link in lookup(source.column)):

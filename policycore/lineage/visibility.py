@@ -1,4 +1,4 @@
-"""What someone who may use a view, a copy or a function gets of the columns that feed it."""
+"""How much of a source column shows through a view, a copy or a function, for one reader."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -35,21 +35,23 @@ def exposure_of(reader: Reader, graph: Graph, source: Place, through: Place) -> 
 
 
 class _Way(NamedTuple):
-    """A place that feeds another, and the most that the steps between them let through."""
+    """A place that feeds another, and the most of its value that gets there."""
 
     place: Place
     exposure: Exposure
-    is_raw: bool  # it is read for a copy or by a mask, and so not under the reader's masks
+    is_raw: bool  # a copy or a mask reads it, so the reader's masks do not apply
 
 
 class Sights:
-    """For one reader. It remembers what it finds, so it must not outlive a change."""
+    """What one reader sees. It remembers its answers, so make a new one after a change."""
 
     def __init__(self, reader: Reader, graph: Graph) -> None:
         self._reader = reader
         self.graph = graph
         self._masking = Masking(graph, reader)
-        self._masks = cache(lambda table: reader.masks(table))  # which keeps a weak reader weak
+        self._masks = cache(
+            lambda table: reader.masks(table)
+        )  # the lambda keeps the reference weak
         self._under_mask: dict[Place, Exposure] = {}
         self._steps: dict[str, LineageStep] = {}
         self._ways: dict[Place, dict[str, dict[str, list[_Way]]]] = {}
@@ -96,7 +98,7 @@ class Sights:
         return self._tracer.relation(table)[1]
 
     def _ways_to(self, through: Place) -> dict[str, dict[str, list[_Way]]]:
-        """By securable, and then by column."""
+        """Every place that feeds `through`, by securable and then by column."""
         if through not in self._ways:
             found = self._ways[through] = defaultdict(lambda: defaultdict(list))
             pending = [_Way(through, "clear", False)]
@@ -114,7 +116,7 @@ class Sights:
         for link in (self.graph.masking if is_raw else self._masking).step(securable).links(column):
             yield _Way(link.source, _least(exposure, link.exposure), True)
         if not (is_raw or is_routine(securable) or self._reader.view(securable)):
-            # A copy is under its own mask, and out of reach of those on its sources.
+            # A copy has its own masks, and those of its sources no longer apply.
             exposure, is_raw = _least(exposure, self.own(way.place)), True
         step = self.graph.step(securable) if is_raw else self._step(securable)
         for link in step.links(column):

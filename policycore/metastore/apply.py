@@ -108,7 +108,7 @@ def apply_all(
 ) -> list[Problem]:
     """Apply what can be applied, and return every problem.
 
-    Unless `undoable` this is a load, whose journal is emptied along the way to save memory.
+    A load passes `undoable=False`, which empties the journal along the way to save memory.
     """
     problems = []
     store = session.store

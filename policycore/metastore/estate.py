@@ -24,10 +24,10 @@ class Estate:
         self.settings = settings
         self.evaluator_name = evaluator_name
         self.evaluator = _evaluator(evaluator_name, store)
-        self.problems: list[Problem] = []  # those that `keep_going` passed over
+        self.problems: list[Problem] = []  # in the sources, which `keep_going` let pass
         self.accepted: list[Problem] = []  # those that the user has accepted by their IDs
         self.notices: list[Notice] = []
-        self.formats: dict[str, list[str]] = {}  # what the load read in each; not saved
+        self.formats: dict[str, list[str]] = {}  # the files read, by format; not saved
         self.supposed: dict[tuple[Any, ...], Estate] = {}  # kept by `suppositions.supposing`
         self.shared_with_forks: dict[str, Any] = {}  # indexes that check their own freshness
         self.kind_of = store.getter("kind")

@@ -100,7 +100,7 @@ def label(name: str, noun: str) -> str:
 
 
 def guess_principal(name: str) -> tuple[str, str]:
-    """A name's kind, as far as its look tells, and its stored form. Groups keep their case."""
+    """The kind that a name looks like, and its stored form. Only a group keeps its case."""
     if "@" in name:
         return "USER", name.lower()
     if _APPLICATION_ID.fullmatch(name):
@@ -133,7 +133,7 @@ def parent_of(securable: str) -> str | None:
 
 
 def in_catalog(securable: str, catalog: str) -> bool:
-    """It is the catalog or lies in it. A location or share of the same name does not."""
+    """Whether it is the catalog or lies in it. A location or share of that name does not."""
     if catalog not in securable:  # most do not, and this is asked of every GRANT
         return False
     return securable == catalog or split_dots(parent_of(securable) or "")[0] == catalog
@@ -158,7 +158,7 @@ def system_view_rows(
 
 
 def stored_kind(kind: str, securable: str) -> str:
-    """What lies in `hive_metastore` has a kind of its own, as has a connection in a schema."""
+    """The kind to store. It differs in `hive_metastore`, and for a connection in a schema."""
     if KINDS[kind].in_schema != kind and parent_of(securable):
         kind = KINDS[kind].in_schema
     if not in_catalog(securable, LEGACY_CATALOG) or "legacy" in KINDS[kind].classes:

@@ -22,28 +22,28 @@ _MOST_SUGGESTIONS = 100  # each one reads every known name
 
 
 class Settings(NamedTuple):
-    """What each file starts from."""
+    """The defaults with which each file, or each call of `execute`, starts."""
 
     variables: Mapping[str, str]
     catalog: str | None = None
     schema: str | None = None
     strict: bool = False
-    principal: str | None = None  # if set, every statement is checked and none may change it
+    principal: str | None = None  # if set, each statement runs with its authority, and no other's
     workspace: str | None = None
     defaults: Mapping[str, str] | None = None  # of the variables, as the sources left them
-    keeps_unknowns: bool = False  # a value that no one gave becomes a name of its own
-    errs_to_alarm: bool = False  # of what may not run, apply what gives access
+    keeps_unknowns: bool = False  # a variable with no value gets a name like <var.env>
+    errs_to_alarm: bool = False  # if code may or may not run, apply the access that it gives
 
 
 class Temporary(NamedTuple):
-    """A view or table that is no securable."""
+    """A temporary view or table, which is not a securable."""
 
     body: Body
-    folder: str | None  # whose files may share it, should they be a pipeline's; None for any
+    folder: str | None  # only the files of a pipeline in this folder share it; None for any
 
 
 class Unauthorized(Refusal):
-    """The rules do not derive `goal` for the session's principal."""
+    """The rules do not derive this fact, which the session's principal needs."""
 
     def __init__(self, predicate: str, row: Row) -> None:
         super().__init__("permission denied")
@@ -52,7 +52,7 @@ class Unauthorized(Refusal):
 
 
 class Impossible(Unauthorized):
-    """The rules derive `impossible`, which holds for a trusted session too."""
+    """No one can do this, not even a trusted session."""
 
 
 class Session:
@@ -78,7 +78,7 @@ class Session:
         self.temporary_functions: frozenset[str] = frozenset()
 
     def continue_from(self, other: "Session") -> None:
-        """Take up the other's USE, principal and temporary views."""
+        """Go on with the other session's USE, principal and temporary views."""
         self.catalog, self.schema = other.catalog, other.schema
         self.principal, self.workspace = other.principal, other.workspace
         self.temporary = other.temporary.copy()
@@ -122,7 +122,7 @@ class Session:
         return sys.intern(names.identify(kind, ref.parts, self.catalog, self.schema))
 
     def place_of(self, name: str) -> str:
-        """The table that a one-part name would mean."""
+        """The full name of the table that a one-part name means here."""
         return f"{self.catalog or DEFAULT_CATALOG}.{self.schema or 'default'}.{name}"
 
     def is_temporary(self, ref: Ref) -> bool:
@@ -131,13 +131,13 @@ class Session:
         return may_be and ref.parts[0].lower() in among
 
     def is_beside_the_point(self, ref: Ref) -> bool:
-        """For a statement that changes no access: its target is temporary, or was dropped."""
+        """Whether a statement that changes no access may skip a temporary or dropped target."""
         if self.is_temporary(ref):
             return True
         return self.may_assume and self.store.has("dropped", self.identify(ref))
 
     def target(self, ref: Ref, action: str, restricts: bool = False) -> str:
-        """The securable, assumed if need be, once the session is allowed `action` on it."""
+        """The target's stored name, after checking that the session may do `action` on it."""
         return self.reach(self.identify(ref), names.default_kind(ref.kind), action, restricts)
 
     def reach(self, securable: str, kind: str, action: str, restricts: bool = False) -> str:
@@ -147,7 +147,7 @@ class Session:
         return securable
 
     def find(self, securable: str, kind: str, restricts: bool = False) -> None:
-        """Make sure that the securable exists."""
+        """Assume the securable if it is new. `restricts` says that access is being taken away."""
         if self.kind_of(securable) is None:
             self._check_assumable("securable", securable, names.describe(securable, kind))
             self.place(securable, kind, restricts)
@@ -172,6 +172,7 @@ class Session:
         self.store.remove("dropped", (securable,))
 
     def clear_suspicion(self, securable: str | None) -> None:
+        """A second mention shows that the name, and those of its containers, are no typos."""
         while securable and self.suspects.found:
             self.suspects.named_again(("securable", securable), self.statement_type)
             securable = names.parent_of(securable)
@@ -217,7 +218,7 @@ class Session:
         return name
 
     def grantee(self, name: str, securable: str, restricts: bool = False) -> str:
-        """A principal that may hold something on the securable."""
+        """As `find_principal`, but refusing one that can hold nothing on the securable."""
         is_legacy = self.is_a(securable, "legacy")
         if is_legacy and name in names.WORKSPACE_GROUPS:
             return name

@@ -1,5 +1,7 @@
-"""A restriction on a misspelt name would restrict nothing. This finds them when a load or
-a call of `execute` ends."""
+"""Finds misspelt names in restrictions, such as a REVOKE, which would then restrict nothing.
+
+The search runs when a load or a call of `execute` ends.
+"""
 
 import re
 from collections.abc import Iterator
@@ -13,21 +15,21 @@ from policycore.unknowns import how_to_give, unknowns_in
 
 Name = tuple[str, str]  # "securable", "principal" or "workspace", and the stored name
 
-# These take something from a name, so on a new one they do nothing at all.
+# These statements take something away, so on a name that is new they do nothing at all.
 _REMOVALS = (
     *(s.Revoke, s.Drop, s.DropPrincipal, s.DropWorkspace, s.SetActive, s.Unbind),
     *(s.AlterGroup, s.AlterAccount, s.AlterWorkspace, s.AlterShare),
 )
 _DIGITS = re.compile(r"\d")
-_MOST_GUESSES = 100  # of two slips; each one reads every known name
+_MOST_GUESSES = 100  # searches for a name two letters away; each reads every known name
 
 
 class Suspects:
-    """Names that only restricting statements have assumed so far."""
+    """Names that may be typos, since only restricting statements have mentioned them so far."""
 
     def __init__(self) -> None:
         self.found: dict[Name, tuple[type, Origin]] = {}
-        self.is_final = False  # these are no fragments: every source has been read already
+        self.is_final = False  # every source has been read, so no later one can declare a name
 
     def add(self, name: Name, statement_type: type, origin: Origin) -> None:
         self.found.setdefault(name, (statement_type, origin))
@@ -74,7 +76,7 @@ class Suspects:
 
 
 def _two_slips_from(sort: str, name: str, known: list[str]) -> str | None:
-    """A securable's own name must be long enough for two slips, whatever its container's is."""
+    """The known name two letters away. Only a securable's last part counts toward its length."""
     start = name.rfind(".") + 1 if sort == "securable" else 0
     near = nearest(name[start:], [each[start:] for each in known if each.startswith(name[:start])])
     return near and name[:start] + near

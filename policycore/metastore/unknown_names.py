@@ -1,7 +1,7 @@
-"""Finds the values that are unknown offline and that an answer cannot do without.
+"""Finds the variables with no value that could change an answer.
 
-`<var.catalog>` is a catalog like any other, until the sources also name `prod`. Then it may be
-`prod`, and what is said of one may hold for the other.
+`<var.catalog>` is treated as a catalog like any other. But if the sources also name `prod`, the two
+may be the same catalog, and then what is said of one holds for the other.
 """
 
 import re
@@ -30,15 +30,15 @@ _KINDS_BY_NAME = (
 class _Name(NamedTuple):
     sort: str  # as a message calls it
     text: str  # for a securable, the last part of its name
-    among: frozenset[Hashable]  # it could be only a name that is among one of these too
+    among: frozenset[Hashable]  # two names can be the same only if these overlap
     origin: Origin
     is_created: bool
     shown: str
-    is_governed: bool = True  # if neither of two names is, it matters not whether they are one
+    is_governed: bool = True  # if neither is governed, it is harmless that two may be the same
 
 
 def missing_values(facts: Facts) -> dict[str, Origin]:
-    """Each value that a name lacks, as `--var` or `--catalog` gives it, and where it first is."""
+    """Each value that `--var` or `--catalog` has yet to give, and where it is first needed."""
     found: dict[str, Origin] = {}
     for name in _names(facts, lambda text: "<" in text, ()):
         for each in _open_in(name.text):
@@ -75,12 +75,12 @@ def findings(facts: Facts) -> Iterator[Problem | Notice]:
 
 
 def _open_in(text: str) -> list[str]:
-    """The mark of a project that is kept apart has a report of its own."""
+    """The unknown values in it, but for the mark that keeps projects apart, reported elsewhere."""
     return [each for each in unknowns.unknowns_in(text) if not unknowns.is_apart_mark(each)]
 
 
 def _governed(facts: Facts) -> set[str]:
-    """The securables of which, or of something in which, more is said than what they are."""
+    """The governed securables, and the schemas and catalogs that hold them."""
     found = facts.governed_securables()
     parents = {*filter(None, map(names.parent_of, found))}
     return {*found, *parents, *filter(None, map(names.parent_of, parents))}
@@ -93,7 +93,7 @@ def _names(
         if securable not in (names.METASTORE, *names.BUILT_IN_CATALOGS):
             namespace, plain = names.split(securable)
             last = plain if namespace == "GOVERNED TAG" else unknowns.split_dots(plain)[-1]
-            # What is named after whoever deploys it is theirs alone.
+            # An object that is named after its deployer can be no one else's.
             among = [] if "current_user" in last else [(names.parent_of(securable), namespace)]
             is_created, is_governed = not facts.is_assumed(securable), securable in governed
             sort, origin = str(facts.kind(securable)).lower(), facts.created_at(securable)
@@ -104,7 +104,7 @@ def _names(
             yield _Name("principal", who.name, kinds, who.origin, not who.is_assumed, who.name)
     restricted, assumed = facts.restricted_workspaces(), facts.assumed_workspaces()
     for name, origin in facts.workspaces().items():
-        # Terraform binds what it isolates to its own workspace. Unnamed, that opens nothing here.
+        # Terraform binds what it isolates to its own workspace. With no name, that opens nothing.
         if wanted(name) and (name != unknowns.OWN_WORKSPACE or name in restricted):
             is_created = name not in assumed and not name.isdigit()
             is_created &= name != unknowns.OWN_WORKSPACE
@@ -121,7 +121,7 @@ def _kinds(name: str, kind: str) -> set[str]:
 
 
 def _is_terraforms(name: _Name) -> bool:
-    """Terraform cannot create one name twice."""
+    """Two objects that Terraform creates must differ, since it cannot create a name twice."""
     return name.is_created and "databricks_" in name.origin.address
 
 

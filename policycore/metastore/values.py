@@ -1,5 +1,7 @@
-"""Compound values as single strings, since facts hold nothing else, and the relations that
-take them apart for the rules."""
+"""Encodes compound values as strings, since a fact holds only strings.
+
+The functions that end in `_rows` are computed relations, which take them apart for the rules.
+"""
 
 import sys
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,7 @@
-"""Finds the part of an export that was lost, when the rest shows that it may have hidden something.
+"""Finds signs that part of an export is missing, where that part could hide a restriction.
 
-A view or reply that is missing looks just like one with no rows, and a failed download like a file
-of some other sort. Both are judged when the load ends, since any source may make up for them.
+A file that is missing looks just like one with no rows, and a failed download like a file of some
+other sort. Both are judged when the load ends, since any other source may supply the part.
 """
 
 import re
@@ -102,7 +102,7 @@ class Completeness:
         yield from self._lost_bindings(facts)
 
     def _lost_bindings(self, facts: Facts) -> Iterator[Problem]:
-        """Without them nobody could reach it, and every prohibition would pass."""
+        """No one can reach an isolated securable with no bindings, so every prohibition passes."""
         for securable, origin in facts.isolated_securables().items():
             if origin in self._isolated and not facts.bound_workspaces(securable):
                 message = f"{names.plain(securable)} is isolated, and no source gives its bindings"
@@ -113,7 +113,7 @@ class Completeness:
         return path.parent in self._folders
 
     def _signs(self, facts: Facts) -> Iterator[tuple[str, Origin, str, str]]:
-        """Each subject of which the facts hold nothing, with a sign that they should."""
+        """Each subject, such as "policies", on which there are no facts though there should be."""
         if self._first_tag and not facts.policies():
             advice = (
                 "Save what `databricks policies list-policies` prints as policies.json,"

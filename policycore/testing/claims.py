@@ -67,7 +67,7 @@ def request_of(estate: Estate, claim: Claim, action: str, resource: Ref | str) -
 
 
 def _wrong_reason(estate: Estate, claim: AssertAccess, request: Request) -> str:
-    """A denial can be right by accident."""
+    """What is wrong with the reason for a denial, which can be right by accident. Or else ""."""
     narrator = Narrator(estate)
     failures = narrator.failures(request.goal)
     unknown = [each.fact.row[0] for each in failures if narrator.is_unknown_name(each)]

@@ -1,8 +1,8 @@
 """Finds the grants, bindings, masks and policies whose removal, alone, would fail no test.
 
-Each verdict comes from removing the thing and playing a test again. To keep that linear, a first
-run notes what each step of the test could depend on. A replay then judges only the assertions that
-could notice the removal, and of an invariant only the securables that could.
+Each item is removed in turn, and a test is played again. To keep that linear, a first run notes the
+items that each step of the test could depend on. A replay then judges only the assertions that the
+removal could affect, and only for the securables that it could affect.
 """
 
 from collections.abc import Iterable, Iterator
@@ -67,7 +67,7 @@ _Focus = dict[int, list[str]]
 
 
 class _NotingSession(Session):
-    """Notes the items that the fate of a statement could rest on."""
+    """Notes the items that could decide whether a statement is accepted."""
 
     def __init__(self, estate: Estate, settings: Settings) -> None:
         super().__init__(estate, settings)
@@ -180,7 +180,7 @@ def _single_target(estate: Estate, claim: AssertAccess | AssertSees) -> str:
 
 
 def _within_reach(estate: Estate, invariant: Invariant, target: str) -> list[str]:
-    """A search may also take a table to any schema of its catalog."""
+    """The securables that an OBTAIN search could touch. It may move a table to another schema."""
     around = invariant.prize(target).around
     catalogs = [each for each in around if estate.kind_of(each) == "CATALOG"]
     schemas = [schema for each in catalogs for schema in estate.facts.children(each)]

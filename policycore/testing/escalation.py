@@ -1,7 +1,8 @@
 """Searches for statements, within a principal's own authority, that give it more access.
 
-All the moves that can only help are made, until none is left. Then the moves that might also harm
-are tried in every combination of a few, each followed by the helpful ones again.
+A "gain" is a move that can only help, such as a grant. A "gamble" may also harm, such as a change
+of tags. All gains are made first. Then every combination of a few gambles is tried, each followed
+by the gains again.
 """
 
 from collections.abc import Iterator
@@ -31,7 +32,7 @@ class Undecided(PolicyError):
 
 
 class Approach(NamedTuple):
-    """A request that would give what is sought, if it shows one column of each group."""
+    """A request that wins the prize if it is allowed and shows one column of each group."""
 
     action: str
     securable: str
@@ -45,7 +46,7 @@ class Escalation(NamedTuple):
 
 
 class Prize:
-    """An action on a securable, or the sight of any of its columns, and the ways to it."""
+    """What a search is after: an action on a securable, or seeing any of some of its columns."""
 
     def __init__(
         self, estate: Estate, action: str, securable: str, columns: tuple[str, ...]
@@ -73,7 +74,7 @@ class Prize:
 
 
 class Search:
-    """One principal's attempts on prizes, each to be used in any of `workspaces`."""
+    """One principal's search for prizes. To win in any of the `workspaces` counts."""
 
     def __init__(self, estate: Estate, principal: str, workspaces: list[str], compute: str) -> None:
         self._estate = estate
@@ -101,7 +102,7 @@ class Search:
         return Escalation(changes, request)
 
     def _one_gamble(self) -> list[Change] | None:
-        """Tried first, because it makes the shortest story."""
+        """A single gamble that wins. It is tried first, since it makes the shortest script."""
         for move in list(self._moves.gambles(self._around)):
             with self._estate.trial():
                 if (made := self._make(move)) and self._won():

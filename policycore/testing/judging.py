@@ -32,9 +32,9 @@ def judge(estate: Estate, run: Run, assertion: Statement) -> str | None:
 
 
 def group_in_doubt(estate: Estate, assertion: Statement) -> str:
-    """The group with unknown members that a prohibition is about, if it is about one.
+    """The group that a prohibition is about, if its members are unknown. Or else "".
 
-    It passes by what the group is known to hold, though its members may be in other groups too.
+    The prohibition is judged by what the group holds, though its members may hold more.
     """
     if not (isinstance(assertion, Claim) and assertion.forbids):
         return ""

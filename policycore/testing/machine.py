@@ -1,4 +1,4 @@
-"""Whatever these principals do, and whichever tables are added later, my invariants hold."""
+"""A state machine that checks assertions while principals act and tables are added."""
 
 from functools import partial
 from os import PathLike
@@ -41,7 +41,7 @@ class InvariantBroken(AssertionError):
 
 
 class _Invariants:
-    """The assertions of a text, each with the defaults for short names that it stands under."""
+    """The assertions of a text, each with the catalog and schema that USE gave it."""
 
     def __init__(self, estate: Estate, text: str | PathLike[str]) -> None:
         self._suite = suite = suite_of(estate, text)

@@ -1,7 +1,7 @@
-"""What someone might try, so as to get at a securable.
+"""The statements that someone might try, so as to get access to a securable.
 
 A move is only a proposal: a checked session accepts or refuses each of its statements. The rules
-are asked beforehand merely to spare proposing what would be refused.
+are asked beforehand only to avoid proposing what would be refused.
 """
 
 from collections.abc import Iterable, Iterator
@@ -26,7 +26,7 @@ class Move(NamedTuple):
 
 
 class Moves:
-    """The moves of `actor` in favour of `beneficiary`, from any of the `places`.
+    """The moves of `actor` in favour of `beneficiary`, from any of the workspaces in `places`.
 
     While it is in use, the estate may change only inside trials.
     """
@@ -131,7 +131,7 @@ class Moves:
             yield Move((f"ALTER GROUP {quote(group)} DROP {self._member()}",), self._places[0])
 
     def _tags_that_matter(self, policies: list[Policy]) -> dict[str, list[str]]:
-        """Each key that the policies read, with a value for each way in which it can be read."""
+        """Each tag key that the policies read, with the values that they name and one other."""
         found: dict[str, set[str]] = {}
         for policy in policies:
             for test in policy.tag_tests:
@@ -169,7 +169,7 @@ class Moves:
                 yield tuple(f"{alter} ALTER COLUMN {quote(each)} {setting}" for each in columns)
 
     def _replacements(self, function: str) -> Iterator[Move]:
-        """A body that hands back its input, or that always says yes, or no."""
+        """Replace a function by one that returns its input, or always TRUE, or always FALSE."""
         if defined := self._facts.body(function):
             types = [each.type for each in defined.parameters]
         else:

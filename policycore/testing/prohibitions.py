@@ -1,4 +1,4 @@
-"""A denial is a proof only if it holds in every workspace, and whatever the sources leave open."""
+"""Checks that a denial holds in every workspace, and whatever the sources leave open."""
 
 from policycore.analysis import open_questions, selection
 from policycore.decision.decider import Decider
@@ -13,7 +13,7 @@ UNPROVEN = "the sources do not prove it"
 def breach_of(
     estate: Estate, request: Request, everywhere: bool, as_stated: bool = False
 ) -> tuple[str, str] | None:
-    """What is wrong in a few words, which may be "", and the explanation. None if it is proved."""
+    """None if the denial is proved. Or else a short cause, which may be "", and an explanation."""
     workspaces = selection.workspaces(estate) if everywhere else [request.workspace]
     requests = [request._replace(workspace=each) for each in workspaces]
     for world in [estate] if as_stated else ever_wider(estate):

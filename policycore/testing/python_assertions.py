@@ -23,7 +23,7 @@ def assert_allowed(
     applies_masks: bool = False,
     **context: Any,
 ) -> Decision:
-    """Fails on the terms of `Engine.require`, and otherwise returns the decision."""
+    """Fails where `Engine.require` would raise, and otherwise returns the decision."""
     __tracebackhide__ = True
     why = engine.explain(principal, action, resource, **context)
     if not (why.allowed if applies_masks else why.decision):

@@ -39,7 +39,7 @@ def unused_grants(estate: Estate, uses: Iterable[Request]) -> Iterator[Finding]:
 
 
 class _Usage:
-    """`lean` is the estate with only those grants that were used."""
+    """Collects the grants that requests used. `lean` is the estate with only those grants."""
 
     def __init__(self, estate: Estate) -> None:
         self._estate, self.lean = estate, what_if.fork_without_grants(estate)
@@ -54,7 +54,7 @@ class _Usage:
             self._keep(self._once_reaching(request))
             return
         self._keep(self._on_a_route(goal))
-        # Some needs are on no route, such as a view's owner's on what the view reads.
+        # A proof does not show every grant that is needed, such as those of a view's owner.
         while not self.lean.proves(goal):
             lacking = [each.fact for each in Narrator(self.lean).failures(goal) if not each.blocks]
             if not self._keep(each for fact in lacking for each in self._on_a_route(fact)):
@@ -66,7 +66,7 @@ class _Usage:
         return filter(None, starmap(self._estate.facts.grant, rows))
 
     def _once_reaching(self, request: Request) -> Iterator[Grant]:
-        """The object may be gone since, so any grant to the principal above it may have served."""
+        """For a request that is denied now: the grants, on it or above, that it may have used."""
         identities = self._estate.evaluator.answers("acts_as", request.principal, None)
         scope = None if request.is_for_path else request.securable
         while scope:

@@ -1,4 +1,4 @@
-"""Findings about names that were assumed."""
+"""Findings about names that no source creates, and that may be typos."""
 
 import re
 from collections.abc import Iterator

@@ -93,7 +93,7 @@ def _load(arguments: Namespace, source: str, labels: dict[str, str]) -> Engine:
 
 
 def _take_note(arguments: Namespace, before: Engine, after: Engine, labels: dict[str, str]) -> None:
-    """What both sides have is said once, of the later one."""
+    """Reports notices and problems. One that both sides have is given once, for the later side."""
 
     def once(remarks: list[Problem]) -> list[Problem]:
         return _in_revisions([*{each.id or each: each for each in remarks}.values()], labels)

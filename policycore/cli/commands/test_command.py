@@ -79,7 +79,7 @@ def _run_files(
 
 
 def _stands_alone(path: Path) -> bool:
-    """A file that builds an estate of its own does not want that of the current folder."""
+    """Whether the file builds its own estate, and so should not get that of the current folder."""
     try:
         suite = Suite(path, Estate(empty_store(), Settings({})))
     except LoadError:  # reported when it is run

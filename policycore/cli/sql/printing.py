@@ -51,7 +51,7 @@ def _texts(result: FetchedRows) -> Iterator[list[str | None]]:
 
 
 def _csv(result: FetchedRows, answer: Answer) -> Iterator[str]:
-    """NULL is nothing and the empty string is "", which the `csv` module cannot write apart."""
+    """NULL is an empty cell and the empty string is "". The `csv` module writes both alike."""
     is_string = [str(kind) == "VARCHAR" for kind in result.types]  # -5 is a number, and no formula
     is_marked = bool(answer.problems)
     titles = _distinct(result.titles + ["answer"] * is_marked)

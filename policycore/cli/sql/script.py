@@ -31,6 +31,6 @@ def statements(text: str) -> Iterator[tuple[int, str | Refusal]]:
 
 
 def is_finished(text: str) -> bool:
-    """Whether nothing is left open: a word after the text would start a statement of its own."""
+    """Whether the text ends after a whole statement, so that one more word would start another."""
     *_, (_, last) = statements(f"{text}\nnext")
     return last == "next"

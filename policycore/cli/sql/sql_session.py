@@ -48,7 +48,7 @@ class SqlSession:
         return 0
 
     def switch(self, principal: str, **context: Any) -> None:
-        """Nothing changes if the principal could run no query at all, as one that is unknown."""
+        """Go on as this principal. Raises if it can run no query, as when it is unknown."""
         context = self.context | context
         for request in self.engine.explain_query(principal, "SELECT 1", **context).requests:
             if not request.allowed:

@@ -19,14 +19,12 @@ class Finder:
         self._engine, self._folders = engine, folders
         self._at: dict[Path, list[str]] = {}
         with engine.estate() as estate:
-            stated = {
-                each: estate.facts.location(each) for each in estate.facts.located_securables()
+            self._locations = {
+                table: path
+                for table in estate.facts.located_securables()
+                if names.plain(table) == table
+                and (path := local_path(estate.facts.location(table) or ""))
             }
-        self._locations = {
-            table: path
-            for table, location in stated.items()
-            if names.plain(table) == table and location and (path := local_path(location))
-        }
         for table, path in self._locations.items():
             self._at.setdefault(real(path), []).append(table)
 

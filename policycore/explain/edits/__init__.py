@@ -15,7 +15,7 @@ from policycore.metastore.estate import Estate
 
 SQL = "SQL"
 
-# Each format is told by the addresses that its reader gives to origins.
+# The address in an origin, such as `databricks_grant.x`, tells which format the source has.
 _WRITERS = (
     (re.compile(r"(?:^|\.)databricks_\w+\."), terraform.edit),
     (re.compile(r"^resources\.(?!jobs|pipelines|apps)"), bundles.edit),
@@ -50,7 +50,7 @@ def _edit(estate: Estate, sql: str) -> Edit | None:
 
 
 def _homes(estate: Estate, securable: str, statement: s.Statement) -> Iterator[Origin]:
-    """Where the grants on it are kept, best first: the grantee's own, anyone's, or the object."""
+    """The places where a new grant could go, best first: by the grantee's, anyone's, the object."""
     grants = sorted(estate.facts.grants_on(securable), key=lambda each: each.origin)
     if isinstance(statement, s.Grant | s.Revoke):
         own = [each for each in grants if each.grantee == statement.grantee]

@@ -1,4 +1,4 @@
-"""What a format's writer is asked to say."""
+"""One statement of a fix, as it is handed to the writer of a format."""
 
 import json
 from typing import NamedTuple
@@ -14,11 +14,11 @@ class FixStep(NamedTuple):
     statement: s.Statement
     sql: str
     securable: str  # its stored name, or "" if the statement is about a group
-    home: Origin  # where the source keeps such things
+    home: Origin  # the place in the source where the statement belongs
 
     @property
     def is_declared_at_home(self) -> bool:
-        """The resource or model at home is the securable itself, and does not merely lie in it."""
+        """Whether the resource or model at `home` is what creates the securable."""
         found = self.estate.facts.securable(self.securable)
         return bool(found and not found.is_assumed and found.origin.address == self.home.address)
 
@@ -29,7 +29,7 @@ class FixStep(NamedTuple):
 
 
 def quoted(value: str | list[str]) -> str:
-    """JSON's way is also that of HCL, YAML and Jinja."""
+    """HCL, YAML and Jinja all accept JSON's quoting."""
     return json.dumps(value, ensure_ascii=False)
 
 

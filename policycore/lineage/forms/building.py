@@ -1,4 +1,4 @@
-"""The form of each table, view and function of an estate, for one reader or for whoever copies."""
+"""Builds the normal form of each table, view and function of an estate."""
 
 import re
 from collections.abc import Iterable
@@ -47,9 +47,9 @@ _COMPUTED_GROUP = re.compile(r"""_member\s*\((?!\s*('[^']*'|"[^"]*")\s*\))""")
 
 
 class Forms:
-    """With no reader there are no masks or filters, and tests of the caller stay open.
+    """The forms for one reader. With none, no mask or filter applies and any caller is possible.
 
-    It remembers what it finds, so it must not outlive a change.
+    It remembers its answers, so make a new one after a change.
     """
 
     def __init__(self, graph: Graph, reader: Reader | None = None) -> None:
@@ -73,7 +73,7 @@ class Forms:
             if is_ready:
                 self._forms[current] = self._form(current)
             elif current not in self._forms:
-                self._forms[current] = self._scan(current)  # what a cycle finds
+                self._forms[current] = self._scan(current)  # so that a cycle ends here
                 pending.append((current, True))
                 if self._view(current) or is_routine(current):
                     sources = sorted(self._graph.dependencies.sources(current))
@@ -204,7 +204,7 @@ class Forms:
         return renamed_by_position(query, targets)
 
     def _unread(self, name: str, owners: Iterable[str], bodies: Iterable[Body] = ()) -> Term:
-        """The words of bodies that cannot be normalized, with all that they may read."""
+        """A term for bodies that cannot be normalized: their words, and all that they may read."""
         dependencies = self._graph.dependencies
         sources = sorted(dependencies.sources(name) - {name})
         routines = [*owners, *filter(is_routine, sources)]
@@ -214,7 +214,7 @@ class Forms:
         return closed(*map(_words, texts), *read, *answers)
 
     def _answers(self, body: Body) -> tuple[object, ...]:
-        """What the reader's memberships mean to a body that may test them."""
+        """The reader's answer to each membership test that the body may make."""
         text = body.text.lower()
         if self._reader is None or "_member" not in text:
             return ()

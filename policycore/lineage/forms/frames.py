@@ -59,7 +59,7 @@ def either(candidates: list[Term], name: str) -> Term:
 
 
 class QueryFrame:
-    """`used` counts the keys of each label that are taken, here or in an enclosing query."""
+    """The scope of one query. `used` counts the keys taken for each label, here or further out."""
 
     def __init__(
         self, outer: "QueryFrame | None" = None, used: Mapping[str, int] | None = None
@@ -83,7 +83,7 @@ class QueryFrame:
         return query.is_plain and is_simple and len(self.inputs) + len(query.inputs) <= _MOST_INPUTS
 
     def merge(self, query: QueryForm) -> Outputs:
-        """Take over the inputs of a query whose keys are free here."""
+        """Add a query's inputs and conditions to this one's. Its keys must be unused here."""
         self.inputs |= query.inputs
         for label, occurrence in query.inputs:
             self.used[label] = max(self.used[label], occurrence + 1)

@@ -26,12 +26,12 @@ class Leeway(IntEnum):
     """Which rows may be missing from the narrower of two queries."""
 
     NONE = 0  # with fewer rows it could show others, as under LIMIT or NOT EXISTS
-    FILTERED = 1  # those that a row filter withholds: a total over rows of one's choice tells more
+    FILTERED = 1  # only those that a row filter hides: a total over chosen rows could tell more
     ANY = 2
 
 
 class Shown:
-    """Some terms that a reader gets, and so all that can be worked out from them."""
+    """Terms that a reader sees. `determines` says whether another can be worked out from them."""
 
     def __init__(self, terms: Iterable[Term], is_row_by_row: bool = False) -> None:
         self._is_row_by_row = is_row_by_row  # so totals can be worked out too

@@ -52,7 +52,7 @@ class FormSource(Protocol):
 
 
 class Normalizer:
-    """Stands at one place in a query. Raises `UnreadableBody` for what it cannot normalize."""
+    """Normalizes the queries in one scope. Raises `UnreadableBody` for what it cannot."""
 
     def __init__(
         self, estate: FormSource, frame: QueryFrame | None, ctes: _Ctes | None = None
@@ -62,7 +62,7 @@ class Normalizer:
         self._ctes = ctes or {}
 
     def query(self, node: exp.Expr, used: Mapping[str, int] | None = None) -> QueryForm:
-        """A query that stands here, whose keys avoid those that are `used`."""
+        """The form of a query in this scope, with keys other than those that are `used`."""
         used = used or (self._frame.used if self._frame else {})
         here = self._after_ctes(node)
         if isinstance(node, exp.SetOperation):
@@ -232,7 +232,7 @@ class _Select:
             frame.columns = left
 
     def _source(self, node: exp.Expr, join: str) -> tuple[Key | None, Outputs]:
-        """Add one item of FROM. It has a key of its own unless it is merged."""
+        """Add one item of FROM. Its key is None if its own inputs were merged into this query."""
         frame, name = self._frame, names.Parts()
         alias = node.args.get("alias")
         listed = [each.lower() for each in node.alias_column_names]
@@ -333,7 +333,7 @@ def names_in(estate: FormSource, frame: QueryFrame) -> NameResolver:
 
 
 def _avoiding(query: QueryForm, used: Mapping[str, int]) -> QueryForm:
-    """A query that was translated by itself, with keys that are free where it is put."""
+    """The query with its keys renumbered, so that none clashes with those that are `used`."""
     if not any(used.values()):
         return query
     return with_keys(query, lambda key: Key(key.label, key.occurrence + used.get(key.label, 0)))

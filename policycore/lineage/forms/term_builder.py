@@ -34,7 +34,7 @@ class TermBuilder:
         self._variables = variables or {}  # of the enclosing lambdas
 
     def condition(self, node: exp.Expr | None) -> Term:
-        """Where only TRUE counts, so that FALSE and NULL are alike."""
+        """The term for a condition, in which FALSE and NULL are alike."""
         return TRUE if node is None else _as_condition(self.term(node))
 
     def term(self, node: exp.Expr) -> Term:
@@ -156,7 +156,7 @@ def field(value: Term, path: list[str]) -> Term:
 
 
 def negated(term: Term) -> Term:
-    """By the laws that also hold for NULL."""
+    """NOT, pushed inward by only those laws that also hold for NULL."""
     if term.op in ("and", "or"):
         return connected(_OPPOSITES[term.op], map(negated, term.args))
     if term.op in ("eq", "neq"):
@@ -181,5 +181,5 @@ def _as_condition(term: Term) -> Term:
 
 
 def _changes_nothing(node: exp.Expr) -> bool:
-    """A parameter's or a result's type, where no value is lost to it."""
+    """Whether it is a cast to a parameter's or a result's type that loses no value."""
     return is_implicit_cast(node) and node.args["to"].is_type("text", "boolean")

@@ -1,4 +1,4 @@
-"""Normalized expressions and queries. They share their parts, and are equal by a digest."""
+"""Normalized expressions and queries. Two are equal if their digests are."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
@@ -42,7 +42,7 @@ class Term:
             pending += new
 
     def results(self) -> Iterator["Term"]:
-        """What it may give, without the conditions that choose among those."""
+        """The values that it may return: the branches of each IF, without the conditions."""
         pending = [self]
         while pending:
             if (each := pending.pop()).op == "if":
@@ -160,12 +160,12 @@ class QueryForm(Term):
         return min((key.label for key in self.inputs), default=NO_TABLE)
 
     def named(self) -> Term:
-        """With the names of its outputs, for where they cannot be followed."""
+        """The query together with its outputs' names, for a use in which the names matter."""
         return Term("named", self, *(name for name, _ in self.outputs))
 
 
 def with_keys(query: QueryForm, rename: Callable[[Key], Key]) -> QueryForm:
-    """Nested queries have keys of their own, and are left alone."""
+    """The query with its keys renamed. Nested queries have their own keys, which are kept."""
     done: dict[int, Any] = {}  # by identity, since equal queries may name their outputs apart
 
     def renamed(term: Any) -> Any:
@@ -201,7 +201,7 @@ def with_keys(query: QueryForm, rename: Callable[[Key], Key]) -> QueryForm:
 def opaque(
     *content: Any, names: Iterable[str] = (), used: Mapping[str, int] | None = None
 ) -> QueryForm:
-    """Rows and columns of which all that is known is whether they stay the same."""
+    """A query that is not understood. It can only be compared, by its `content`, for equality."""
     key = Key(NO_TABLE, (used or {}).get(NO_TABLE, 0))
     return QueryForm({key: Input(Term("opaque", *content))}, by_position(key, names))
 

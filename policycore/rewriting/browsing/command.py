@@ -50,7 +50,7 @@ class BrowsingCommand:
 
 
 def _system_table_for(securable: str) -> str | None:
-    """No source need name `system` or an information_schema. Who may read it may look round it."""
+    """The system table whose SELECT lets one browse this, if it is built in and in no source."""
     if names.system_view_rows(securable, None, None):
         return securable
     is_container = securable == "system" or split_dots(securable)[1:] == [INFORMATION_SCHEMA]

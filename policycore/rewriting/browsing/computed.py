@@ -58,7 +58,7 @@ def _types(visible: Visible, reader: EstateReader, sql: str) -> list[Type]:
 
 
 class _Anyone(Shapes):
-    """No mask, filter or membership has a say, so every asker is told the same."""
+    """A reader with no masks, filters or memberships, so that every asker gets the same types."""
 
     def view(self, name: str) -> Body | None:
         return self._reader.view(name)

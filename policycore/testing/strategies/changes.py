@@ -168,7 +168,7 @@ def moves(
 def moves_around(
     estate: Estate, actor: str, beneficiary: str, securable: str
 ) -> st.SearchStrategy[Change]:
-    """A move first and then one of its statements, or grants would crowd out the rest."""
+    """Draws a move and then one of its statements, so that the many grants do not dominate."""
     return st.one_of(
         [st.sampled_from(each) for each in _proposals(estate, actor, beneficiary, securable)]
     )
