@@ -10,9 +10,9 @@ def doubts_by_column(reader: Reader, table: str, columns: Collection[str]) -> di
     """A message for each of these columns whose mask is not proved to hide it."""
     if not columns:
         return {}
-    from policycore.sql.doubts import Doubts  # sqlglot is slow to import
+    from policycore.sql.unproved import DoubtFinder  # sqlglot is slow to import
 
-    doubts = Doubts(reader)
+    doubts = DoubtFinder(reader)
     found = {column: doubts.of_column(table, column) for column in columns}
     return {column: f"{fault(each)}. {advice(each)}" for column, each in found.items() if each}
 

@@ -15,8 +15,8 @@ from policycore.sql.model import Body, Exposure, Reader, UnreadableBody
 from policycore.sql.parsing import steps
 from policycore.sql.qualifying import qualified
 from policycore.sql.queries import QueryTracer
-from policycore.sql.relations import COMPUTED, OPAQUE, Relation, Traced, Value
-from policycore.sql.scopes import Scope, Sources
+from policycore.sql.relations import COMPUTED, OPAQUE, Relation, Trace, Traced
+from policycore.sql.scopes import Sources, TraceScope
 from policycore.sql.syntax import guarded
 from policycore.sql.writes import Stored, stored_by
 from policycore.unknowns import split_dots
@@ -88,7 +88,7 @@ class StepTracer:
     def _add_function(self, body: Body, sources: Collection[str]) -> None:
         name = split_dots(self._target)[-1]
         arguments = Relation(tuple((each.name, COMPUTED) for each in body.parameters))
-        scope = Scope(sources=Sources(arguments, (((name,), arguments),)))
+        scope = TraceScope(sources=Sources(arguments, (((name,), arguments),)))
         tree = qualified(body)
         if not isinstance(tree, exp.Query | exp.Values):
             tree = exp.Select(expressions=[tree.copy()])
@@ -104,7 +104,7 @@ class StepTracer:
     def _add_query(
         self, stored: Stored, sources: Collection[str], is_definition: bool = False
     ) -> None:
-        relation, equated = self._traced(stored.query, Scope())
+        relation, equated = self._traced(stored.query, TraceScope())
         declared = self._graph.declared(self._target)
         columns = stored.columns if stored.columns is None else stored.columns or declared
         is_by_name = columns is None or (is_definition and not columns)
@@ -130,7 +130,7 @@ class StepTracer:
 
             self._step.lookups.append(passed)
 
-    def _traced(self, query: exp.Expr, scope: Scope) -> tuple[Relation, "_Equated"]:
+    def _traced(self, query: exp.Expr, scope: TraceScope) -> tuple[Relation, "_Equated"]:
         tracer = QueryTracer(self)
         relation = tracer.query(query, scope)
         equated: _Equated = {}
@@ -142,7 +142,7 @@ class StepTracer:
         return relation, equated
 
     def _links(
-        self, value: Value, equated: "_Equated", sources: Collection[str]
+        self, value: Trace, equated: "_Equated", sources: Collection[str]
     ) -> list[ColumnLink]:
         if value.sources is None:
             return self._anything_of(sources)
@@ -169,8 +169,8 @@ class StepTracer:
     # What a `QueryTracer` asks
 
     def relation(self, name: str) -> Traced:
-        def value(column: str) -> Value:
-            return Value("clear", frozenset({(name, column)}))
+        def value(column: str) -> Trace:
+            return Trace("clear", frozenset({(name, column)}))
 
         meant = self._meant.get(name, [name])[0]
         columns = self._graph.columns(meant) or self._graph.columns(name) or ()
@@ -181,7 +181,7 @@ class StepTracer:
         if not self._graph.function(name):
             return OPAQUE, False
         links = self._graph.step(f"FUNCTION {name}", self._reader).links(ANY)
-        value = Value("depends", frozenset(link.source for link in links), is_certain=False)
+        value = Trace("depends", frozenset(link.source for link in links), is_certain=False)
         return Relation((), lambda _name: value), False
 
     def function(self, name: str) -> Body | None:

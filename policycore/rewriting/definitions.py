@@ -9,7 +9,7 @@ from sqlglot import exp
 from policycore.rewriting.columns import Names
 from policycore.rewriting.results import QueryMistaken, QueryRefused
 from policycore.sql.model import UnreadableBody
-from policycore.translation.definitions import Definition, Table, View
+from policycore.translation.definitions import Definition, StoredTable, ViewQuery
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 
 _REASONS = {
@@ -19,7 +19,7 @@ _REASONS = {
 }
 
 
-class Place(NamedTuple):
+class TableUse(NamedTuple):
     """Where a table is read, and the columns of what it is joined with there."""
 
     node: exp.Table
@@ -34,15 +34,15 @@ class Expanded(NamedTuple):
 
     tree: exp.Expr
     definitions: Mapping[str, Definition]
-    places: Mapping[str, Place]
-    target: Table | None
+    places: Mapping[str, TableUse]
+    target: StoredTable | None
     positional: int  # how many `?` it had
 
 
 def inside_definition(definition: Definition) -> AbstractContextManager[None]:
-    if isinstance(definition, View):
+    if isinstance(definition, ViewQuery):
         return inside(f"The view {definition.name}")
-    if isinstance(definition, Table) and (definition.masks or definition.row_filter):
+    if isinstance(definition, StoredTable) and (definition.masks or definition.row_filter):
         parts = ["a mask"] * bool(definition.masks) + ["the row filter"] * bool(
             definition.row_filter
         )

@@ -8,7 +8,7 @@ from policycore.rewriting.dialects import DUCKDB
 from policycore.rewriting.results import Rewritten
 from policycore.sql.model import UnreadableBody
 from policycore.translation import projections, writes
-from policycore.translation.queries import Queries
+from policycore.translation.queries import QueryTranslator
 from policycore.translation.values import QUOTED
 
 MOST_LAMBDAS = 14
@@ -17,7 +17,7 @@ _LANDMARK = re.compile(rf"{QUOTED}|[()]|\blambda\b")
 
 
 def rewritten(expanded: Expanded, asked: tuple[Request, ...]) -> Rewritten:
-    queries = Queries(expanded.definitions, inside_definition)
+    queries = QueryTranslator(expanded.definitions, inside_definition)
     if expanded.target:
         sql = writes.statement(expanded.tree, expanded.target, queries)
     else:

@@ -29,7 +29,7 @@ from policycore.rewriting import (
 from policycore.rewriting.dialects import DIALECTS, Dialect
 from policycore.rewriting.expansion import Expander
 from policycore.rewriting.lineage import Lineage, trace
-from policycore.rewriting.protections import Protections
+from policycore.rewriting.protection_cache import ProtectionCache
 from policycore.rewriting.results import (
     ColumnsOf,
     Namespace,
@@ -70,7 +70,7 @@ class Enforcer:
         self._cache: LRUCache[Hashable, _Entry] = LRUCache(
             _CACHED_CHARACTERS, getsizeof=lambda entry: entry.size
         )
-        self._protections = Protections()
+        self._protections = ProtectionCache()
 
     def rewrite(
         self,
@@ -208,7 +208,7 @@ class Enforcer:
             rewritten = _WRITERS[dialect.name](expander.statement(tree), asked)
         finally:
             if reader.answers:  # what was worked out from the engine's types may not hold next time
-                self._protections = Protections()
+                self._protections = ProtectionCache()
         return rewritten, not system.shows_writes
 
 

@@ -20,10 +20,10 @@ from policycore.rewriting.columns import (
     rival_names,
     shorten_columns,
 )
-from policycore.rewriting.definitions import Expanded, Place, inside
+from policycore.rewriting.definitions import Expanded, TableUse, inside
 from policycore.rewriting.dialects import TOO_MUCH, Dialect
 from policycore.rewriting.measures import MetricView
-from policycore.rewriting.protections import Protections
+from policycore.rewriting.protection_cache import ProtectionCache
 from policycore.rewriting.results import Namespace, QueryRefused
 from policycore.rewriting.statements import full_name, is_replaced, name_outputs, target_of
 from policycore.rewriting.system_tables import SystemTables, columns_of
@@ -34,7 +34,7 @@ from policycore.sql.model import WITHHELD, Attached, Body, TypedName, Unreadable
 from policycore.sql.qualifying import called_function, qualified
 from policycore.sql.syntax import quote
 from policycore.sql.trees import table_alias
-from policycore.translation.definitions import Definition, Given, Table, View
+from policycore.translation.definitions import Definition, GivenRows, StoredTable, ViewQuery
 from policycore.unknowns import how_to_give, split_dots, unknowns_in
 
 _MOST_DEFINITIONS = 2000
@@ -52,7 +52,7 @@ class Expander:
         reader: EstateReader,
         dialect: Dialect,
         system: SystemTables,
-        protections: Protections,
+        protections: ProtectionCache,
         namespace: Namespace,
     ) -> None:
         self.reader, self.dialect = reader, dialect
@@ -63,7 +63,7 @@ class Expander:
         self._protection_inliner = Inliner(self._function, reader.columns, is_verbatim=True)
         self._numbers = count(1)
         self._definitions: dict[str, Definition] = {}
-        self._places: dict[str, Place] = {}
+        self._places: dict[str, TableUse] = {}
         self._views: dict[str, str] = {}
         self._inlined_nodes = 0
         self._statement: exp.Expr | None = None
@@ -77,7 +77,7 @@ class Expander:
         self._statement, target = tree, target_of(tree)
         self._expand(tree, target)
         written = target and self._definitions[target.name]
-        assert written is None or isinstance(written, Table)
+        assert written is None or isinstance(written, StoredTable)
         return Expanded(tree, self._definitions, self._places, written, positional)
 
     def stored(self, table: str) -> str:
@@ -213,7 +213,7 @@ class Expander:
                 name = self._add(written.name, written._replace(is_target=True))
             else:
                 name = self._relation(table, used)
-                self._places[name] = Place(table, rivals[id(table)])
+                self._places[name] = TableUse(table, rivals[id(table)])
             alias = table.args.get("alias") or exp.TableAlias()
             alias.set("this", alias.this or table.this)
             for key, value in {"this": exp.to_identifier(name), "alias": alias}.items():
@@ -226,7 +226,7 @@ class Expander:
     def _relation(self, table: exp.Table, used: Names) -> str:
         name = full_name(table)
         if (rows := self._system.query(name)) is not None:
-            return self._add(name, Given(rows, columns_of(name)))
+            return self._add(name, GivenRows(rows, columns_of(name)))
         if (body := self.reader.view(name)) is None or body is WITHHELD:
             is_private = bool(table.meta_get(_PRIVATE))
             return self._add(name, self._table(name, used)._replace(is_private=is_private))
@@ -244,9 +244,9 @@ class Expander:
         if [each.lower() for each in declared] == [each.lower() for each in query.named_selects]:
             declared = ()
         with inside(f"The view {name}"):
-            return self._add(name, View(name, self._expand(_mark_private(query)), declared))
+            return self._add(name, ViewQuery(name, self._expand(_mark_private(query)), declared))
 
-    def _table(self, table: str, used: Names, is_read: bool = True) -> Table:
+    def _table(self, table: str, used: Names, is_read: bool = True) -> StoredTable:
         declared, masks = self.reader.columns(self.stored(table)), self.reader.masks(table)
         shown = tuple(each for each in declared or () if used is None or each.name.lower() in used)
         masked = {}
@@ -259,7 +259,7 @@ class Expander:
             with inside(f"The row filter of {table}"):
                 row_filter = self._protection(table, attached, None)
         masks_in_force = {name: each for name, each in masked.items() if each is not None}
-        return Table(table, declared, shown, masks_in_force, row_filter)
+        return StoredTable(table, declared, shown, masks_in_force, row_filter)
 
     def _protection(
         self, table: str, attached: Attached, column: TypedName | None

@@ -12,8 +12,8 @@ from sqlglot import exp
 from policycore.rewriting.allowed import MEASURE
 from policycore.rewriting.columns import is_counted
 from policycore.rewriting.dimensions import Dimensions
-from policycore.rewriting.measure_windows import read_windows
 from policycore.rewriting.results import QueryRefused
+from policycore.rewriting.window_ranges import read_windows
 from policycore.rewriting.windowed_measures import WindowedMeasures
 from policycore.sql import names
 from policycore.sql.metrics import SOURCE, extras, is_measure, windows_of

@@ -16,8 +16,8 @@ from collections.abc import Iterable, Iterator
 from sqlglot import exp
 
 from policycore.rewriting.dimensions import Dimensions
-from policycore.rewriting.measure_windows import Window
 from policycore.rewriting.results import QueryRefused
+from policycore.rewriting.window_ranges import Window
 from policycore.sql.names import RESERVED
 from policycore.sql.syntax import Fragment
 from policycore.sql.trees import conjuncts, table_alias

@@ -16,13 +16,13 @@ from sqlglot import exp
 from policycore.unknowns import unknowns_in
 
 
-class Unknown(Enum):
+class NotConstant(Enum):
     """Stands for a value that is not constant, since None stands for NULL."""
 
     UNKNOWN = "unknown"
 
 
-UNKNOWN = Unknown.UNKNOWN
+UNKNOWN = NotConstant.UNKNOWN
 Constant = str | Decimal | bool | None
 
 _PLAIN_NUMBER = re.compile(r"\d{1,9}(\.\d{1,6})?")
@@ -48,7 +48,7 @@ _STRING_FUNCTIONS: dict[type[exp.Expr], Callable[..., str | bool]] = {
 }
 
 
-def constant(node: exp.Expr) -> Constant | Unknown:
+def constant(node: exp.Expr) -> Constant | NotConstant:
     """The value of a literal, perhaps in parentheses or under a cast that changes nothing."""
     if isinstance(node, exp.Paren):
         return constant(node.this)
@@ -67,7 +67,7 @@ def constant(node: exp.Expr) -> Constant | Unknown:
     return UNKNOWN
 
 
-def evaluate(node: exp.Expr) -> str | bool | Unknown | None:
+def evaluate(node: exp.Expr) -> str | bool | NotConstant | None:
     """The value of an operator or function whose operands have been evaluated."""
     if type(node) in _COMPARISONS:
         return compare(constant(node.this), constant(node.expression), _COMPARISONS[type(node)])
@@ -93,17 +93,17 @@ def evaluate(node: exp.Expr) -> str | bool | Unknown | None:
 
 
 def compare(
-    left: Constant | Unknown,
-    right: Constant | Unknown,
+    left: Constant | NotConstant,
+    right: Constant | NotConstant,
     comparison: Callable[[Any, Any], bool] = operator.eq,
-) -> bool | Unknown | None:
+) -> bool | NotConstant | None:
     """SQL's comparison of two values."""
     if left is None or right is None:
         return None
     return UNKNOWN if left is UNKNOWN or type(left) is not type(right) else comparison(left, right)
 
 
-def _already_is(value: Constant | Unknown, to: exp.DataType) -> bool:
+def _already_is(value: Constant | NotConstant, to: exp.DataType) -> bool:
     if isinstance(value, Decimal):
         return value == int(value) and to.is_type("int", "bigint")
     if isinstance(value, str):
@@ -111,13 +111,13 @@ def _already_is(value: Constant | Unknown, to: exp.DataType) -> bool:
     return value is None or (isinstance(value, bool) and to.is_type("boolean"))
 
 
-def _is_among(needle: exp.Expr, candidates: list[exp.Expr]) -> bool | Unknown | None:
+def _is_among(needle: exp.Expr, candidates: list[exp.Expr]) -> bool | NotConstant | None:
     answers = {compare(constant(needle), constant(candidate)) for candidate in candidates}
-    by_precedence: tuple[bool | Unknown | None, ...] = (True, UNKNOWN, None, False)
+    by_precedence: tuple[bool | NotConstant | None, ...] = (True, UNKNOWN, None, False)
     return next(answer for answer in by_precedence if answer in answers)
 
 
-def _split_part(node: exp.SplitPart) -> str | Unknown:
+def _split_part(node: exp.SplitPart) -> str | NotConstant:
     """Policies often take the name or the domain out of current_user() this way."""
     match [constant(operand) for operand in node.iter_expressions()]:
         case [str(text), str(delimiter), Decimal() as number] if delimiter and int(number):
@@ -126,7 +126,7 @@ def _split_part(node: exp.SplitPart) -> str | Unknown:
     return UNKNOWN
 
 
-def _like(node: exp.Like | exp.ILike) -> bool | Unknown | None:
+def _like(node: exp.Like | exp.ILike) -> bool | NotConstant | None:
     text, pattern = constant(node.this), constant(node.expression)
     if not isinstance(text, str) or not isinstance(pattern, str) or "\\" in pattern:
         return None if text is None and pattern is not UNKNOWN else UNKNOWN

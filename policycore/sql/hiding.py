@@ -19,7 +19,7 @@ from .guards import (
 from .lossy import gives_away, hides, kept
 from .model import Exposure
 from .qualifying import called_function, is_unknown_call
-from .relations import Value, common_exposure
+from .relations import Trace, common_exposure
 from .trees import bare, branches, rewrite
 from .trust import as_vouched, mixes_caller_and_value
 
@@ -35,7 +35,7 @@ def is_meant_as_a_mask(output: exp.Expr) -> bool:
 
 
 def is_hidden_by_a_view(
-    inlined: exp.Expr, resolved: exp.Expr, column: Callable[[exp.Column], Value]
+    inlined: exp.Expr, resolved: exp.Expr, column: Callable[[exp.Column], Trace]
 ) -> bool:
     """Whether an expression of a query hides every column that it reads."""
     if resolved.find(exp.Query, exp.Star, exp.AggFunc, exp.Window):

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from .metrics import metric_query
 from .model import Body, UnreadableBody
-from .procedures import Step, procedure_steps
+from .procedures import ProcedureStep, procedure_steps
 from .syntax import Fragment, quote
 from .verbatim import Verbatim
 
@@ -28,7 +28,7 @@ def parse(language: str, text: str, verbatim: bool = False) -> exp.Expr:
     raise UnreadableBody(f"a body in {quote(language)} cannot be analysed")
 
 
-def steps(body: Body) -> tuple[Step, ...]:
+def steps(body: Body) -> tuple[ProcedureStep, ...]:
     """All that a body may run, beginning with the defaults of its parameters."""
     defaults = tuple(parse("function", default) for default in body.defaults if default)
     if body.language == "python":
@@ -39,5 +39,5 @@ def steps(body: Body) -> tuple[Step, ...]:
 
 
 @lru_cache(maxsize=_CACHED_PARSES)
-def _parse_procedure(text: str) -> tuple[Step, ...]:
+def _parse_procedure(text: str) -> tuple[ProcedureStep, ...]:
     return tuple(procedure_steps(text))

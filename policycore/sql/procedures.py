@@ -34,7 +34,7 @@ _CREATE_MODIFIERS = frozenset(
 )
 
 
-class Call(NamedTuple):
+class ProcedureCall(NamedTuple):
     """A CALL of a procedure."""
 
     name: tuple[str, ...]
@@ -59,10 +59,10 @@ class Removal(NamedTuple):
     name: tuple[str, ...]
 
 
-Step = exp.Expr | Call | Creation | Removal
+ProcedureStep = exp.Expr | ProcedureCall | Creation | Removal
 
 
-def procedure_steps(text: str) -> Iterator[Step]:
+def procedure_steps(text: str) -> Iterator[ProcedureStep]:
     """Everything that a procedure's body may evaluate, call or create."""
     blocks: list[str] = []
     has_handler = False  # which may carry on after a CREATE has failed
@@ -141,13 +141,13 @@ def _handler_action(declaration: Fragment) -> Fragment:
             return rest
 
 
-def _simple_steps(statement: Fragment) -> Iterator[Step]:
+def _simple_steps(statement: Fragment) -> Iterator[ProcedureStep]:
     word = statement.word()
     if word in _DML or statement.starts_query():
         yield statement.statement()
     elif word == "CALL":
         target = statement[1:]
-        yield Call(target.name())
+        yield ProcedureCall(target.name())
         yield from _arguments(target[target.name_end() :])
     elif word == "DECLARE":
         if statement.word(2) != "CONDITION" and (value := statement.find("DEFAULT", "=", "FOR")):
@@ -203,7 +203,7 @@ def _copy_steps(statement: Fragment) -> Iterator[exp.Expr]:
     yield exp.Anonymous(this="read_files", expressions=[source[:1].expression()])
 
 
-def _definition_steps(statement: Fragment) -> Iterator[Step]:
+def _definition_steps(statement: Fragment) -> Iterator[ProcedureStep]:
     """What a CREATE or ALTER reads, and then what it creates."""
     rest, temporary = statement[1:], False
     while rest.word() in _CREATE_MODIFIERS:

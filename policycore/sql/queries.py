@@ -17,13 +17,13 @@ from .relations import (
     OPAQUE,
     UNTRACED,
     Relation,
+    Trace,
     Traced,
-    Value,
     derived_from,
     one_of,
     side_by_side,
 )
-from .scopes import Scope, Sources
+from .scopes import Sources, TraceScope
 from .simplifying import is_always_true
 from .syntax import quote, to_sql
 from .trees import bare, conjuncts, is_star
@@ -36,7 +36,7 @@ _UNDERSTOOD_CLAUSES = frozenset(
 _ROW_GENERATORS = (exp.Explode, exp.Inline, exp.Stack)
 
 
-class Estate(Protocol):
+class OutsideQuery(Protocol):
     """What lies outside the query."""
 
     def relation(self, name: str) -> Traced:
@@ -61,13 +61,13 @@ class QueryTracer:
     `equated` then holds the pairs of values that a condition on its rows tests for equality.
     """
 
-    def __init__(self, estate: Estate) -> None:
-        self._estate = estate
+    def __init__(self, outside: OutsideQuery) -> None:
+        self._outside = outside
         self.filtered = False
-        self.equated: list[tuple[Value, Value]] = []
-        self._subqueries: dict[int, Value] = {}  # or nested ones would be traced exponentially
+        self.equated: list[tuple[Trace, Trace]] = []
+        self._subqueries: dict[int, Trace] = {}  # or nested ones would be traced exponentially
 
-    def query(self, node: exp.Expr, scope: Scope) -> Relation:
+    def query(self, node: exp.Expr, scope: TraceScope) -> Relation:
         """The relation that a query yields."""
         if isinstance(node, exp.Select):
             return self._select(node, self._after_ctes(node, scope))
@@ -75,7 +75,7 @@ class QueryTracer:
             return self._set_operation(node, self._after_ctes(node, scope))
         return self._sources(node, scope, scope).relation
 
-    def _after_ctes(self, node: exp.Expr, scope: Scope) -> Scope:
+    def _after_ctes(self, node: exp.Expr, scope: TraceScope) -> TraceScope:
         clause = node.args.get("with_")
         for cte in clause.expressions if clause else ():
             if clause and clause.recursive and isinstance(cte.this, exp.Union):
@@ -85,7 +85,7 @@ class QueryTracer:
             scope = scope.with_cte(cte.alias, relation)
         return scope
 
-    def _recursive_cte(self, cte: exp.CTE, scope: Scope) -> Relation:
+    def _recursive_cte(self, cte: exp.CTE, scope: TraceScope) -> Relation:
         """Begin with the anchor, and feed the result back until nothing more is learned."""
         known = self.query(cte.this.this, scope).renamed(cte.alias_column_names)
         while True:
@@ -94,7 +94,7 @@ class QueryTracer:
                 return grown
             known = grown
 
-    def _set_operation(self, node: exp.SetOperation, scope: Scope) -> Relation:
+    def _set_operation(self, node: exp.SetOperation, scope: TraceScope) -> Relation:
         chain = [node]  # a loop, since generated views may unite hundreds of tables
         while isinstance(first := chain[-1].this, exp.SetOperation) and not first.ctes:
             chain.append(first)
@@ -109,16 +109,16 @@ class QueryTracer:
                 result = side_by_side([result, other]).blurred()
             else:
                 result = result.stacked_on(other)
-        self._keep_first(node, Scope().inside(_single("", result)), result)
+        self._keep_first(node, TraceScope().inside(_single("", result)), result)
         return result
 
-    def _select(self, select: exp.Select, outer: Scope) -> Relation:
+    def _select(self, select: exp.Select, outer: TraceScope) -> Relation:
         if any(value and key not in _UNDERSTOOD_CLAUSES for key, value in select.args.items()):
             raise UnreadableBody(f"cannot follow the columns of {quote(to_sql(select))}")
         source = select.args.get("from_")
         sources = self._sources(source.this, outer, outer) if source else Sources()
         sources = self._after_joins(select, sources, outer)
-        aliases: dict[str, Value] = {}  # filled as we go: an output may use the ones before it
+        aliases: dict[str, Trace] = {}  # filled as we go: an output may use the ones before it
         windows = {window.name.lower(): window for window in select.args.get("windows") or ()}
         scope = replace(outer.inside(sources), aliases=aliases, windows=windows)
         outputs = []
@@ -132,7 +132,7 @@ class QueryTracer:
         self._keep_first(select, scope, result)
         return result
 
-    def _keep_first(self, query: exp.Expr, scope: Scope, result: Relation) -> None:
+    def _keep_first(self, query: exp.Expr, scope: TraceScope, result: Relation) -> None:
         """Under LIMIT or OFFSET, an order that rests on the caller decides which rows there are."""
         bounds = [bound for key in ("limit", "offset") if (bound := query.args.get(key))]
         if not bounds:
@@ -147,7 +147,7 @@ class QueryTracer:
                 values += result.values() if is_any else filter(None, [by_name])
             self.filtered |= any(value.personal for value in values)
 
-    def _output(self, output: exp.Expr, scope: Scope) -> Relation:
+    def _output(self, output: exp.Expr, scope: TraceScope) -> Relation:
         if is_star(output):
             return scope.star(output)
         if _is_placeholder(output):
@@ -160,7 +160,7 @@ class QueryTracer:
                 return Relation((), lambda _name: value)
         return Relation(tuple((name, value) for name in names.output_names(output)))
 
-    def _sources(self, node: exp.Expr, outer: Scope, lateral: Scope) -> Sources:
+    def _sources(self, node: exp.Expr, outer: TraceScope, lateral: TraceScope) -> Sources:
         """One item of FROM. `lateral` is the scope that includes the items before it."""
         name: names.Parts = ()
         if isinstance(node, exp.Subquery):
@@ -182,7 +182,7 @@ class QueryTracer:
             sources = _single(pivot.alias, sources.relation.blurred())
         return self._after_joins(node, sources, outer)
 
-    def _source(self, node: exp.Expr, outer: Scope, lateral: Scope) -> Relation:
+    def _source(self, node: exp.Expr, outer: TraceScope, lateral: TraceScope) -> Relation:
         if isinstance(node, exp.Values):
             return self._values(node, lateral)
         if isinstance(node, exp.Lateral) and isinstance(node.this, exp.Query):
@@ -197,7 +197,7 @@ class QueryTracer:
         if names.table_path(node):
             return OPAQUE
         if node.db:
-            return self._read(self._estate.relation(".".join(names.table_parts(node))))
+            return self._read(self._outside.relation(".".join(names.table_parts(node))))
         return outer.ctes.get(node.name.lower(), OPAQUE)
 
     def _read(self, traced: Traced) -> Relation:
@@ -205,23 +205,23 @@ class QueryTracer:
         self.filtered |= filtered
         return relation
 
-    def _values(self, node: exp.Values, scope: Scope) -> Relation:
+    def _values(self, node: exp.Values, scope: TraceScope) -> Relation:
         rows = [[self._value(cell, scope) for cell in row.expressions] for row in node.expressions]
         columns = enumerate(zip(*rows, strict=False), start=1)
         return Relation(tuple((f"col{number}", one_of(cells)) for number, cells in columns))
 
-    def _table_function(self, call: exp.Expr, columns: list[str], scope: Scope) -> Relation:
+    def _table_function(self, call: exp.Expr, columns: list[str], scope: TraceScope) -> Relation:
         arguments = [self._value(argument, scope) for argument in call.iter_expressions()]
         value = derived_from(
             arguments if isinstance(call, _ROW_GENERATORS) else [COMPUTED, *arguments]
         )
         self.filtered |= value.personal
         if function := called_function(call):
-            result = self._read(self._estate.table_function(function))
+            result = self._read(self._outside.table_function(function))
             is_fed = any(each.sources != frozenset() for each in arguments)
             return side_by_side([result, Relation((("", value),))]).blurred() if is_fed else result
         if names.builtin_name(call) == names.CHANGES_FUNCTION:
-            return self._read(self._estate.relation(".".join(names.changed_table(call)))).blurred()
+            return self._read(self._outside.relation(".".join(names.changed_table(call)))).blurred()
         if is_unknown_call(call) or names.builtin_name(call) in names.FILE_FUNCTIONS:
             self.filtered |= is_unknown_call(call)
             return OPAQUE
@@ -229,7 +229,7 @@ class QueryTracer:
             return Relation(tuple((column, value) for column in columns))
         return Relation((), lambda _name: value)
 
-    def _after_joins(self, node: exp.Expr, sources: Sources, outer: Scope) -> Sources:
+    def _after_joins(self, node: exp.Expr, sources: Sources, outer: TraceScope) -> Sources:
         for join in node.args.get("joins") or ():
             other = self._sources(join.this, outer, outer.inside(sources))
             joined = _joined(sources, other, join)
@@ -255,49 +255,49 @@ class QueryTracer:
             sources = sources.joined(self._sources(view, outer, outer.inside(sources)), [], "")
         return sources
 
-    def _keep_rows(self, condition: exp.Expr, scope: Scope) -> bool:
+    def _keep_rows(self, condition: exp.Expr, scope: TraceScope) -> bool:
         """Note whether a condition may withhold rows, and return whether it tests the caller."""
         try:
-            inlined = self._estate.inline(condition)
+            inlined = self._outside.inline(condition)
         except UnreadableBody:
             self.filtered = True
             return True
         personal = False
         for conjunct in conjuncts(inlined, bare):
-            resolved = self._estate.resolve(conjunct)
+            resolved = self._outside.resolve(conjunct)
             if self._derivation(resolved, scope).personal or names.tests_caller(conjunct):
                 personal = True
                 self.filtered |= not is_always_true(resolved)
             self._note_equalities(resolved, scope)
         return personal
 
-    def _note_equalities(self, condition: exp.Expr, scope: Scope) -> None:
+    def _note_equalities(self, condition: exp.Expr, scope: TraceScope) -> None:
         for node in condition.walk(prune=lambda node: isinstance(node, exp.Query)):
             if isinstance(node, exp.EQ | exp.NullSafeEQ | exp.In) and node.this.find(exp.Column):
                 operands = [self._operand(each, scope) for each in node.iter_expressions()]
                 self.equated += [(operands[0], each) for each in operands[1:] if each != CONSTANT]
 
-    def _operand(self, node: exp.Expr, scope: Scope) -> Value:
+    def _operand(self, node: exp.Expr, scope: TraceScope) -> Trace:
         """The caller's name is no column's value, and no one can try another in its place."""
         if names.is_user(bare(node)):
             return CONSTANT
         is_query = isinstance(node, exp.Query) and id(node) in self._subqueries
         return self._subqueries[id(node)] if is_query else self._derivation(node, scope)
 
-    def _value(self, expression: exp.Expr, scope: Scope) -> Value:
+    def _value(self, expression: exp.Expr, scope: TraceScope) -> Trace:
         if isinstance(expression, exp.Column):
             return self._derivation(expression, scope)
         try:
-            inlined = self._estate.inline(expression)
+            inlined = self._outside.inline(expression)
         except UnreadableBody:
             return UNTRACED._replace(personal=True)
-        value = self._derivation(resolved := self._estate.resolve(inlined), scope)
+        value = self._derivation(resolved := self._outside.resolve(inlined), scope)
         is_mask = value.exposure == "depends" and is_meant_as_a_mask(expression)
         if is_mask and is_hidden_by_a_view(inlined, resolved, scope.column):
             value = value._replace(exposure="masked")
         return value._replace(personal=value.personal or names.tests_caller(inlined))
 
-    def _derivation(self, tree: exp.Expr, scope: Scope) -> Value:
+    def _derivation(self, tree: exp.Expr, scope: TraceScope) -> Trace:
         """The value of an expression that has been inlined and resolved."""
         tree = bare(tree)
         if isinstance(tree, exp.Column) and not is_star(tree):
@@ -305,7 +305,7 @@ class QueryTracer:
         nodes = tree.walk(prune=lambda node: isinstance(node, exp.Column | exp.Star | exp.Query))
         return derived_from([value for node in nodes for value in self._inputs(node, scope)])
 
-    def _inputs(self, node: exp.Expr, scope: Scope) -> list[Value]:
+    def _inputs(self, node: exp.Expr, scope: TraceScope) -> list[Trace]:
         """What one node brings to an expression, apart from what its children do."""
         if is_star(node):
             return [COMPUTED] if isinstance(node.parent, exp.Count) else scope.star(node).values()
@@ -326,17 +326,17 @@ class QueryTracer:
                 return [COMPUTED]
         return []
 
-    def _subquery(self, query: exp.Expr, scope: Scope) -> Value:
+    def _subquery(self, query: exp.Expr, scope: TraceScope) -> Trace:
         relation = self.query(query, scope)
         value = derived_from([] if isinstance(query.parent, exp.Exists) else relation.values())
         if not value.sources:
             value = one_of([value, COMPUTED])  # even a constant tells whether a row was found
         return value._replace(personal=value.personal or relation.personal)
 
-    def _unknown_call(self, call: exp.Expr) -> Value:
+    def _unknown_call(self, call: exp.Expr) -> Trace:
         """A Python function or a built-in sees only its arguments. A missing one could see more."""
         name = called_function(call)
-        is_missing = name and not names.builtin_name(call) and not self._estate.function(name)
+        is_missing = name and not names.builtin_name(call) and not self._outside.function(name)
         return (UNTRACED if is_missing else COMPUTED)._replace(personal=True)
 
 

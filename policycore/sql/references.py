@@ -7,7 +7,7 @@ from policycore.unknowns import split_dots
 from . import names
 from .model import Body, References
 from .parsing import parse, steps
-from .procedures import Call, Creation, Removal, Step
+from .procedures import Creation, ProcedureCall, ProcedureStep, Removal
 from .syntax import Fragment, guarded
 
 
@@ -43,8 +43,8 @@ class _Collector:
         self.paths: set[str] = set()
         self.tests_caller = False
 
-    def add(self, step: Step) -> None:
-        if isinstance(step, Call):
+    def add(self, step: ProcedureStep) -> None:
+        if isinstance(step, ProcedureCall):
             self.calls.add(names.full_name(step.name, self._body))
         elif isinstance(step, Creation):
             self._add_creation(step)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .model import Exposure
 
 
-class Value(NamedTuple):
+class Trace(NamedTuple):
     """What a reader gets of a column or an expression, and where that comes from."""
 
     exposure: Exposure
@@ -17,9 +17,9 @@ class Value(NamedTuple):
     is_certain: bool = True  # or else it may come from only some of `sources`
 
 
-CONSTANT = Value("masked", frozenset())
-COMPUTED = Value("depends", frozenset())  # no constant, yet from no column: count(*), rand()
-UNTRACED = Value("depends", None)
+CONSTANT = Trace("masked", frozenset())
+COMPUTED = Trace("depends", frozenset())  # no constant, yet from no column: count(*), rand()
+UNTRACED = Trace("depends", None)
 
 
 def common_exposure(exposures: Iterable[Exposure]) -> Exposure:
@@ -28,10 +28,10 @@ def common_exposure(exposures: Iterable[Exposure]) -> Exposure:
     return distinct.pop() if len(distinct) == 1 else "depends"
 
 
-def one_of(values: Sequence[Value]) -> Value:
+def one_of(values: Sequence[Trace]) -> Trace:
     """A value that is each of these in some rows, as in a union."""
     known = [value.sources for value in values if value.sources is not None]
-    return Value(
+    return Trace(
         common_exposure(value.exposure for value in values),
         frozenset().union(*known) if len(known) == len(values) else None,
         any(value.personal for value in values),
@@ -39,12 +39,12 @@ def one_of(values: Sequence[Value]) -> Value:
     )
 
 
-def derived_from(values: Sequence[Value]) -> Value:
+def derived_from(values: Sequence[Trace]) -> Trace:
     """A value computed from these. It is masked if they all are, and is never clear."""
     return one_of([CONSTANT, *values])
 
 
-def ambiguous(candidates: Sequence[Value]) -> Value:
+def ambiguous(candidates: Sequence[Trace]) -> Trace:
     """A value that is just one of these, though we cannot tell which."""
     value = one_of(candidates)
     agreed = all(candidate.sources == value.sources for candidate in candidates)
@@ -59,20 +59,20 @@ class Relation:
     mean nothing. `personal` says that which rows there are rests on a test of the caller.
     """
 
-    columns: tuple[tuple[str, Value], ...] = ()
-    unlisted: Callable[[str], Value | None] | None = None
+    columns: tuple[tuple[str, Trace], ...] = ()
+    unlisted: Callable[[str], Trace | None] | None = None
     personal: bool = False
 
     @cached_property
-    def listed(self) -> dict[str, Value]:
+    def listed(self) -> dict[str, Trace]:
         """The known columns by lower-case name. The first of a name wins."""
         return {name.lower(): value for name, value in reversed(self.columns)}
 
-    def get(self, name: str) -> Value | None:
+    def get(self, name: str) -> Trace | None:
         """The column of this lower-case name, or None if there is certainly none."""
         return self.listed.get(name) or (self.unlisted(name) if self.unlisted else None)
 
-    def values(self) -> list[Value]:
+    def values(self) -> list[Trace]:
         """Every column's value, with one that stands for all the unlisted."""
         return [value for _, value in self.columns] + ([UNTRACED] if self.unlisted else [])
 
@@ -114,13 +114,13 @@ class Relation:
     def with_personal_values(self) -> "Relation":
         """The same, where whether each value is NULL rests on a test of the caller."""
 
-        def unlisted(name: str) -> Value | None:
+        def unlisted(name: str) -> Trace | None:
             return (value := self.get(name)) and value._replace(personal=True)
 
         columns = tuple((name, value._replace(personal=True)) for name, value in self.columns)
         return Relation(columns, self.unlisted and unlisted, self.personal)
 
-    def _by_position(self, count: int) -> list[Value]:
+    def _by_position(self, count: int) -> list[Trace]:
         if self.unlisted or len(self.columns) != count:
             return [one_of([UNTRACED, *self.values()])] * count
         return self.values()
@@ -137,7 +137,7 @@ def side_by_side(relations: Sequence[Relation]) -> Relation:
     lookups = [relation.unlisted for relation in relations if relation.unlisted]
 
     @cache  # or a stack of diamond-shaped views would be walked once for each path through it
-    def unlisted(name: str) -> Value | None:
+    def unlisted(name: str) -> Trace | None:
         candidates = [value for lookup in lookups if (value := lookup(name))]
         return ambiguous(candidates) if candidates else None
 

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from .model import UnreadableBody
 from .names import USER_FUNCTIONS, Parts
-from .relations import UNTRACED, Relation, Value, ambiguous, derived_from, one_of, side_by_side
+from .relations import UNTRACED, Relation, Trace, ambiguous, derived_from, one_of, side_by_side
 from .syntax import quote, to_sql
 
 
@@ -39,24 +39,24 @@ class Sources:
 
 
 @dataclass(frozen=True)
-class Scope:
+class TraceScope:
     """All that a name can mean at one place in a query."""
 
     ctes: Mapping[str, Relation] = field(default_factory=dict)
     sources: Sources = field(default_factory=Sources)
-    aliases: Mapping[str, Value] = field(default_factory=dict)
+    aliases: Mapping[str, Trace] = field(default_factory=dict)
     windows: Mapping[str, exp.Expr] = field(default_factory=dict)
-    outer: "Scope | None" = None
+    outer: "TraceScope | None" = None
 
-    def inside(self, sources: Sources) -> "Scope":
+    def inside(self, sources: Sources) -> "TraceScope":
         """The scope of a query that stands here and reads these sources."""
-        return Scope(self.ctes, sources, outer=self)
+        return TraceScope(self.ctes, sources, outer=self)
 
-    def with_cte(self, name: str, relation: Relation) -> "Scope":
+    def with_cte(self, name: str, relation: Relation) -> "TraceScope":
         """This scope after the definition of a CTE."""
         return replace(self, ctes={**self.ctes, name.lower(): relation})
 
-    def column(self, column: exp.Column) -> Value:
+    def column(self, column: exp.Column) -> Trace:
         """The value of a column, or of a field of one."""
         parts = _parts(column)
         candidates = []
@@ -91,7 +91,7 @@ class Scope:
                 dropped.add(parts[-1])
         return relation.without(dropped)
 
-    def _meanings(self, parts: Parts) -> Iterator[tuple[Value, bool]]:
+    def _meanings(self, parts: Parts) -> Iterator[tuple[Trace, bool]]:
         """What a name may mean, best first, and whether that column is known to exist."""
         for split in range(len(parts) - 1, 0, -1):
             source = self.sources.called(parts[:split])
@@ -111,5 +111,5 @@ def _parts(column: exp.Expr) -> Parts:
     return tuple(part.name.lower() for part in column.parts)
 
 
-def _field(value: Value, fields: Parts) -> Value:
+def _field(value: Trace, fields: Parts) -> Trace:
     return derived_from([value]) if fields else value

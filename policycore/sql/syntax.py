@@ -46,7 +46,7 @@ class _Tokenizer(Databricks.Tokenizer):
     COMMANDS: ClassVar[set[TokenType]] = set()
 
 
-class Parser(PipeParser):
+class SqlParser(PipeParser):
     """sqlglot backtracks exponentially over nested struct(...), or many a JOIN with no ON."""
 
     EXPRESSION_PARSERS: ClassVar = {
@@ -94,7 +94,7 @@ def to_sql(node: exp.Expr) -> str:
 class Fragment:
     """A run of tokens of some SQL text."""
 
-    PARSER = Parser
+    PARSER = SqlParser
 
     def __init__(self, text: str, tokens: list[Token]) -> None:
         self._text = text

@@ -8,12 +8,12 @@ from . import names
 from .identity import resolve_identity
 from .inlining import Inliner
 from .model import Body, Exposure, Reader, UnreadableBody
-from .protections import Protections
 from .qualifying import qualified
 from .queries import QueryTracer
-from .relations import OPAQUE, Relation, Traced, Value
-from .scopes import Scope
+from .relations import OPAQUE, Relation, Trace, Traced
+from .scopes import TraceScope
 from .syntax import guarded
+from .verdicts import ProtectionJudge
 
 _NOT_UNDERSTOOD: Traced = (OPAQUE, True)
 
@@ -28,7 +28,7 @@ class Tracer:
         self._reader = reader
         self._every_branch = every_branch
         self._inliner = Inliner(reader.function)
-        self.protections = Protections(reader, self._inliner)
+        self.protections = ProtectionJudge(reader, self._inliner)
         self._relations: dict[str, Traced] = {}
         self._table_functions: dict[str, Traced] = {}
 
@@ -88,7 +88,7 @@ class Tracer:
         tracer = QueryTracer(self)
         try:
             with guarded():
-                return tracer.query(qualified(body), Scope()), tracer.filtered
+                return tracer.query(qualified(body), TraceScope()), tracer.filtered
         except UnreadableBody:
             return _NOT_UNDERSTOOD
 
@@ -96,10 +96,10 @@ class Tracer:
         masks = self._reader.masks(table)
 
         @cache
-        def value(column: str) -> Value:
+        def value(column: str) -> Trace:
             exposure = self.protections.exposure(column, masks.get(column))
             # A view that chooses rows by a masked value loses some that others get.
-            return Value(exposure, frozenset({(table, column)}), personal=exposure != "clear")
+            return Trace(exposure, frozenset({(table, column)}), personal=exposure != "clear")
 
         declared = self._reader.columns(table) or ()
         columns = tuple((column.name, value(column.name.lower())) for column in declared)

@@ -14,7 +14,7 @@ from sqlglot.tokenizer_core import TokenType
 from . import builtins
 from .model import UnreadableBody
 from .names import BUILTIN, TYPED_CONSTANT, call_parts
-from .syntax import Fragment, Parser
+from .syntax import Fragment, SqlParser
 from .trees import select_all
 
 _Build = Callable[[exp.Expr, exp.Expr], exp.Expr]
@@ -48,19 +48,21 @@ _TRIMS = {"BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}
 _UNIT = re.compile(r"(YEAR|MONTH|WEEK|DAY|HOUR|MINUTE|(MILLI|MICRO)?SECOND)S?")
 
 
-class Call(NamedTuple):
+class BuiltinCall(NamedTuple):
     name: str
     arguments: list[exp.Expr]
 
 
-def builtin_call(node: exp.Expr) -> Call | None:
+def builtin_call(node: exp.Expr) -> BuiltinCall | None:
     """The built-in function that a node of a verbatim tree calls, if it calls one."""
     if node.meta_get(BUILTIN):
-        return Call(node.name, node.expressions)
+        return BuiltinCall(node.name, node.expressions)
     if (name := _CALL_CLASSES.get(type(node))) and node.arg_key != "ifs":
         parts = (node.args.get(key) for key in node.arg_types)
         lists = (part if isinstance(part, list) else [part] for part in parts)
-        return Call(name, [each for part in lists for each in part if isinstance(each, exp.Expr)])
+        return BuiltinCall(
+            name, [each for part in lists for each in part if isinstance(each, exp.Expr)]
+        )
     return None
 
 
@@ -111,7 +113,7 @@ def _ordered(key: exp.Expr) -> exp.Expr:
     return key if isinstance(key, exp.Ordered) else exp.Ordered(this=key, nulls_first=True)
 
 
-class _VerbatimParser(Parser):
+class _VerbatimParser(SqlParser):
     FUNCTIONS: ClassVar[dict[str, Callable[..., Any]]] = {
         name.upper(): kind.from_arg_list for kind, name in _FOLDABLE.items()
     } | {
@@ -119,8 +121,8 @@ class _VerbatimParser(Parser):
         "CONCAT": lambda texts: exp.Concat(expressions=texts) if texts else call("concat"),
     }
     FUNCTION_PARSERS: ClassVar[dict[str, Callable[..., Any]]] = {
-        "CAST": Parser.FUNCTION_PARSERS["CAST"],
-        "TRY_CAST": Parser.FUNCTION_PARSERS["TRY_CAST"],
+        "CAST": SqlParser.FUNCTION_PARSERS["CAST"],
+        "TRY_CAST": SqlParser.FUNCTION_PARSERS["TRY_CAST"],
         "EXTRACT": lambda self: self._extract(),
         "TRIM": lambda self: self._trim(),
         "POSITION": lambda self: self._with_keywords("position", "IN"),
@@ -129,11 +131,11 @@ class _VerbatimParser(Parser):
         "OVERLAY": lambda self: self._with_keywords("overlay", "PLACING", "FROM", "FOR"),
     }
     NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, Callable[..., Any]]] = {
-        "CASE": Parser.NO_PAREN_FUNCTION_PARSERS["CASE"]
+        "CASE": SqlParser.NO_PAREN_FUNCTION_PARSERS["CASE"]
     }
-    FUNC_TOKENS: ClassVar[set[TokenType]] = {*Parser.FUNC_TOKENS, TokenType.DIV}
+    FUNC_TOKENS: ClassVar[set[TokenType]] = {*SqlParser.FUNC_TOKENS, TokenType.DIV}
     UNARY_PARSERS: ClassVar[dict[TokenType, Callable[..., Any]]] = {
-        **Parser.UNARY_PARSERS,
+        **SqlParser.UNARY_PARSERS,
         TokenType.PLUS: lambda self: _positive(self._parse_unary()),
     }
     ADD_JOIN_ON_TRUE = False

@@ -9,9 +9,9 @@ from sqlglot import exp
 
 from .constants import Constant, constant
 from .guards import INPUT
+from .interpreter import converted, results
 from .lossy import LONGEST_EXCERPT, is_filler
 from .model import Witness
-from .trials import converted, results
 
 # The most lifelike first.
 _TEXTS = ("123-45-6789", "ana@example.com", "Ana Lopez", "4111111111111111", "12345678", "1234")

@@ -10,8 +10,8 @@ from policycore.sql import builtins
 from policycore.sql.syntax import quote, to_sql
 from policycore.sql.verbatim import builtin_call
 from policycore.translation import calls, headings, stars, types, values, windows
-from policycore.translation.calls import Call
-from policycore.translation.context import Evaluator
+from policycore.translation.calls import CallSite
+from policycore.translation.context import TranslatorLike
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.scopes import WholeRow
 from policycore.translation.signatures import Argument, Lambda
@@ -22,7 +22,7 @@ MODIFIERS = (exp.Window, exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.Respe
 _ORDERED_SETS = frozenset({"percentile_cont", "percentile_disc", "mode"})
 
 
-def value(translator: Evaluator, node: exp.Expr, is_generating: bool = False) -> Value:
+def value(translator: TranslatorLike, node: exp.Expr, is_generating: bool = False) -> Value:
     """With `is_generating`, the rows that a generator gives, as an array of structs."""
     modifiers: dict[type[exp.Expr], exp.Expr] = {}
     while isinstance(node, MODIFIERS):
@@ -36,7 +36,7 @@ def value(translator: Evaluator, node: exp.Expr, is_generating: bool = False) ->
         raise Mistake(f"{name} must be a whole item of the select list, or stand in FROM")
     if name in ("grouping", "grouping_id"):
         return _grouping(translator, name, nodes)
-    call = Call(name.removesuffix("_outer") if is_generating else name, translator)
+    call = CallSite(name.removesuffix("_outer") if is_generating else name, translator)
     inner = _prepare(translator, call, modifiers)
     if nodes and isinstance(nodes[0], exp.Distinct):
         call.is_distinct, nodes = True, nodes[0].expressions
@@ -56,8 +56,8 @@ def value(translator: Evaluator, node: exp.Expr, is_generating: bool = False) ->
 
 
 def _prepare(
-    translator: Evaluator, call: Call, modifiers: Mapping[type[exp.Expr], exp.Expr]
-) -> Evaluator:
+    translator: TranslatorLike, call: CallSite, modifiers: Mapping[type[exp.Expr], exp.Expr]
+) -> TranslatorLike:
     """Tells an aggregate or window function of its step. Returns its arguments' translator."""
     context, name, over = translator.context, call.name, modifiers.get(exp.Window)
     is_over_rows = name in builtins.AGGREGATE or name in builtins.WINDOW
@@ -77,7 +77,7 @@ def _prepare(
 
 
 def _arguments(
-    translator: Evaluator, call: Call, nodes: Sequence[exp.Expr]
+    translator: TranslatorLike, call: CallSite, nodes: Sequence[exp.Expr]
 ) -> tuple[list[Argument], dict[str, Value]]:
     positional, named, labels = list[Argument](), dict[str, Value](), list[str | None]()
     for node in nodes:
@@ -100,14 +100,14 @@ def _arguments(
     return positional, named
 
 
-def _lambda(translator: Evaluator, node: exp.Expr, *arguments: Value) -> Value:
+def _lambda(translator: TranslatorLike, node: exp.Expr, *arguments: Value) -> Value:
     variables = dict(zip((each.name.lower() for each in node.expressions), arguments, strict=True))
     variables = {**translator.context.variables, **variables}
     context = replace(translator.context, variables=variables, depth=translator.depth + 1)
     return translator.within(context).value(node.this)
 
 
-def _grouping(translator: Evaluator, name: str, nodes: Sequence[exp.Expr]) -> Value:
+def _grouping(translator: TranslatorLike, name: str, nodes: Sequence[exp.Expr]) -> Value:
     grouping = translator.context.grouping
     keys = list(map(translator.value, nodes))
     if not grouping or grouping.sets is None or any(k not in grouping.keys for k in keys):

@@ -15,7 +15,7 @@ _AGGREGATE = re.compile(rf"{values.QUOTED}|@(\w+)\(")
 _OWN_FILTER = " FILTER (WHERE "
 
 
-class Evaluator(Protocol):
+class Composer(Protocol):
     """What a call needs of the translator of the expression round it."""
 
     depth: int  # how many lambdas lie round it
@@ -25,11 +25,11 @@ class Evaluator(Protocol):
 
 
 @dataclass
-class Call:
+class CallSite:
     """What the Python of a translation is told about its call, besides the arguments."""
 
     name: str
-    evaluator: Evaluator
+    evaluator: Composer
     labels: Sequence[str | None] = ()  # of each argument: its alias, or its column's name
     is_distinct: bool = False
     condition: Value | None = None  # of FILTER
@@ -116,14 +116,14 @@ class Call:
 
 
 def translate(
-    call: Call, positional: Sequence[Argument], named: Mapping[str, Value] | None = None
+    call: CallSite, positional: Sequence[Argument], named: Mapping[str, Value] | None = None
 ) -> Value:
     result = _by_overload(call, signatures.match(call.name, positional, named or {}, call.spark))
     given = [each for each in (*positional, *(named or {}).values()) if isinstance(each, Value)]
     return sizes.of_call(call.name, given, call.bodies, result)
 
 
-def _by_overload(call: Call, match: signatures.Match) -> Value:
+def _by_overload(call: CallSite, match: signatures.Resolution) -> Value:
     overload, arguments, variables = match
     if not isinstance(overload.body, str):
         return overload.body(call, **arguments)

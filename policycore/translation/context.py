@@ -11,11 +11,11 @@ from policycore.sql.syntax import quote
 from policycore.suggestions import nearest
 from policycore.translation import calls, types, values
 from policycore.translation.errors import Mistake, Untranslatable
-from policycore.translation.grouping import Grouping, Step
+from policycore.translation.grouping import Grouping, Precomputed
 from policycore.translation.names import ROW_ID, Namer
 from policycore.translation.rows import Order
-from policycore.translation.scopes import Field, Outer, Scope, Source
-from policycore.translation.seals import Relation
+from policycore.translation.scopes import Field, FromItem, FromScope, Outer
+from policycore.translation.seals import SqlQuery
 from policycore.translation.values import Value
 
 
@@ -28,13 +28,13 @@ class Aliases(Enum):
 
 
 @dataclass(frozen=True)
-class Context:
-    scope: Scope
+class SqlContext:
+    scope: FromScope
     namer: Namer
-    subquery: Callable[[exp.Expr, Outer], Relation]
+    subquery: Callable[[exp.Expr, Outer], SqlQuery]
     check: Callable[[Value], None]  # has a condition tested once. It fails, or else is false.
     grouping: Grouping | None = None  # set after the step that groups
-    windows: Step | None = None  # set where window functions may stand
+    windows: Precomputed | None = None  # set where window functions may stand
     named_windows: Mapping[str, exp.Expr] = field(default_factory=dict)
     outputs: Mapping[str, Callable[[], Value]] = field(default_factory=dict)
     aliases: Aliases = Aliases.LAST
@@ -42,12 +42,12 @@ class Context:
     depth: int = 0  # of lambdas
 
     @property
-    def before_grouping(self) -> "Context":
+    def before_grouping(self) -> "SqlContext":
         return replace(self, grouping=None, windows=None, outputs={})
 
-    def reading(self, *sources: Source) -> "Context":
+    def reading(self, *sources: FromItem) -> "SqlContext":
         """A context in which names can mean only the columns of these sources."""
-        return replace(self, scope=Scope(None, sources))
+        return replace(self, scope=FromScope(None, sources))
 
     def as_outer(self) -> Outer:
         return Outer(replace(self, outputs={}).find, self.scope)
@@ -103,12 +103,12 @@ class Context:
         return found
 
 
-class Evaluator(calls.Evaluator, Protocol):
+class TranslatorLike(calls.Composer, Protocol):
     """What the parts of an expression need of its translator."""
 
-    context: Context
+    context: SqlContext
 
-    def within(self, context: Context) -> "Evaluator": ...
+    def within(self, context: SqlContext) -> "TranslatorLike": ...
 
     def value(self, node: exp.Expr) -> Value: ...
 

@@ -11,7 +11,7 @@ from policycore.sql.names import RESERVED
 ROW = f"{RESERVED}row"  # the alias of a stored table, where its raw rows are in scope
 
 
-class Table(NamedTuple):
+class StoredTable(NamedTuple):
     """A stored table. Its masks, by lower-case column, and its filter are expressions over `ROW`.
 
     `shown` are the columns that the statement may read, of all those `declared`.
@@ -26,7 +26,7 @@ class Table(NamedTuple):
     is_target: bool = False
 
 
-class View(NamedTuple):
+class ViewQuery(NamedTuple):
     """`columns` rename the query's outputs, if there are any."""
 
     name: str
@@ -34,11 +34,11 @@ class View(NamedTuple):
     columns: tuple[str, ...]
 
 
-class Given(NamedTuple):
+class GivenRows(NamedTuple):
     """Rows that are written out as SQL."""
 
     sql: str
     columns: tuple[TypedName, ...]
 
 
-Definition = Table | View | Given
+Definition = StoredTable | ViewQuery | GivenRows

@@ -24,12 +24,12 @@ from policycore.translation import (
     types,
     values,
 )
-from policycore.translation.calls import Call
-from policycore.translation.context import Context, fields_of
+from policycore.translation.calls import CallSite
+from policycore.translation.context import SqlContext, fields_of
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.headings import ARITHMETIC
 from policycore.translation.rows import Order
-from policycore.translation.scopes import Scope
+from policycore.translation.scopes import FromScope
 from policycore.translation.values import Value, using
 
 _COMPARISONS = headings.COMPARISONS | {
@@ -46,10 +46,10 @@ _BARE_CALLS = frozenset({"current_time", "localtime", "localtimestamp", "groupin
 class Translator:
     """Translates the expressions that stand in one place."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: SqlContext) -> None:
         self.context, self.depth = context, context.depth
 
-    def within(self, context: Context) -> "Translator":
+    def within(self, context: SqlContext) -> "Translator":
         return Translator(context)
 
     def value(self, node: exp.Expr) -> Value:
@@ -77,20 +77,20 @@ class Translator:
         return Order(key, f"{direction} NULLS {nulls}")
 
     def composed(self, sql: str, operands: Mapping[str, Value]) -> Value:
-        """See `Call.spark`."""
+        """See `CallSite.spark`."""
         tree = _parsed(sql)
         used = [column.name for column in tree.find_all(exp.Column)]
         repeated = {name: each for name, each in operands.items() if used.count(name) > 1}
 
         def body(**bound: Value) -> Value:
             variables = {**operands, **bound}
-            context = replace(self.context, scope=Scope(None), outputs={}, variables=variables)
+            context = replace(self.context, scope=FromScope(None), outputs={}, variables=variables)
             return Translator(replace(context, grouping=None)).value(tree)
 
         return using(body, **repeated)
 
     def apply(self, name: str, *arguments: Value) -> Value:
-        return calls.translate(Call(name, self), arguments)
+        return calls.translate(CallSite(name, self), arguments)
 
     def _key(self, node: exp.Expr) -> Value | None:
         """The key of the grouping that an expression is, if it is one."""
@@ -248,7 +248,7 @@ class Translator:
     def _tuple(self, node: exp.Expr) -> Value:
         labels = list(map(headings.field_name, node.expressions))
         fields = [self.value(each.unalias()) for each in node.expressions]
-        return calls.translate(Call("struct", self, labels), fields)
+        return calls.translate(CallSite("struct", self, labels), fields)
 
 
 def _never_null(found: Value, node: exp.Expr) -> Value:

@@ -14,7 +14,7 @@ from policycore.translation.values import Value
 MOST_SETS = 4096
 
 
-class Step:
+class Precomputed:
     """Values that are worked out in a step of their own, and known by a name after it."""
 
     def __init__(self, namer: Namer) -> None:
@@ -32,7 +32,7 @@ class Step:
 
 class Grouping:
     def __init__(self, namer: Namer) -> None:
-        self._computed, self.aggregates = Step(namer), Step(namer)
+        self._computed, self.aggregates = Precomputed(namer), Precomputed(namer)
         self.keys: list[Value] = []
         self.sets: list[list[Value]] | None = None  # None for a plain GROUP BY
         self.by_sql: dict[str, Value] = {}

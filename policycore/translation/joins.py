@@ -7,31 +7,31 @@ from sqlglot import exp
 
 from policycore.sql.syntax import quote
 from policycore.translation import choices, comparisons, names, types
-from policycore.translation.context import Context
+from policycore.translation.context import SqlContext
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.expressions import Translator
 from policycore.translation.rows import Rows
-from policycore.translation.scopes import Field, Scope, Source, WholeRow
+from policycore.translation.scopes import Field, FromItem, FromScope, WholeRow
 from policycore.translation.values import Value
 
 # Translates one table, subquery or generator. The context has the sources to its left.
-ReadSource = Callable[[exp.Expr, Context], Source]
+ReadSource = Callable[[exp.Expr, SqlContext], FromItem]
 
 
 class From:
     """`scope` grows as sources are joined."""
 
-    def __init__(self, context: Context, read: ReadSource, first: exp.Expr | None) -> None:
+    def __init__(self, context: SqlContext, read: ReadSource, first: exp.Expr | None) -> None:
         self._context, self._read = context, read
-        self.scope = Scope(context.scope.outer)
-        self._sources: list[Source] = []  # also those that a semi join keeps out of scope
-        self._pieces: list[str | Source] = []
+        self.scope = FromScope(context.scope.outer)
+        self._sources: list[FromItem] = []  # also those that a semi join keeps out of scope
+        self._pieces: list[str | FromItem] = []
         self._conditions: list[Value] = []
         if first is not None:
             self._start(first)
 
     @property
-    def context(self) -> Context:
+    def context(self) -> SqlContext:
         return replace(self._context, scope=self.scope)
 
     def _start(self, node: exp.Expr) -> None:
@@ -40,7 +40,7 @@ class From:
             self._start(node.this)
         else:
             source = self._read(node, self._context)
-            self.scope = Scope(self.scope.outer, [source])
+            self.scope = FromScope(self.scope.outer, [source])
             self._sources, self._pieces = [source], [source]
         for join in node.args.get("joins") or ():
             self.join(join)
@@ -52,7 +52,7 @@ class From:
         is_filter = kind in ("SEMI", "ANTI")
         side = "" if is_filter else side
         left, right = self.scope, From(self.context, self._read, join.this)
-        both = self.scope = Scope(left.outer, [*left.sources, *right.scope.sources])
+        both = self.scope = FromScope(left.outer, [*left.sources, *right.scope.sources])
         both.visible = [*left.visible, *right.scope.visible]
         both.merged = [*left.merged, *right.scope.merged]
         keys = [each.name for each in join.args.get("using") or ()]
@@ -76,7 +76,9 @@ class From:
         self._conditions += [*right._conditions, *conditions]
         self.scope = left if is_filter else both
 
-    def _merge(self, keys: Sequence[str], left: Scope, right: Scope, side: str) -> list[Value]:
+    def _merge(
+        self, keys: Sequence[str], left: FromScope, right: FromScope, side: str
+    ) -> list[Value]:
         """The conditions of USING. Its columns come once, and before the others."""
         conditions, merged, columns, scope = [], [], [], self.scope
         for key in keys:
@@ -111,7 +113,7 @@ class From:
             where, owners
         )
         with_marks = is_risky or is_correlated
-        own: dict[Source | None, list[Value]] = {}
+        own: dict[FromItem | None, list[Value]] = {}
         rest = []
         for each in where:
             source = next(iter(reach[each])) if len(reach[each]) == 1 else None
@@ -140,7 +142,7 @@ class From:
         rows.filter(rest, later)
         return rows
 
-    def _is_a_product(self, where: Sequence[Value], owners: dict[str, Source]) -> bool:
+    def _is_a_product(self, where: Sequence[Value], owners: dict[str, FromItem]) -> bool:
         """Whether a risky condition would come after all pairs of rows of some two sources."""
         if not any(each.risk for each in where):
             return False
@@ -172,11 +174,11 @@ def _keys_first(keys: list[Field], columns: list[Field | WholeRow]) -> list[Fiel
     return [*keys, *others]
 
 
-def _fields(scope: Scope) -> list[Field]:
+def _fields(scope: FromScope) -> list[Field]:
     return [each for each in scope.visible if isinstance(each, Field)]
 
 
-def _names_in_common(left: Scope, right: Scope) -> list[str]:
+def _names_in_common(left: FromScope, right: FromScope) -> list[str]:
     if any(each.is_open for each in (*left.sources, *right.sources)):
         raise NeedsTypes("NATURAL JOIN")
     theirs = {each.name.lower() for each in _fields(right)}

@@ -6,17 +6,17 @@ from dataclasses import replace
 from sqlglot import exp
 
 from policycore.translation import casts, comparisons, headings, projections, types, values
-from policycore.translation.context import Context, fields_of
+from policycore.translation.context import SqlContext, fields_of
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.expressions import Translator
 from policycore.translation.grouping import Grouping
 from policycore.translation.rows import Item
-from policycore.translation.scopes import Field, Source
-from policycore.translation.seals import Relation
+from policycore.translation.scopes import Field, FromItem
+from policycore.translation.seals import SqlQuery
 from policycore.translation.values import Value
 
 
-def pivoted(source: Source, pivot: exp.Expr, context: Context) -> Relation:
+def pivoted(source: FromItem, pivot: exp.Expr, context: SqlContext) -> SqlQuery:
     if source.is_open:
         raise NeedsTypes("PIVOT or UNPIVOT")
     choices = pivot.args.get("fields") or []
@@ -27,7 +27,7 @@ def pivoted(source: Source, pivot: exp.Expr, context: Context) -> Relation:
     return turn(source, pivot, choices[0], context)
 
 
-def _pivot(source: Source, pivot: exp.Expr, choices: exp.Expr, context: Context) -> Relation:
+def _pivot(source: FromItem, pivot: exp.Expr, choices: exp.Expr, context: SqlContext) -> SqlQuery:
     grouping = Grouping(context.namer)
     plain, grouped = Translator(context), Translator(replace(context, grouping=grouping))
     columns = _listed(choices.this)
@@ -94,7 +94,7 @@ def _name(constants: Sequence[exp.Expr], translator: Translator) -> str:
     return shown[0] if len(shown) == 1 else "{" + ", ".join(shown) + "}"
 
 
-def _unpivot(source: Source, pivot: exp.Expr, choices: exp.Expr, context: Context) -> Relation:
+def _unpivot(source: FromItem, pivot: exp.Expr, choices: exp.Expr, context: SqlContext) -> SqlQuery:
     translator = Translator(context)
     names = [each.name for written in pivot.expressions for each in _listed(written)]
     groups = [
@@ -129,7 +129,7 @@ def _unpivot(source: Source, pivot: exp.Expr, choices: exp.Expr, context: Contex
     return rows.finish(items)
 
 
-def _others(source: Source, nodes: Sequence[exp.Expr]) -> list[Field]:
+def _others(source: FromItem, nodes: Sequence[exp.Expr]) -> list[Field]:
     """The columns that none of these expressions names."""
     named = {
         part.name.lower()

@@ -6,13 +6,13 @@ from dataclasses import replace
 from policycore.translation import casts, seals, types
 from policycore.translation.names import Namer
 from policycore.translation.rows import Item, Rows
-from policycore.translation.scopes import Field, Source, WholeRow
-from policycore.translation.seals import Relation
+from policycore.translation.scopes import Field, FromItem, WholeRow
+from policycore.translation.seals import SqlQuery
 from policycore.translation.types import Type
 from policycore.translation.values import Value
 
 
-def rows_of(source: Source, namer: Namer) -> Rows:
+def rows_of(source: FromItem, namer: Namer) -> Rows:
     """Call it once every expression that names the source's columns has been translated."""
     relation = source.relation
     sql = source.sql(set(source.names), (), with_marks=False).removeprefix("LATERAL ")
@@ -29,15 +29,15 @@ def items(columns: Sequence[Field | WholeRow]) -> list[Item]:
     ]
 
 
-def converted(relation: Relation, wanted: Sequence[Type], namer: Namer) -> Relation:
+def converted(relation: SqlQuery, wanted: Sequence[Type], namer: Namer) -> SqlQuery:
     if [each.type for each in relation.columns or ()] == list(wanted):
         return relation
-    source = Source(relation, "", (), namer)
+    source = FromItem(relation, "", (), namer)
     pairs = zip(source.fields, wanted, strict=True)
     return rows_of(source, namer).finish([Item(f.name, casts.cast(f.value, to)) for f, to in pairs])
 
 
-def after_checks(relation: Relation, checks: Sequence[Value]) -> Relation:
+def after_checks(relation: SqlQuery, checks: Sequence[Value]) -> SqlQuery:
     """The same rows, unless one of the checks fails. No plan can skip them, even for no rows."""
     if not checks:
         return relation
@@ -52,7 +52,7 @@ def after_checks(relation: Relation, checks: Sequence[Value]) -> Relation:
     return seals.settled(relation._replace(sql=sql, is_exposed=False, is_risky=True))
 
 
-def for_a_client(relation: Relation, namer: Namer) -> Relation:
+def for_a_client(relation: SqlQuery, namer: Namer) -> SqlQuery:
     """With each interval that counts months as text. Python would take a month for 30 days."""
     return converted(relation, [_readable(each.type) for each in relation.columns or ()], namer)
 

@@ -19,14 +19,14 @@ from policycore.translation import (
     types,
     values,
 )
-from policycore.translation.context import Aliases, Context
-from policycore.translation.definitions import Definition, Given, Table, View
+from policycore.translation.context import Aliases, SqlContext
+from policycore.translation.definitions import Definition, GivenRows, StoredTable, ViewQuery
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.expressions import Translator
 from policycore.translation.joins import From, is_join
 from policycore.translation.names import Namer
-from policycore.translation.scopes import Outer, Scope, Source
-from policycore.translation.seals import Output, Relation
+from policycore.translation.scopes import FromItem, FromScope, Outer
+from policycore.translation.seals import Output, SqlQuery
 from policycore.translation.selects import Select, limits_of, order_by
 from policycore.translation.values import Value
 
@@ -40,7 +40,7 @@ _NEXT_LEVEL = (
 _MODIFIERS = ("order", "limit", "offset")
 
 
-class Queries:
+class QueryTranslator:
     """Translates the queries of one statement, in which each table and CTE has a name of its own.
 
     `inside` is entered round a view or a table's protections, whose SQL the reader may not see.
@@ -52,10 +52,10 @@ class Queries:
         inside: Callable[[Definition], AbstractContextManager[None]],
     ) -> None:
         self._definitions, self._inside = definitions, inside
-        self._known: dict[str, Relation] = {}
+        self._known: dict[str, SqlQuery] = {}
         self._at_front: list[str] = []
         self._checks: list[list[Value]] = []  # for each query round here that will test some
-        self.context = Context(Scope(None), Namer(), self.query, self._check)
+        self.context = SqlContext(FromScope(None), Namer(), self.query, self._check)
 
     def with_definitions(self, statement: str) -> str:
         listed = ",\n".join(self._at_front)
@@ -63,7 +63,7 @@ class Queries:
             return f"{own[0]}{listed},\n{statement[own.end() :]}"
         return f"WITH {listed}\n{statement}" if listed else statement
 
-    def outermost(self, relation: Relation) -> Relation:
+    def outermost(self, relation: SqlQuery) -> SqlQuery:
         """The order of its rows can be seen, so it must not rest on hidden data."""
         if relation.is_exposed and relation.is_shuffled and not relation.is_single:
             names = ", ".join(
@@ -75,20 +75,20 @@ class Queries:
             )
         return relation
 
-    def query(self, node: exp.Expr, outer: Outer | None = None, defers: bool = False) -> Relation:
+    def query(self, node: exp.Expr, outer: Outer | None = None, defers: bool = False) -> SqlQuery:
         outer = outer and outer.anew()
-        context = replace(self.context, scope=Scope(outer))
+        context = replace(self.context, scope=FromScope(outer))
         relation = self.after_ctes(node, outer, lambda: self._body(node, context, defers))
         return seals.private(relation) if node.meta_get(FUNCTION_ROWS) else relation
 
     def after_ctes(
-        self, node: exp.Expr, outer: Outer | None, body: Callable[[], Relation]
-    ) -> Relation:
+        self, node: exp.Expr, outer: Outer | None, body: Callable[[], SqlQuery]
+    ) -> SqlQuery:
         if (clause := node.args.get("with_")) is None:
             return body() if self._checks else self._checked(body)
         defined: list[str] = []
 
-        def with_ctes() -> Relation:
+        def with_ctes() -> SqlQuery:
             defined.extend(self._cte(each, outer) for each in clause.expressions)
             return body()
 
@@ -100,7 +100,7 @@ class Queries:
     def _check(self, condition: Value) -> None:
         self._checks[-1].append(condition)
 
-    def _checked(self, body: Callable[[], Relation]) -> Relation:
+    def _checked(self, body: Callable[[], SqlQuery]) -> SqlQuery:
         """Checks are tested as far out as their CTEs can be seen, so that less has to be sealed."""
         self._checks.append(checks := list[Value]())
         try:
@@ -108,7 +108,7 @@ class Queries:
         finally:
             self._checks.pop()
 
-    def _body(self, node: exp.Expr, context: Context, defers: bool) -> Relation:
+    def _body(self, node: exp.Expr, context: SqlContext, defers: bool) -> SqlQuery:
         if isinstance(node, exp.Select):
             start = node.args.get("from_")
             joined = From(context, self.source, start and start.this)
@@ -129,15 +129,15 @@ class Queries:
         is_modified = any(map(node.args.get, _MODIFIERS))
         return self._sorted(relation, node, context) if is_modified else relation
 
-    def _sorted(self, relation: Relation, node: exp.Expr, context: Context) -> Relation:
-        source = Source(relation, "", (), context.namer)
+    def _sorted(self, relation: SqlQuery, node: exp.Expr, context: SqlContext) -> SqlQuery:
+        source = FromItem(relation, "", (), context.namer)
         items = projections.items(source.star())
         translator = Translator(replace(context.reading(source), aliases=Aliases.FIRST))
         order = order_by(node, items, translator)
         rows = projections.rows_of(source, context.namer)
         return rows.finish(items, order, limits_of(node, context))
 
-    def _set_operation(self, node: exp.Expr, context: Context) -> Relation:
+    def _set_operation(self, node: exp.Expr, context: SqlContext) -> SqlQuery:
         chain, first = [node], node.this
         while type(first) is type(node) and _is_plain_step(first, node):
             chain.append(first)  # a long UNION leans left, and would exhaust the stack
@@ -147,7 +147,7 @@ class Queries:
         word = node.key.upper() + " ALL" * (not node.args.get("distinct"))
         return self._combined(word, sides)
 
-    def _combined(self, word: str, sides: list[Relation]) -> Relation:
+    def _combined(self, word: str, sides: list[SqlQuery]) -> SqlQuery:
         layouts = [each.columns or () for each in sides]
         if not all(layouts) or any(c.type.holds("unknown") for each in layouts for c in each):
             raise NeedsTypes(word)
@@ -164,7 +164,7 @@ class Queries:
             wanted.append(joint)
         sides = [projections.converted(each, wanted, self.context.namer) for each in sides]
         return seals.settled(
-            Relation(
+            SqlQuery(
                 f" {word} ".join(f"({each.marked})" for each in sides),
                 sides[0].columns,
                 is_risky=any(each.is_risky for each in sides),
@@ -188,14 +188,14 @@ class Queries:
 
     def _recursive(
         self, name: str, query: exp.Expr, columns: list[str], outer: Outer | None
-    ) -> Relation:
+    ) -> SqlQuery:
         """It is risky, since it may never end."""
         if not isinstance(query, exp.Union) or any(map(query.args.get, (*_MODIFIERS, "with_"))):
             raise Mistake("a recursive CTE is a UNION ALL of a start and a step")
         start = _renamed(self.query(query.this, outer), columns)
         if start.columns is None:
             raise NeedsTypes("a recursive CTE")
-        self._known[name] = Relation(f"FROM {name}", start.columns, is_risky=True)
+        self._known[name] = SqlQuery(f"FROM {name}", start.columns, is_risky=True)
         step = self.query(query.expression, outer)
         if len(step.columns or ()) != len(start.columns):
             raise Mistake("the sides of UNION ALL must have as many columns")
@@ -210,9 +210,9 @@ class Queries:
                 f"SELECT *, 0 AS {_LEVEL} FROM ({start.marked}) UNION ALL"
                 f" SELECT *, (SELECT {level} FROM {name}) FROM ({step.marked})"
             )
-        return Relation(seals.closed(sql), start.columns, is_risky=True)
+        return SqlQuery(seals.closed(sql), start.columns, is_risky=True)
 
-    def source(self, node: exp.Expr, context: Context) -> Source:
+    def source(self, node: exp.Expr, context: SqlContext) -> FromItem:
         """One item of FROM. In the context are the sources before it, which only some may name."""
         inner = node.this
         if isinstance(listed := inner or node, exp.Values) and not isinstance(node, exp.Subquery):
@@ -227,28 +227,28 @@ class Queries:
         elif isinstance(node, exp.Subquery) and is_join(inner):
             whole = exp.Select(expressions=[exp.Star()])
             outer = context.scope.outer and context.scope.outer.anew()
-            joined = From(replace(context, scope=Scope(outer)), self.source, inner)
+            joined = From(replace(context, scope=FromScope(outer)), self.source, inner)
             relation = Select(whole, joined).relation(defers=False)
         else:
             relation = self.query(node, context.scope.outer)
         is_wrapper = isinstance(inner, exp.Subquery | exp.Values) and not node.args.get("alias")
         aliased = inner if is_wrapper else node
-        source = Source(relation, aliased.alias, aliased.alias_column_names, context.namer)
+        source = FromItem(relation, aliased.alias, aliased.alias_column_names, context.namer)
         if node.meta_get(ARGUMENTS):
             self._pass_constants(node.this, source, context)
         for pivot in node.args.get("pivots") or ():
             relation = pivots.pivoted(source, pivot, context)
-            source = Source(relation, pivot.alias, pivot.alias_column_names, context.namer)
+            source = FromItem(relation, pivot.alias, pivot.alias_column_names, context.namer)
         return source
 
-    def _pass_constants(self, arguments: exp.Expr, source: Source, context: Context) -> None:
+    def _pass_constants(self, arguments: exp.Expr, source: FromItem, context: SqlContext) -> None:
         """A function's constant argument stays one, so that it can be a pattern or a LIMIT."""
         for output, field in zip(arguments.expressions, source.fields, strict=True):
             if not output.find(exp.Column, exp.Query, exp.AggFunc):
                 value = Translator(context).value(output.unalias())
                 field.value = value if value.is_constant else field.value
 
-    def _named(self, name: str) -> Relation:
+    def _named(self, name: str) -> SqlQuery:
         if name not in self._known:
             if name not in self._definitions:
                 raise Mistake("a CTE cannot be read where it is")
@@ -256,28 +256,28 @@ class Queries:
                 relation = self._defined(definition)
             # DuckDB plans a table better where it is read. But in a subquery, a name that we could
             # not resolve might find a column of the reader's own.
-            if not isinstance(definition, Table) or self.context.namer.has_loose_names:
+            if not isinstance(definition, StoredTable) or self.context.namer.has_loose_names:
                 self._at_front.append(f"{name} AS NOT MATERIALIZED ({relation.sql})")
                 relation = relation._replace(sql=f"FROM {name}")
             self._known[name] = relation
         return self._known[name]
 
-    def _defined(self, definition: Definition) -> Relation:
+    def _defined(self, definition: Definition) -> SqlQuery:
         match definition:
-            case Given(sql, columns):
-                return Relation(sql, tuple(Output(c.name, types.declared(c.type)) for c in columns))
-            case Table():
+            case GivenRows(sql, columns):
+                return SqlQuery(sql, tuple(Output(c.name, types.declared(c.type)) for c in columns))
+            case StoredTable():
                 relation = self._checked(lambda: tables.protected(definition, self.context))
                 relation = relation._replace(
                     unread=tuple(c.name for c in definition.declared or ())
                 )
-            case View(_, query, columns):
+            case ViewQuery(_, query, columns):
                 relation = _renamed(self._checked(lambda: self.query(query, defers=True)), columns)
                 return seals.private(relation)
         return seals.private(relation) if relation.is_risky else relation
 
 
-def _renamed(relation: Relation, names: list[str] | tuple[str, ...]) -> Relation:
+def _renamed(relation: SqlQuery, names: list[str] | tuple[str, ...]) -> SqlQuery:
     if not names:
         return relation
     if relation.columns is None:  # then DuckDB renames them, and their types stay unknown

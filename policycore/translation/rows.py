@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from policycore.translation import comparisons, names, scopes, seals, types, values
 from policycore.translation.names import Namer
-from policycore.translation.seals import Output, Relation
+from policycore.translation.seals import Output, SqlQuery
 from policycore.translation.values import Risk, Value
 
 
@@ -95,7 +95,7 @@ class Rows:
         order: Sequence[Order] = (),
         limits: Limits = Limits(),  # noqa: B008
         defers: bool = False,
-    ) -> Relation:
+    ) -> SqlQuery:
         """With `defers`, an output that may fail does so only where it is used."""
         is_open = any(each.name is None for each in items)
         deferrals = [defers and not is_open and _can_wait(each.value) for each in items]
@@ -124,7 +124,7 @@ class Rows:
         )
         flags = self.is_exposed, self.is_risky, self.is_shuffled, self.is_correlated
         is_single = was_single or _is_one(limits)
-        return seals.settled(Relation(sql, None if is_open else columns, *flags, is_single))
+        return seals.settled(SqlQuery(sql, None if is_open else columns, *flags, is_single))
 
     def _ordering(
         self, order: Sequence[Order], limits: Limits, ties: Sequence[str], sql: str = ""

@@ -7,7 +7,7 @@ from policycore.sql.syntax import quote
 from policycore.translation import types, values
 from policycore.translation.errors import Mistake, NeedsTypes
 from policycore.translation.names import ROW_ID, Namer
-from policycore.translation.seals import Output, Relation
+from policycore.translation.seals import Output, SqlQuery
 from policycore.translation.values import Risk, Value
 
 _FAILED = (
@@ -30,11 +30,11 @@ class WholeRow:
     without: tuple[str, ...] = ()
 
 
-class Source:
+class FromItem:
     """One table or subquery in FROM."""
 
     def __init__(
-        self, relation: Relation, alias: str, renames: Sequence[str], namer: Namer
+        self, relation: SqlQuery, alias: str, renames: Sequence[str], namer: Namer
     ) -> None:
         self.relation, self.alias, self.namer = relation, alias.lower(), namer
         self.is_optional = False  # an outer join may put NULLs in its place
@@ -129,7 +129,9 @@ def _read(name: str, output: Output) -> Value:
 class Outer:
     """The query round a subquery. It notes whether the subquery refers to it."""
 
-    def __init__(self, find: Callable[[Sequence[str], bool], Value | None], scope: "Scope") -> None:
+    def __init__(
+        self, find: Callable[[Sequence[str], bool], Value | None], scope: "FromScope"
+    ) -> None:
         self._find, self.scope, self.is_used = find, scope, False
 
     def find(self, parts: Sequence[str], guess: bool) -> Value | None:
@@ -141,8 +143,8 @@ class Outer:
         return Outer(self.find, self.scope)
 
 
-class Scope:
-    def __init__(self, outer: Outer | None, sources: Sequence[Source] = ()) -> None:
+class FromScope:
+    def __init__(self, outer: Outer | None, sources: Sequence[FromItem] = ()) -> None:
         self.outer, self.sources = outer, list(sources)
         self.visible = [each for source in sources for each in source.star()]  # what * gives
         self.merged: list[Field] = []  # the columns of USING, which hide those of either side
@@ -188,7 +190,7 @@ class Scope:
             scope.outer.is_used, scope = True, scope.outer.scope
         return Value(types.quoted(name), types.UNKNOWN, Risk.ANY)  # so that it is never moved
 
-    def _sources_round(self) -> Iterator[Source]:
+    def _sources_round(self) -> Iterator[FromItem]:
         yield from self.sources
         if self.outer:
             yield from self.outer.scope._sources_round()

@@ -36,7 +36,7 @@ class Output(NamedTuple):
     grows_to: int = 0  # as for a Value
 
 
-class Relation(NamedTuple):
+class SqlQuery(NamedTuple):
     """A translated query. Its columns are taken by position, unless they are not known."""
 
     sql: str
@@ -74,7 +74,7 @@ def closed(sql: str) -> str:
     return sql
 
 
-def private(relation: Relation) -> Relation:
+def private(relation: SqlQuery) -> SqlQuery:
     """A view's or function's result, with nothing to be learnt of how it was made.
 
     If it is risky, no predicate of the reader's may get in among its rows. And a seal within it
@@ -86,7 +86,7 @@ def private(relation: Relation) -> Relation:
     return relation._replace(sql=closed(marked(relation.sql, is_shuffled)))
 
 
-def settled(relation: Relation) -> Relation:
+def settled(relation: SqlQuery) -> SqlQuery:
     """The relation, with each mark in its SQL dropped, closed or left, as it should be."""
     if relation.is_risky:
         assert not relation.is_exposed, "what is exposed must be sealed before anything risky"

@@ -12,15 +12,15 @@ from policycore.sql.trees import unparenthesized
 from policycore.sql.verbatim import calls_one_of
 from policycore.translation import casts, headings, projections, sources, stars, types, values
 from policycore.translation.call_sites import MODIFIERS
-from policycore.translation.context import Aliases, Context
+from policycore.translation.context import Aliases, SqlContext
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.expressions import Translator
-from policycore.translation.grouping import Grouping, Step, grouping_sets
+from policycore.translation.grouping import Grouping, Precomputed, grouping_sets
 from policycore.translation.joins import From
 from policycore.translation.names import used_by
 from policycore.translation.rows import Item, Limits, Order
-from policycore.translation.scopes import Scope
-from policycore.translation.seals import Relation
+from policycore.translation.scopes import FromScope
+from policycore.translation.seals import SqlQuery
 from policycore.translation.stars import is_star
 from policycore.translation.values import Value
 
@@ -33,7 +33,7 @@ class Select:
         self._node, self._from = node, joined
         context = joined.context
         self._plain = Translator(context)
-        self._windows, self._generated = Step(context.namer), dict[str, Value]()
+        self._windows, self._generated = Precomputed(context.namer), dict[str, Value]()
         self._items: list[Item] = []
         self._keys_by_name: dict[str, Callable[[], Value]] = {}
         is_grouped = node.args.get("group") or node.args.get("having") or _aggregates(node)
@@ -43,7 +43,7 @@ class Select:
             context, grouping=self._grouping, windows=self._windows, named_windows=named
         )
 
-    def relation(self, defers: bool) -> Relation:
+    def relation(self, defers: bool) -> SqlQuery:
         node, grouping = self._node, self._grouping
         where = self._plain.conjuncts(node.args.get("where"))
         for output in node.expressions:
@@ -179,7 +179,7 @@ class Select:
         def over_outputs(node: exp.Expr) -> Value:
             if key := distinct.by_sql.get(sort.value(node).sql):
                 return key
-            context = replace(self._plain.context, scope=Scope(None), outputs=by_name(items))
+            context = replace(self._plain.context, scope=FromScope(None), outputs=by_name(items))
             return Translator(context).value(node)
 
         return items, order_by(self._node, items, sort, over_outputs)
@@ -213,11 +213,11 @@ def order_by(
     return found
 
 
-def limits_of(node: exp.Expr, context: Context) -> Limits:
+def limits_of(node: exp.Expr, context: SqlContext) -> Limits:
     def number(clause: exp.Expr | None) -> Value | None:
         if clause is None or isinstance(clause.expression, exp.Var):  # LIMIT ALL
             return None
-        outside = replace(context.before_grouping, scope=Scope(context.scope.outer))
+        outside = replace(context.before_grouping, scope=FromScope(context.scope.outer))
         value = Translator(outside).value(clause.expression)
         is_counted = value.type.is_integer or value.type == types.UNKNOWN
         if used_by([value]) or value.has_query or not is_counted or value.constant is None:
@@ -264,7 +264,7 @@ def _renames(output: exp.Expr) -> bool:
     return isinstance(output, exp.Alias) and output.alias.lower() not in columns
 
 
-def _refuse_column_all(context: Context) -> None:
+def _refuse_column_all(context: SqlContext) -> None:
     if "all" in map(str.lower, [*context.scope.known_names(), *context.outputs]):
         raise Untranslatable("BY ALL beside a column called all; list the columns, in backticks")
 

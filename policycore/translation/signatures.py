@@ -32,7 +32,7 @@ class Lambda(NamedTuple):
 Argument = Value | Lambda
 
 
-class Match(NamedTuple):
+class Resolution(NamedTuple):
     overload: Overload
     arguments: dict[str, Any]  # by parameter: a Value, a list of them, or a Lambda
     variables: dict[str, Type]
@@ -50,7 +50,7 @@ def match(
     positional: Sequence[Argument],
     named: Mapping[str, Value],
     default: Callable[[str], Value],
-) -> Match:
+) -> Resolution:
     """`default` translates the SQL of a parameter's default."""
     if not (overloads := registry.overloads(name)):
         raise Untranslatable(f"the function {name}")
@@ -82,7 +82,7 @@ def match(
             arguments[parameter.name].append(argument)
         else:
             arguments[parameter.name] = argument
-    return Match(best.overload, arguments, best.variables)
+    return Resolution(best.overload, arguments, best.variables)
 
 
 def filled(pattern: Type, variables: Mapping[str, Type], given: Type = types.VOID) -> Type:

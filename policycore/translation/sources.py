@@ -7,20 +7,20 @@ from sqlglot import exp
 
 from policycore.sql.verbatim import builtin_call
 from policycore.translation import call_sites, casts, seals, types, values
-from policycore.translation.context import Context, fields_of
+from policycore.translation.context import SqlContext, fields_of
 from policycore.translation.errors import Mistake, NeedsTypes
 from policycore.translation.expressions import Translator
 from policycore.translation.rows import Item, Rows
-from policycore.translation.scopes import Outer, Scope
-from policycore.translation.seals import Output, Relation
+from policycore.translation.scopes import FromScope, Outer
+from policycore.translation.seals import Output, SqlQuery
 from policycore.translation.types import Type
 from policycore.translation.values import Risk, Value
 
 
-def listed(node: exp.Expr, context: Context, wanted: Sequence[Type] = ()) -> Relation:
+def listed(node: exp.Expr, context: SqlContext, wanted: Sequence[Type] = ()) -> SqlQuery:
     """VALUES. With types that are `wanted`, each cell is cast by itself."""
     outer = context.scope.outer and context.scope.outer.anew()
-    translator = Translator(replace(context, scope=Scope(outer)))
+    translator = Translator(replace(context, scope=FromScope(outer)))
     cells = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
     if len({len(wanted or cells[0]), *map(len, cells)}) > 1:
         raise Mistake("each row of VALUES must have one value for each column")
@@ -40,7 +40,7 @@ def listed(node: exp.Expr, context: Context, wanted: Sequence[Type] = ()) -> Rel
     outputs = tuple(Output(f"col{n}", casts.type_of(each)) for n, each in enumerate(columns, 1))
     listed = ", ".join(each.name for each in outputs)
     return seals.settled(
-        Relation(
+        SqlQuery(
             f"SELECT * FROM (VALUES {rows}) AS listed({listed})",
             outputs,
             is_risky=any(each.risk for column in columns for each in column),
@@ -56,9 +56,9 @@ def _of_one_type(column: list[Value]) -> list[Value]:
     return casts.to_common(column, "VALUES", strings_too=False)
 
 
-def generated(node: exp.Expr, context: Context, outer: Outer, keeps_empty: bool) -> Relation:
+def generated(node: exp.Expr, context: SqlContext, outer: Outer, keeps_empty: bool) -> SqlQuery:
     """The rows of a generator in FROM, which may refer to the sources before it."""
-    translator = Translator(replace(context, scope=Scope(outer)))
+    translator = Translator(replace(context, scope=FromScope(outer)))
     call = builtin_call(node)
     if call and call.name == "range":
         return _range([translator.value(each) for each in call.arguments], outer)
@@ -85,7 +85,7 @@ def unpack(
     return values.made_of(f"unnest({array.sql})", row.type, [array]), items
 
 
-def _range(arguments: Sequence[Value], outer: Outer) -> Relation:
+def _range(arguments: Sequence[Value], outer: Outer) -> SqlQuery:
     """A fourth argument is the number of partitions."""
     if not 1 <= len(arguments) <= 4 or outer.is_used or any(each.has_query for each in arguments):
         raise Mistake("range takes a start, an end and a step, which are constants")
@@ -93,4 +93,4 @@ def _range(arguments: Sequence[Value], outer: Outer) -> Relation:
     is_steady = all(isinstance(each.constant, int) for each in bounds)
     risk = Risk.NONE if is_steady and (len(bounds) < 3 or bounds[2].constant) else Risk.ANY
     sql = f"SELECT * FROM range({', '.join(each.sql for each in bounds)}) AS numbers(id)"
-    return Relation(sql, (Output("id", types.BIGINT),), is_risky=bool(risk))
+    return SqlQuery(sql, (Output("id", types.BIGINT),), is_risky=bool(risk))

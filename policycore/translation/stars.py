@@ -8,10 +8,10 @@ from sqlglot import exp
 from policycore.sql import trees
 from policycore.sql.syntax import quote, to_sql
 from policycore.translation import types
-from policycore.translation.context import Context, Evaluator, fields_of, struct_of
+from policycore.translation.context import SqlContext, TranslatorLike, fields_of, struct_of
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.names import ROW_ID
-from policycore.translation.scopes import Field, Scope, Source, WholeRow
+from policycore.translation.scopes import Field, FromItem, FromScope, WholeRow
 from policycore.translation.values import Value
 
 Columns = list[Field | WholeRow]
@@ -21,7 +21,7 @@ def is_star(node: exp.Expr) -> bool:
     return trees.is_star(node.expression if isinstance(node, exp.Dot) else node)
 
 
-def expanded(translator: Evaluator, node: exp.Expr) -> Columns:
+def expanded(translator: TranslatorLike, node: exp.Expr) -> Columns:
     star = node.expression if isinstance(node, exp.Dot) else node
     star = star.this if isinstance(star, exp.Column) else star
     found = _every(translator, node)
@@ -36,7 +36,7 @@ def expanded(translator: Evaluator, node: exp.Expr) -> Columns:
     return found
 
 
-def _every(translator: Evaluator, node: exp.Expr) -> Columns:
+def _every(translator: TranslatorLike, node: exp.Expr) -> Columns:
     context = translator.context
     path = [each.name for each in node.parts[:-1]] if isinstance(node, exp.Column) else []
     table = _table(context.scope, path[0]) if len(path) == 1 else None
@@ -53,11 +53,11 @@ def _every(translator: Evaluator, node: exp.Expr) -> Columns:
     return _fields(whole)
 
 
-def _table(scope: Scope, alias: str) -> Source | None:
+def _table(scope: FromScope, alias: str) -> FromItem | None:
     return next((each for each in scope.sources if each.alias == alias.lower()), None)
 
 
-def _outer(context: Context, alias: str) -> Columns:
+def _outer(context: SqlContext, alias: str) -> Columns:
     """The columns of a table of the query round this one."""
     outer = context.scope.outer
     if outer is None or (table := _table(outer.scope, alias)) is None:
@@ -80,7 +80,7 @@ def _path(column: exp.Expr) -> list[str]:
     return [part.name for part in column.parts]
 
 
-def _without(found: Columns, path: Sequence[str], scope: Scope | None = None) -> Columns:
+def _without(found: Columns, path: Sequence[str], scope: FromScope | None = None) -> Columns:
     """A path may begin with the alias of a table in the scope, and go on into a struct."""
     among = found
     if scope and len(path) > 1 and (table := _table(scope, path[0])):

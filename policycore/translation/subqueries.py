@@ -6,9 +6,9 @@ from dataclasses import replace
 from sqlglot import exp
 
 from policycore.translation import casts, comparisons, projections, types, untyped, values
-from policycore.translation.context import Context
+from policycore.translation.context import SqlContext
 from policycore.translation.errors import Mistake, NeedsTypes
-from policycore.translation.seals import Relation
+from policycore.translation.seals import SqlQuery
 from policycore.translation.values import Risk, Value
 
 _ONE_ROW = (
@@ -17,7 +17,7 @@ _ONE_ROW = (
 )
 
 
-def scalar(context: Context, query: exp.Expr) -> Value:
+def scalar(context: SqlContext, query: exp.Expr) -> Value:
     relation = context.subquery(query, context.as_outer())
     if relation.columns is not None and len(relation.columns) != 1:
         raise Mistake("a subquery that stands for a value must have one column")
@@ -33,12 +33,12 @@ def scalar(context: Context, query: exp.Expr) -> Value:
     return _enclosed(relation._replace(sql=sql, is_shuffled=False), type_)
 
 
-def exists(context: Context, query: exp.Expr) -> Value:
+def exists(context: SqlContext, query: exp.Expr) -> Value:
     relation = context.subquery(query, context.as_outer())
     return values.fill("(EXISTS {rows})", types.BOOLEAN, rows=_enclosed(relation))
 
 
-def contains(context: Context, query: exp.Expr, sought: Sequence[Value]) -> Value:
+def contains(context: SqlContext, query: exp.Expr, sought: Sequence[Value]) -> Value:
     """`sought IN (query)`."""
     relation = context.subquery(query, context.as_outer())
     if relation.columns is None:
@@ -67,7 +67,7 @@ def contains(context: Context, query: exp.Expr, sought: Sequence[Value]) -> Valu
     return values.made_of(f"(({left}) IN {rows.sql})", types.BOOLEAN, [*sides, rows])
 
 
-def _model(relation: Relation, position: int) -> Value:
+def _model(relation: SqlQuery, position: int) -> Value:
     """Something of the type of one column, for `typeof`, which does not run it."""
     assert relation.columns
     if (type_ := relation.columns[position].type) != types.UNKNOWN:
@@ -75,6 +75,6 @@ def _model(relation: Relation, position: int) -> Value:
     return _enclosed(relation._replace(sql=f"SELECT #{position + 1} FROM ({relation.sql})"))
 
 
-def _enclosed(relation: Relation, type_: types.Type = types.UNKNOWN) -> Value:
+def _enclosed(relation: SqlQuery, type_: types.Type = types.UNKNOWN) -> Value:
     risk = Risk.ANY if relation.is_risky else Risk.NONE
     return replace(values.made_of(f"({relation.marked})", type_, (), risk), has_query=True)

@@ -6,13 +6,13 @@ from sqlglot import exp
 
 from policycore.sql.model import TypedName
 from policycore.translation import casts, projections, types, untyped, values
-from policycore.translation.context import Context
-from policycore.translation.definitions import ROW, Table
+from policycore.translation.context import SqlContext
+from policycore.translation.definitions import ROW, StoredTable
 from policycore.translation.expressions import Translator
 from policycore.translation.names import ROW_ID
 from policycore.translation.rows import Item
-from policycore.translation.scopes import Source
-from policycore.translation.seals import MARK, Output, Relation
+from policycore.translation.scopes import FromItem
+from policycore.translation.seals import MARK, Output, SqlQuery
 from policycore.translation.values import Risk, Value
 
 # A stored column of that name would take the place of DuckDB's own number for a row.
@@ -23,12 +23,12 @@ _ROW_ID = untyped.only_if(
 )
 
 
-def protected(table: Table, context: Context) -> Relation:
+def protected(table: StoredTable, context: SqlContext) -> SqlQuery:
     hides = bool(table.masks or table.row_filter or table.is_private)
     stored = _stored(table, hides)._replace(is_exposed=hides)
     if not (table.masks or table.row_filter):
         return stored
-    source = Source(stored, ROW, (), context.namer)
+    source = FromItem(stored, ROW, (), context.namer)
     translator = Translator(context.reading(source))
     conditions = [_closed(translator.condition(table.row_filter))] if table.row_filter else []
     masks = {name: translator.value(mask) for name, mask in table.masks.items()}
@@ -60,9 +60,9 @@ def protected(table: Table, context: Context) -> Relation:
     return relation._replace(columns=(relation.columns or ())[: len(items)])
 
 
-def filter_is_risky(table: Table, context: Context) -> bool:
+def filter_is_risky(table: StoredTable, context: SqlContext) -> bool:
     assert table.row_filter
-    source, checks = Source(_stored(table), ROW, (), context.namer), list[Value]()
+    source, checks = FromItem(_stored(table), ROW, (), context.namer), list[Value]()
     translator = Translator(replace(context.reading(source), check=checks.append))
     return bool(translator.condition(table.row_filter).risk or checks)
 
@@ -74,11 +74,11 @@ def _closed(row_filter: Value) -> Value:
     return row_filter
 
 
-def _stored(table: Table, hides: bool = False) -> Relation:
+def _stored(table: StoredTable, hides: bool = False) -> SqlQuery:
     row_id = [f"{_ROW_ID} AS {ROW_ID}"] * table.is_target
     source = f"{MARK}{table.name}{MARK} AS {ROW}"
     if table.declared is None:
-        return Relation(f"SELECT {', '.join(['*', *row_id])} FROM {source}", None)
+        return SqlQuery(f"SELECT {', '.join(['*', *row_id])} FROM {source}", None)
     used = {each.name.lower() for each in table.shown}
     for tree in filter(None, [table.row_filter, *table.masks.values()]):
         used |= {part.name.lower() for each in tree.find_all(exp.Column) for part in each.parts}
@@ -87,7 +87,7 @@ def _stored(table: Table, hides: bool = False) -> Relation:
     outputs += [Output(ROW_ID, types.BIGINT)] * table.is_target
     listed = ", ".join([*(_read(each, hides, table.is_target) for each in columns), *row_id])
     sql = f"SELECT {listed or 'TRUE'} FROM {source}"
-    return Relation(sql, tuple(outputs or [Output(ROW, types.BOOLEAN)]))
+    return SqlQuery(sql, tuple(outputs or [Output(ROW, types.BOOLEAN)]))
 
 
 def _read(column: TypedName, hides: bool, is_written: bool) -> str:

@@ -7,14 +7,14 @@ from sqlglot import exp
 
 from policycore.sql.syntax import quote, to_sql
 from policycore.translation import comparisons, types, values
-from policycore.translation.context import Evaluator
+from policycore.translation.context import TranslatorLike
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.rows import Order
 from policycore.translation.values import Risk, Value
 
 
 def specification(
-    translator: Evaluator, window: exp.Expr, named: Mapping[str, exp.Expr], has_frame: bool
+    translator: TranslatorLike, window: exp.Expr, named: Mapping[str, exp.Expr], has_frame: bool
 ) -> Value:
     """In its parentheses. It is risky if the result can rest on the order of rows that tie."""
     seen = set()
@@ -51,7 +51,9 @@ def spelled(order: Order) -> Value:
     return replace(order.value, sql=f"{order.value.sql} {order.direction}")
 
 
-def _bound(translator: Evaluator, frame: exp.Expr, side: str, kind: str, order: list[Order]) -> str:
+def _bound(
+    translator: TranslatorLike, frame: exp.Expr, side: str, kind: str, order: list[Order]
+) -> str:
     distance, direction = frame.args.get(side), frame.text(f"{side}_side").upper()
     if distance is None or (isinstance(distance, str) and distance.upper() == "CURRENT ROW"):
         return "CURRENT ROW"

@@ -11,15 +11,15 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from policycore.translation import casts, choices, comparisons, projections, sources, types, values
-from policycore.translation.definitions import ROW, Table
+from policycore.translation.definitions import ROW, StoredTable
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.expressions import Translator
 from policycore.translation.joins import From
 from policycore.translation.names import ROW_ID
-from policycore.translation.queries import Queries
+from policycore.translation.queries import QueryTranslator
 from policycore.translation.rows import Item
-from policycore.translation.scopes import Scope
-from policycore.translation.seals import MARK, Relation
+from policycore.translation.scopes import FromScope
+from policycore.translation.seals import MARK, SqlQuery
 from policycore.translation.types import Type
 from policycore.translation.values import Risk, Value
 
@@ -35,7 +35,7 @@ class _Action(NamedTuple):
     assigned: Sequence[tuple[str, Value]]
 
 
-def statement(tree: exp.Expr, table: Table, queries: Queries) -> str:
+def statement(tree: exp.Expr, table: StoredTable, queries: QueryTranslator) -> str:
     """In the tree, the target has the name of the definition `table`."""
     stored = f"{MARK}{table.name}{MARK}"
     if isinstance(tree, exp.Insert):
@@ -64,7 +64,7 @@ def statement(tree: exp.Expr, table: Table, queries: Queries) -> str:
     )
 
 
-def _insert(tree: exp.Expr, table: Table, stored: str, queries: Queries) -> str:
+def _insert(tree: exp.Expr, table: StoredTable, stored: str, queries: QueryTranslator) -> str:
     if tree.args.get("overwrite"):
         raise Untranslatable("INSERT OVERWRITE; DELETE and then INSERT")
     named = (
@@ -73,7 +73,7 @@ def _insert(tree: exp.Expr, table: Table, stored: str, queries: Queries) -> str:
     by_name, query = tree.args.get("by_name"), tree.expression
     named = named or [each.name for each in table.declared or ()]
 
-    def rows() -> Relation:
+    def rows() -> SqlQuery:
         if isinstance(query, exp.Values) and named and not by_name:
             return sources.listed(query, queries.context, [_type_of(table, each) for each in named])
         relation = queries.query(query)
@@ -92,7 +92,9 @@ def _insert(tree: exp.Expr, table: Table, stored: str, queries: Queries) -> str:
     return f"INSERT INTO {stored} {'BY NAME' if by_name else listed} ({relation.sql})"
 
 
-def _changes(tree: exp.Expr, table: Table, queries: Queries, actions: list[_Action]) -> Relation:
+def _changes(
+    tree: exp.Expr, table: StoredTable, queries: QueryTranslator, actions: list[_Action]
+) -> SqlQuery:
     """The id of each row, the number of the action that it gets, and what each action sets."""
     joined = From(queries.context, queries.source, tree.this)
     (target,) = joined.scope.sources
@@ -126,7 +128,7 @@ def _changes(tree: exp.Expr, table: Table, queries: Queries, actions: list[_Acti
     return rows.finish([Item("cell", each) for each in (row_id, action, *cells)])
 
 
-def _merge(tree: exp.Expr, table: Table, joined: From, row_id: Value) -> list[_Action]:
+def _merge(tree: exp.Expr, table: StoredTable, joined: From, row_id: Value) -> list[_Action]:
     whens = tree.args["whens"].expressions
     inserts = any(not each.args.get("matched") and not each.args.get("source") for each in whens)
     sweeps = any(each.args.get("source") for each in whens)
@@ -140,9 +142,9 @@ def _merge(tree: exp.Expr, table: Table, joined: From, row_id: Value) -> list[_A
         if when.args.get("matched"):
             scope, conditions = joined.scope, [has_target, has_source]
         elif when.args.get("source"):
-            scope, conditions = Scope(None, [target]), [comparisons.negated(has_source)]
+            scope, conditions = FromScope(None, [target]), [comparisons.negated(has_source)]
         else:
-            scope, conditions = Scope(None, others), [comparisons.negated(has_target)]
+            scope, conditions = FromScope(None, others), [comparisons.negated(has_target)]
         translator = Translator(replace(joined.context, scope=scope))
         conditions += translator.conjuncts(when.args.get("condition"))
         actions.append(
@@ -151,7 +153,9 @@ def _merge(tree: exp.Expr, table: Table, joined: From, row_id: Value) -> list[_A
     return actions
 
 
-def _action(node: exp.Expr, condition: Value, table: Table, translator: Translator) -> _Action:
+def _action(
+    node: exp.Expr, condition: Value, table: StoredTable, translator: Translator
+) -> _Action:
     if isinstance(node, exp.Update):
         pairs = [(each.this.name, each.expression) for each in node.expressions]
     elif isinstance(node, exp.Insert):
@@ -176,7 +180,7 @@ def _may_change_a_row_twice(actions: Sequence[_Action]) -> bool:
     return verbs not in ([], ["DELETE"])
 
 
-def _type_of(table: Table, name: str) -> Type:
+def _type_of(table: StoredTable, name: str) -> Type:
     for column in table.declared or ():
         if column.name.lower() == name.lower():
             type_ = types.declared(column.type)

@@ -14,7 +14,7 @@ from policycore.rewriting import allowed
 from policycore.sql.model import UnreadableBody
 from policycore.sql.syntax import guarded
 from policycore.sql.verbatim import Verbatim
-from policycore.translation.queries import Queries
+from policycore.translation.queries import QueryTranslator
 from policycore.translation.types import VOID
 
 SAME, REFUSED, BOTH_FAIL, INVALID = "same", "refused", "both fail", "invalid on Spark"
@@ -75,7 +75,7 @@ def translated(sql):
     with guarded():
         tree = Verbatim.of(sql).query()
         allowed.check(tree)
-        return Queries({}, lambda _: nullcontext()).query(tree)
+        return QueryTranslator({}, lambda _: nullcontext()).query(tree)
 
 
 def verdict(sql, spark):

@@ -4,10 +4,10 @@ import random
 import re
 from decimal import Decimal
 
-from policycore.sql.doubts import Doubts
 from policycore.sql.exposure import column_exposure
 from policycore.sql.lossy import LONGEST_EXCERPT
 from policycore.sql.model import Attached, Body, TypedName
+from policycore.sql.unproved import DoubtFinder
 
 WORDS = ["'***'", "'***'", "'XX-'", "'***@'", "'@'", "'-'", "''", "'00'", "'a'", "NULL"]
 DELIMITERS = ["'@'", "'@'", "'-'", "'a'"]
@@ -131,7 +131,7 @@ def check(kind, body, run, seed):
         for value, result in zip(given + again, results, strict=True):
             assert not _is_whole(value, result, body), (body, value, result)
         return "masked"
-    doubt = Doubts(reader).of_column("c.s.t", "v")
+    doubt = DoubtFinder(reader).of_column("c.s.t", "v")
     if doubt and doubt.witness:
         value, result = (str(each) for each in doubt.witness)
         [got] = run(kind, body, [value])

@@ -8,7 +8,7 @@ from generated_masks import check, masks, select
 from policycore.enforce.running import connect_duckdb
 from policycore.sql.model import UnreadableBody
 from policycore.sql.parsing import parse
-from policycore.translation.queries import Queries
+from policycore.translation.queries import QueryTranslator
 
 
 def tried_on_duckdb(seed, count):
@@ -16,7 +16,11 @@ def tried_on_duckdb(seed, count):
 
     def run(kind, body, texts):
         typed = select(kind, body).replace(":given", "CAST(:given AS ARRAY<STRING>)")
-        sql = Queries({}, lambda _: nullcontext()).query(parse("query", typed, verbatim=True)).sql
+        sql = (
+            QueryTranslator({}, lambda _: nullcontext())
+            .query(parse("query", typed, verbatim=True))
+            .sql
+        )
         return [result for (result,) in connection.execute(sql, {"given": texts}).fetchall()]
 
     for number, (kind, body) in enumerate(masks(seed, count)):

@@ -63,9 +63,9 @@ def leaking(estate: Estate) -> Iterator[Finding]:
     calls = {_sort_of(mask): mask for mask in masks}
     if not calls:
         return
-    from policycore.sql.doubts import Doubts  # sqlglot is slow to import
+    from policycore.sql.unproved import DoubtFinder  # sqlglot is slow to import
 
-    doubts, reported = Doubts(EstateReader(estate, "", ""), every_branch=True), set()
+    doubts, reported = DoubtFinder(EstateReader(estate, "", ""), every_branch=True), set()
     for mask in calls.values():
         call = Attached(mask.function, mask.arguments)
         doubt = mask.function not in reported and doubts.of_mask(str(mask.column).lower(), call)

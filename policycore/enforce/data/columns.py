@@ -9,7 +9,7 @@ from duckdb.sqltypes import DuckDBPyType
 
 from policycore.enforce.data import inference
 from policycore.enforce.data.conversions import Conversion, conversion
-from policycore.enforce.data.model import FILE, ROW, Rows, name
+from policycore.enforce.data.model import FILE, ROW, FileRows, name
 from policycore.enforce.data.types import nearest_type, stored_type
 from policycore.errors import RequestError
 from policycore.sql.model import TypedName
@@ -36,7 +36,7 @@ def typed(
     connection: DuckDBPyConnection,
     data: Path,
     declared: Sequence[TypedName],
-    sources: Sequence[Rows],
+    sources: Sequence[FileRows],
 ) -> tuple[list[TypedName], str]:
     """The columns and their query. A second source has a row for each file, and overrules."""
     found = {}
@@ -70,7 +70,7 @@ def typed(
 
 
 def _guessed_types(
-    connection: DuckDBPyConnection, sources: Sequence[Rows], columns: list[_Found]
+    connection: DuckDBPyConnection, sources: Sequence[FileRows], columns: list[_Found]
 ) -> dict[str, str]:
     """Types of Databricks SQL, by the columns' names in lower case."""
     guessed: dict[str, str] = {}
@@ -82,7 +82,7 @@ def _guessed_types(
 
 
 def _refuse_misfits(
-    connection: DuckDBPyConnection, rows: Rows, conversions: dict[TypedName, Conversion]
+    connection: DuckDBPyConnection, rows: FileRows, conversions: dict[TypedName, Conversion]
 ) -> None:
     """The value is not shown, since its row may be hidden from the asker."""
     doubted = [column for column, each in conversions.items() if each.misfit != "false"]

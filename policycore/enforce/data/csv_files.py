@@ -16,7 +16,7 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection, InvalidInputException
 
 from policycore import limits
-from policycore.enforce.data.model import FILE, ROW, STAGE, Rows, file_list, literal, name
+from policycore.enforce.data.model import FILE, ROW, STAGE, FileRows, file_list, literal, name
 from policycore.enforce.data.unpacking import plain_files
 from policycore.errors import RequestError
 from policycore.limits import TITLE_LINES
@@ -53,7 +53,7 @@ class _Layout(NamedTuple):
 
 def read(
     connection: DuckDBPyConnection, paths: Sequence[Path], wanted: Collection[str], scratch: Path
-) -> Rows:
+) -> FileRows:
     """With no column wanted, it reads them all."""
     layouts: dict[int, _Layout] = {}
     for number, (path, plain) in enumerate(zip(paths, plain_files(paths, scratch), strict=True)):
@@ -74,7 +74,7 @@ def read(
         line, _ = next(islice(_rows(layouts[file]), row - 1, None))
         return f"{paths[file]}:{line}"
 
-    return Rows(f"FROM {STAGE}", place, is_text=True)
+    return FileRows(f"FROM {STAGE}", place, is_text=True)
 
 
 def _layout(path: Path, plain: Path, wanted: Collection[str]) -> _Layout | None:

@@ -12,7 +12,7 @@ from policycore.enforce.data.columns import typed
 from policycore.enforce.data.delta import DeltaTable
 from policycore.enforce.data.finding import Finder, NoData
 from policycore.enforce.data.folders import DELTA_LOG, Folders, format_of
-from policycore.enforce.data.model import FILE, ROW, STAGE, Part, Rows, literal, name
+from policycore.enforce.data.model import FILE, ROW, STAGE, FileRows, Part, literal, name
 from policycore.enforce.running import connect_duckdb
 from policycore.engine.engine import Engine
 from policycore.errors import RequestError
@@ -92,7 +92,7 @@ class FileDatabase:
             sources.append(self._partitions(parts, helper))
         return self._define(table, data, declared, sources)
 
-    def _read(self, parts: list[Part], columns: Sequence[TypedName], scratch: Path) -> Rows:
+    def _read(self, parts: list[Part], columns: Sequence[TypedName], scratch: Path) -> FileRows:
         paths, wanted = [part.path for part in parts], [each.name for each in columns]
         match format_of(parts) if parts else "CSV":  # a table may have no rows yet
             case "Parquet":
@@ -102,7 +102,7 @@ class FileDatabase:
                 return json_files.read(self.connection, paths, wanted, exact, scratch)
         return csv_files.read(self.connection, paths, wanted, scratch)
 
-    def _partitions(self, parts: list[Part], helper: str) -> Rows:
+    def _partitions(self, parts: list[Part], helper: str) -> FileRows:
         """A row for each file, with the values in the names of its folders."""
         columns = list(parts[0].partition)
         listed = ", ".join(f"unnest(?::TEXT[]) AS {name(each)}" for each in columns)
@@ -111,10 +111,12 @@ class FileDatabase:
             f" SELECT unnest(range({len(parts)})) AS {FILE}, 0 AS {ROW}, {listed}",
             [[part.partition[each] for part in parts] for each in columns],
         )
-        return Rows(f"FROM {helper}", lambda file, _: str(parts[file].path.parent), is_text=True)
+        return FileRows(
+            f"FROM {helper}", lambda file, _: str(parts[file].path.parent), is_text=True
+        )
 
     def _define(
-        self, table: str, data: Path, declared: Sequence[TypedName], sources: list[Rows]
+        self, table: str, data: Path, declared: Sequence[TypedName], sources: list[FileRows]
     ) -> list[TypedName]:
         columns, query = typed(self.connection, data, declared, sources)
         kind = "TABLE" if sources[0].is_text else "VIEW"

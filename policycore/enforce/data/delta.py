@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from policycore.enforce.data import parquet_files
 from policycore.enforce.data.folders import DELTA_LOG, Folders, local_path, real
-from policycore.enforce.data.model import FILE, ROW, Rows, file_list, name
+from policycore.enforce.data.model import FILE, ROW, FileRows, file_list, name
 from policycore.errors import RequestError
 
 # With no other feature, the files that the log lists are ordinary Parquet.
@@ -42,7 +42,7 @@ class DeltaTable:
         self.paths = [self._confined(each) for (each,) in self._actions.select("path").fetchall()]
         self._has_deletions = self._confine_deletion_vectors()
 
-    def read(self, helper: str) -> Rows:
+    def read(self, helper: str) -> FileRows:
         """`helper` names a table that it may make, and that the rows then need."""
         try:
             scan = self._connection.from_arrow(self._table.scan())
@@ -56,11 +56,11 @@ class DeltaTable:
             scan.query("scan", f"CREATE OR REPLACE TABLE {helper} AS FROM scan")
         except duckdb.Error:  # its message may quote a value
             raise RequestError(f"{self._folder}: a file of this Delta table is damaged") from None
-        return Rows(
+        return FileRows(
             f"SELECT *, 0 AS {FILE}, 0 AS {ROW} FROM {helper}", lambda *_: str(self._folder)
         )
 
-    def _in_place(self, schema: dict[str, Any], helper: str) -> Rows:
+    def _in_place(self, schema: dict[str, Any], helper: str) -> FileRows:
         """The rows without a copy. The log has the partitions' values, and the latest columns."""
         rows = parquet_files.read(self._connection, self.paths)
         stored = self._connection.sql(rows.sql).columns

@@ -9,7 +9,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection, InvalidInputException
 
 from policycore import limits
-from policycore.enforce.data.model import FILE, ROW, STAGE, Rows, file_list, literal, name
+from policycore.enforce.data.model import FILE, ROW, STAGE, FileRows, file_list, literal, name
 from policycore.enforce.data.unpacking import plain_files
 from policycore.errors import RequestError
 
@@ -23,7 +23,7 @@ def read(
     wanted: Collection[str],
     exact: Collection[str],
     scratch: Path,
-) -> Rows:
+) -> FileRows:
     """With no column wanted, it reads every key. The `exact` columns get numbers as strings."""
     plain = plain_files(paths, scratch)
 
@@ -48,7 +48,7 @@ def read(
         raise RequestError(f"{place(file, row)}: each row must be a JSON object")
     spellings = _spellings(connection, paths[0], wanted)
     connection.execute(f"CREATE OR REPLACE TABLE {STAGE} AS {_columns(spellings, exact)}")
-    return Rows(f"FROM {STAGE}", place, is_text=True)
+    return FileRows(f"FROM {STAGE}", place, is_text=True)
 
 
 def _spellings(

@@ -22,7 +22,7 @@ class Part(NamedTuple):
     partition: dict[str, str | None]
 
 
-class Rows(NamedTuple):
+class FileRows(NamedTuple):
     """A table's rows as its files hold them, before they are given the table's types."""
 
     sql: str  # a query, which also has the columns FILE and ROW

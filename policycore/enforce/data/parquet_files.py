@@ -6,11 +6,11 @@ from pathlib import Path
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from policycore.enforce.data.model import FILE, ROW, Rows, file_list
+from policycore.enforce.data.model import FILE, ROW, FileRows, file_list
 from policycore.errors import RequestError
 
 
-def read(connection: DuckDBPyConnection, paths: Sequence[Path]) -> Rows:
+def read(connection: DuckDBPyConnection, paths: Sequence[Path]) -> FileRows:
     try:
         columns = connection.sql(f"FROM {_scan(paths)}").columns
     except duckdb.Error:
@@ -23,7 +23,7 @@ def read(connection: DuckDBPyConnection, paths: Sequence[Path]) -> Rows:
         sql = f"SELECT *, 0 AS {ROW} FROM ({' UNION ALL BY NAME '.join(scans)})"
     else:
         sql = f"SELECT *, {number} AS {FILE}, 0 AS {ROW} FROM {_scan(paths)}"
-    return Rows(sql, lambda file, _: str(paths[file]))
+    return FileRows(sql, lambda file, _: str(paths[file]))
 
 
 def _scan(paths: Sequence[Path]) -> str:

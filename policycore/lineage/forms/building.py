@@ -33,11 +33,11 @@ from policycore.sql.inlining import Inliner
 from policycore.sql.model import Attached, Body, Reader, UnreadableBody
 from policycore.sql.names import RESERVED
 from policycore.sql.parsing import parse
-from policycore.sql.protections import Protections
 from policycore.sql.qualifying import call_of, qualified
 from policycore.sql.simplifying import fold
 from policycore.sql.syntax import Fragment, guarded
 from policycore.sql.trees import rewrite
+from policycore.sql.verdicts import ProtectionJudge
 from policycore.sql.writes import Stored
 from policycore.unknowns import split_dots
 
@@ -57,7 +57,7 @@ class Forms:
         self._reader = reader
         self._view = EstateReader(graph.estate, "", "").view
         self._inliner = Inliner(graph.function)
-        self._protections = Protections(reader, self._inliner) if reader else None
+        self._protections = ProtectionJudge(reader, self._inliner) if reader else None
         self._forms: dict[str, QueryForm] = {}
         self._call = cache(self._resolved_call)
         self._scan = cache(self._find_scan)

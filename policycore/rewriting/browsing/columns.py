@@ -7,7 +7,7 @@ from policycore.metastore.estate import Estate
 from policycore.rewriting import system_tables
 from policycore.rewriting.results import QueryRefused
 from policycore.sql.model import Attached, Body, TypedName
-from policycore.sql.relations import Value
+from policycore.sql.relations import Trace
 from policycore.sql.tracing import Tracer
 
 
@@ -30,7 +30,7 @@ def required(estate: Estate, reader: EstateReader, table: str) -> tuple[TypedNam
     raise QueryRefused(f"The sources do not tell the columns of {table}.")
 
 
-def _type(reader: EstateReader, value: Value) -> str:
+def _type(reader: EstateReader, value: Trace) -> str:
     if value.exposure != "clear" or not value.is_certain:
         return ""
     types = {

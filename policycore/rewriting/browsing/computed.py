@@ -7,12 +7,12 @@ from policycore.rewriting import statements
 from policycore.rewriting.browsing.columns import Shapes
 from policycore.rewriting.dialects import DIALECTS
 from policycore.rewriting.expansion import Expander
-from policycore.rewriting.protections import Protections
+from policycore.rewriting.protection_cache import ProtectionCache
 from policycore.rewriting.results import Namespace, QueryRefused
 from policycore.rewriting.system_tables import SystemTables, Visible
 from policycore.sql.model import Body, TypedName, UnreadableBody
 from policycore.sql.syntax import guarded
-from policycore.translation.queries import Queries
+from policycore.translation.queries import QueryTranslator
 from policycore.translation.types import Type
 from policycore.unknowns import split_dots
 
@@ -50,10 +50,12 @@ def _query(visible: Visible, view: str, names: list[str]) -> str:
 def _types(visible: Visible, reader: EstateReader, sql: str) -> list[Type]:
     namespace, dialect = Namespace("", ""), DIALECTS["duckdb"]
     system = SystemTables(visible.estate, visible.asker, dialect)
-    expander = Expander(_Anyone(visible.estate, reader), dialect, system, Protections(), namespace)
+    expander = Expander(
+        _Anyone(visible.estate, reader), dialect, system, ProtectionCache(), namespace
+    )
     tree = statements.read_statement(sql, statements.one_statement(sql), namespace)
     expanded = expander.statement(tree)
-    relation = Queries(expanded.definitions, lambda _: nullcontext()).query(expanded.tree)
+    relation = QueryTranslator(expanded.definitions, lambda _: nullcontext()).query(expanded.tree)
     return [each.type for each in relation.columns or ()]
 
 

@@ -8,7 +8,7 @@ rows stands behind a fence, and only predicates that cannot fail are let through
 from sqlglot import exp
 
 from policycore.decision.requests import Request
-from policycore.rewriting.definitions import Expanded, Place, inside_definition
+from policycore.rewriting.definitions import Expanded, TableUse, inside_definition
 from policycore.rewriting.dialects import SPARK
 from policycore.rewriting.results import QueryRefused, Rewritten, quoted
 from policycore.rewriting.spark import predicates, writes
@@ -17,7 +17,7 @@ from policycore.rewriting.spark.text import FENCED, fenced, write
 from policycore.sql import builtins
 from policycore.sql.names import FUNCTION_ROWS
 from policycore.sql.verbatim import calls_one_of
-from policycore.translation.definitions import ROW, Definition, Given, Table, View
+from policycore.translation.definitions import ROW, Definition, GivenRows, StoredTable, ViewQuery
 from policycore.translation.seals import MARK
 
 _KEEPS_EVERY_ROW = frozenset({"expressions", "from_", "order"})
@@ -36,7 +36,7 @@ _JOINS_THAT_IGNORE_SIZES = {
 
 def rewritten(expanded: Expanded, asked: tuple[Request, ...]) -> Rewritten:
     tree, definitions, risks = expanded.tree, expanded.definitions, Risks(expanded)
-    tables = {name: each for name, each in definitions.items() if isinstance(each, Table)}
+    tables = {name: each for name, each in definitions.items() if isinstance(each, StoredTable)}
     for each in tables.values():
         if each.masks and each.declared is None:
             raise QueryRefused("A table has a mask, and no source lists its columns.", each.name)
@@ -47,7 +47,7 @@ def rewritten(expanded: Expanded, asked: tuple[Request, ...]) -> Rewritten:
     failing = {name for name, each in tables.items() if each.row_filter and risks.of_filter(each)}
     if expanded.target and expanded.target.row_filter and is_risky:
         writes.refuse_risky_subqueries(tree, risks.of_part)
-    queries = [tree, *(each.query for each in definitions.values() if isinstance(each, View))]
+    queries = [tree, *(each.query for each in definitions.values() if isinstance(each, ViewQuery))]
     bodies = [b for t in tables.values() for b in (t.row_filter, *t.masks.values()) if b]
     may_join = any(each.find(*_MAY_JOIN) for each in queries + bodies)
     for query in queries:
@@ -55,7 +55,7 @@ def rewritten(expanded: Expanded, asked: tuple[Request, ...]) -> Rewritten:
             rows.meta[FENCED] = is_risky
     ctes = []
     for name, definition in definitions.items():
-        if isinstance(definition, Table):
+        if isinstance(definition, StoredTable):
             definition = _discreet(definition, name in failing)
             if definition.is_target:
                 writes.protect(tree, definition, is_risky)
@@ -76,23 +76,23 @@ def rewritten(expanded: Expanded, asked: tuple[Request, ...]) -> Rewritten:
     return Rewritten(SPARK.name, asked, pieces, settings=settings)
 
 
-def _cte(name: str, definition: Definition, place: Place | None, is_risky: bool) -> str:
+def _cte(name: str, definition: Definition, place: TableUse | None, is_risky: bool) -> str:
     match definition:
-        case Given():
+        case GivenRows():
             sql, withholds = definition.sql, False
-        case Table():
+        case StoredTable():
             sql, withholds = _table(definition, place), definition.row_filter is not None
-        case View(_, query, columns):
+        case ViewQuery(_, query, columns):
             withholds, sql = _may_withhold_rows(query), write(query)
             name += f"({', '.join(quoted(each, SPARK.name) for each in columns)})" * bool(columns)
     return f"{name} AS ({fenced(sql) if withholds and is_risky else sql})"
 
 
-def _has_subquery(table: Table) -> bool:
+def _has_subquery(table: StoredTable) -> bool:
     return bool(table.row_filter and table.row_filter.find(exp.Query))
 
 
-def _discreet(table: Table, filter_may_fail: bool) -> Table:
+def _discreet(table: StoredTable, filter_may_fail: bool) -> StoredTable:
     row_filter = table.row_filter
     if row_filter and filter_may_fail:
         if _has_subquery(table):
@@ -103,7 +103,7 @@ def _discreet(table: Table, filter_may_fail: bool) -> Table:
     return table._replace(masks=masks, row_filter=row_filter)
 
 
-def _table(table: Table, place: Place | None) -> str:
+def _table(table: StoredTable, place: TableUse | None) -> str:
     outputs, families = [], {}
     for column in table.shown:
         name, mask = quoted(column.name, SPARK.name), table.masks.get(column.name.lower())

@@ -12,8 +12,8 @@ from policycore.sql.names import RESERVED
 from policycore.sql.trees import bare
 from policycore.sql.verbatim import call
 from policycore.translation import tables
-from policycore.translation.definitions import Table
-from policycore.translation.queries import Queries
+from policycore.translation.definitions import StoredTable
+from policycore.translation.queries import QueryTranslator
 
 
 class Risks:
@@ -24,7 +24,7 @@ class Risks:
 
     def __init__(self, expanded: Expanded) -> None:
         self._expanded = expanded
-        self._queries = Queries(expanded.definitions, lambda _definition: nullcontext())
+        self._queries = QueryTranslator(expanded.definitions, lambda _definition: nullcontext())
 
     def of_statement(self) -> bool:
         tree = self._expanded.tree
@@ -50,7 +50,7 @@ class Risks:
         except UnreadableBody:
             return True
 
-    def of_filter(self, table: Table) -> bool:
+    def of_filter(self, table: StoredTable) -> bool:
         try:
             return tables.filter_is_risky(table, self._queries.context)
         except UnreadableBody:

@@ -20,7 +20,7 @@ from policycore.translation.definitions import ROW
 OF_TARGET = "of the target"  # in the meta of a column
 
 
-class Written(NamedTuple):
+class WriteExpression(NamedTuple):
     """One of the user's expressions, and what it may name."""
 
     node: exp.Expr
@@ -28,14 +28,17 @@ class Written(NamedTuple):
     sees_source: bool
 
 
-def expressions_of(tree: exp.Expr) -> list[Written]:
+def expressions_of(tree: exp.Expr) -> list[WriteExpression]:
     if not isinstance(tree, exp.Merge):
         values = [each.expression for each in tree.expressions]
         where = tree.args.get("where")
-        return [Written(each, True, False) for each in [*values, *([where.this] if where else [])]]
+        return [
+            WriteExpression(each, True, False)
+            for each in [*values, *([where.this] if where else [])]
+        ]
     if not tree.args.get("on"):
         raise UnreadableBody("MERGE needs ON")
-    found = [Written(tree.args["on"], True, True)]
+    found = [WriteExpression(tree.args["on"], True, True)]
     for when in tree.args["whens"].expressions:
         action, by_source = when.args["then"], bool(when.args.get("source"))
         if isinstance(action, exp.Insert):
@@ -43,7 +46,9 @@ def expressions_of(tree: exp.Expr) -> list[Written]:
         else:
             values = [each.expression for each in action.expressions]
         sees = bool(when.args.get("matched")) or by_source, not by_source
-        found += [Written(each, *sees) for each in (when.args.get("condition"), *values) if each]
+        found += [
+            WriteExpression(each, *sees) for each in (when.args.get("condition"), *values) if each
+        ]
     return found
 
 

@@ -25,7 +25,7 @@ _MOST_DISCREET = 8  # within each other. Each writes its operand twice.
 _AS_WRITTEN = (exp.Select, exp.Join, exp.Pivot, exp.Group, exp.Table, exp.From, *CALL_CLASSES)
 
 
-class _Writer(Spark.Generator):  # type: ignore[misc,valid-type]
+class _SparkWriter(Spark.Generator):  # type: ignore[misc,valid-type]
     EXPRESSIONS_WITHOUT_NESTED_CTES: ClassVar[set[type[exp.Expr]]] = set()  # true of Hive alone
     TYPE_MAPPING: ClassVar = Spark.Generator.TYPE_MAPPING | {
         exp.DataType.Type.TIME: "TIME",
@@ -103,7 +103,7 @@ class _Writer(Spark.Generator):  # type: ignore[misc,valid-type]
 
 def write(tree: exp.Expr) -> str:
     """The SQL of a tree, which may be changed."""
-    writer = _Writer(dialect=_DIALECT, unsupported_level=ErrorLevel.RAISE)
+    writer = _SparkWriter(dialect=_DIALECT, unsupported_level=ErrorLevel.RAISE)
     try:
         return str(writer.generate(tree, copy=False))
     except (SqlglotError, *BAD_OPERANDS) as error:

@@ -12,7 +12,7 @@ from policycore.rewriting.spark.target_columns import OF_TARGET, expressions_of
 from policycore.rewriting.spark.text import stored_table
 from policycore.sql.model import UnreadableBody
 from policycore.sql.trees import select_all, table_alias
-from policycore.translation.definitions import ROW, Table
+from policycore.translation.definitions import ROW, StoredTable
 
 
 def refuse_risky_subqueries(tree: exp.Expr, may_fail: Callable[[exp.Expr], bool]) -> None:
@@ -26,7 +26,7 @@ def refuse_risky_subqueries(tree: exp.Expr, may_fail: Callable[[exp.Expr], bool]
                 )
 
 
-def protect(tree: exp.Expr, table: Table, is_risky: bool) -> None:
+def protect(tree: exp.Expr, table: StoredTable, is_risky: bool) -> None:
     """`is_risky` says that something in the statement may fail."""
     target = tree.this.this if isinstance(tree.this, exp.Schema) else tree.this
     target.set("this", stored_table(table.name))

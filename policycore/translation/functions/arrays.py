@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from policycore.translation import casts, comparisons, types, untyped, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, NeedsTypes
 from policycore.translation.registry import function
 from policycore.translation.values import Risk, Value, fill, typed
@@ -15,7 +15,7 @@ _TALLEST = 10_000
 
 
 @function("try_element_at(a: array<T>, i: int)")
-def try_element_at(_call: Call, a: Value, i: Value) -> Value:
+def try_element_at(_call: CallSite, a: Value, i: Value) -> Value:
     if i.is_constant and i.constant != 0:
         return typed("list_extract({a}, {i})", a.type.element, a=a, i=i)
     template = """strict CASE WHEN {i} <> 0 THEN list_extract({a}, {i})
@@ -24,7 +24,7 @@ def try_element_at(_call: Call, a: Value, i: Value) -> Value:
 
 
 @function("slice(a: array<T>, start: int, length: int)")
-def slice_(_call: Call, a: Value, start: Value, length: Value) -> Value:
+def slice_(_call: CallSite, a: Value, start: Value, length: Value) -> Value:
     first = "CASE WHEN {start} > 0 THEN {start} ELSE len({a}) + {start} + 1 END"
     part = f"""CASE WHEN {{start}} < -len({{a}}) THEN []
         ELSE list_slice({{a}}, {first}, {first} + {{length}} - 1) END"""
@@ -38,7 +38,7 @@ def slice_(_call: Call, a: Value, start: Value, length: Value) -> Value:
 
 
 @function("array_distinct(a: array<T>)", "array_intersect array_except(a: array<T>, b: array<T>)")
-def as_set(call: Call, a: Value, **other: Value) -> Value:
+def as_set(call: CallSite, a: Value, **other: Value) -> Value:
     """DuckDB's own functions for sets lose the order of the elements, and the NULL among them."""
     test = "list_position({a}, _x) = _i"
     if other:
@@ -55,19 +55,19 @@ def without_negative_zero(a: Value) -> Value:
 
 
 @function("sort_array(a: array<T>, is_ascending: const boolean = TRUE)")
-def sort_array(_call: Call, a: Value, is_ascending: Value) -> Value:
+def sort_array(_call: CallSite, a: Value, is_ascending: Value) -> Value:
     if is_ascending.constant is None:
         return values.null(a.type)
     return _sorted(a, "ASC", "FIRST") if is_ascending.constant else _sorted(a, "DESC", "LAST")
 
 
 @function("array_sort(a: array<T>)")
-def array_sort(_call: Call, a: Value) -> Value:
+def array_sort(_call: CallSite, a: Value) -> Value:
     return _sorted(a, "ASC", "LAST")
 
 
 @function("array_min array_max(a: array<T>)")
-def extreme(call: Call, a: Value) -> Value:
+def extreme(call: CallSite, a: Value) -> Value:
     ordered = _sorted(a, "ASC" if call.name == "array_min" else "DESC", "LAST")
     return typed("list_extract({a}, 1)", a.type.element, a=ordered)
 
@@ -82,13 +82,13 @@ def _sorted(a: Value, direction: str, nulls: str) -> Value:
 
 
 @function("shuffle(a: array<T>)")
-def shuffle(_call: Call, a: Value) -> Value:
+def shuffle(_call: CallSite, a: Value) -> Value:
     template = "list_select({a}, list_grade_up(list_transform({a}, lambda _x: random())))"
     return replace(typed(template, a.type, Risk.ANY, a=a), is_random=True)
 
 
 @function("arrays_zip(*arrays: array)")
-def arrays_zip(call: Call, arrays: Sequence[Value]) -> Value:
+def arrays_zip(call: CallSite, arrays: Sequence[Value]) -> Value:
     labels = [label or str(number) for number, label in enumerate(call.labels)]
     row = types.struct(zip(labels, (each.type.element for each in arrays), strict=True))
     named = {f"a{number}": each for number, each in enumerate(arrays)}
@@ -97,7 +97,7 @@ def arrays_zip(call: Call, arrays: Sequence[Value]) -> Value:
 
 
 @function("[](a: unknown, key: const any)")
-def subscript_of_unknown(_call: Call, a: Value, key: Value) -> Value:
+def subscript_of_unknown(_call: CallSite, a: Value, key: Value) -> Value:
     """A number is taken as an index of an array, and a string as a key or a field."""
     if key.type == types.STRING:
         test = f"regexp_matches(typeof({{a}}), '^(MAP.VARCHAR,|STRUCT)') AND NOT {IS_ARRAY}"
@@ -114,12 +114,12 @@ def subscript_of_unknown(_call: Call, a: Value, key: Value) -> Value:
 
 
 @function("size cardinality array_size(a: unknown)")
-def size_of_unknown(_call: Call, a: Value) -> Value:
+def size_of_unknown(_call: CallSite, a: Value) -> Value:
     return typed(untyped.only_if(IS_ARRAY, "len({a})"), types.INT, Risk.ANY, a=a)
 
 
 @function("array_contains(a: unknown, v: string)", "array_contains(a: unknown, v: bigint)")
-def unknown_contains(call: Call, a: Value, v: Value) -> Value:
+def unknown_contains(call: CallSite, a: Value, v: Value) -> Value:
     to = types.array(v.type)
     test = f"regexp_full_match(typeof({{a}}), '({untyped.RECOGNIZED[v.type]})\\[\\]')"
     checked = typed(untyped.only_if(test, "{a}"), to, Risk.ANY, a=a)
@@ -127,20 +127,20 @@ def unknown_contains(call: Call, a: Value, v: Value) -> Value:
 
 
 @function("array_contains(a: array<T>, v: unknown)")
-def contains_unknown(call: Call, a: Value, v: Value) -> Value:
+def contains_unknown(call: CallSite, a: Value, v: Value) -> Value:
     element = types.BIGINT if a.type.element.is_integer else a.type.element
     return call.spark("array_contains(a, v)", a=a, v=untyped.insisting(v, element))
 
 
 @function("explode(collection: unknown)")
-def explode_unknown(_call: Call, collection: Value) -> Value:
+def explode_unknown(_call: CallSite, collection: Value) -> Value:
     template = untyped.only_if(IS_ARRAY, "list_transform({a}, lambda _x: {'col': _x})")
     rows = types.array(types.struct([("col", types.UNKNOWN)]))
     return fill(template, rows, Risk.ANY, a=collection)
 
 
 @function("stack(height: const int, first, *others)")
-def stack(_call: Call, height: Value, first: Value, others: Sequence[Value]) -> Value:
+def stack(_call: CallSite, height: Value, first: Value, others: Sequence[Value]) -> Value:
     if height.constant is None or not 1 <= height.constant <= _TALLEST:
         raise Mistake(f"stack takes a number of rows from 1 to {_TALLEST:,}")
     cells = [first, *others]

@@ -4,31 +4,31 @@ from collections.abc import Sequence
 
 from policycore.sql.names import EVALUATED
 from policycore.translation import casts, choices, comparisons, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, NeedsTypes
 from policycore.translation.registry import function
 from policycore.translation.values import Risk, Value, made_of
 
 
 @function("coalesce(first, *others)", "nvl ifnull(first, *others)")
-def coalesce(_call: Call, first: Value, others: Sequence[Value]) -> Value:
+def coalesce(_call: CallSite, first: Value, others: Sequence[Value]) -> Value:
     return choices.first_not_null([first, *others])
 
 
 @function("isnull(value)")
-def isnull(_call: Call, value: Value) -> Value:
+def isnull(_call: CallSite, value: Value) -> Value:
     return comparisons.is_null(value)
 
 
 @function("raise_error(message: string)")
-def raise_error(_call: Call, message: Value) -> Value:
+def raise_error(_call: CallSite, message: Value) -> Value:
     """As `values.failure`, but as a BOOLEAN: DuckDB skips what it knows can only be NULL."""
     sql = "CAST('[USER_RAISED_EXCEPTION] ' || coalesce({message}, 'null') AS BOOLEAN)"
     return values.fill(sql, types.VOID, Risk.ANY, message=message)
 
 
 @function(f"{EVALUATED}(*arguments)")
-def evaluated(_call: Call, arguments: Sequence[Value]) -> Value:
+def evaluated(_call: CallSite, arguments: Sequence[Value]) -> Value:
     """No optimizer sees through a digest, so each argument is worked out."""
     if risky := [each for each in arguments if each.risk]:
         return values.fill(
@@ -38,27 +38,27 @@ def evaluated(_call: Call, arguments: Sequence[Value]) -> Value:
 
 
 @function("typeof(value)")
-def typeof(_call: Call, value: Value) -> Value:
+def typeof(_call: CallSite, value: Value) -> Value:
     if value.type.holds("unknown"):
         raise NeedsTypes("typeof")
     return values.text(str(value.type))
 
 
 @function("array(*elements)")
-def array(_call: Call, elements: Sequence[Value]) -> Value:
+def array(_call: CallSite, elements: Sequence[Value]) -> Value:
     alike = casts.to_common(elements, "array")
     sql = f"list_value({', '.join(each.sql for each in alike)})"
     return _of_parts(sql, types.array(alike[0].type if alike else types.VOID), alike)
 
 
 @function("struct(*fields)")
-def struct(call: Call, fields: Sequence[Value]) -> Value:
+def struct(call: CallSite, fields: Sequence[Value]) -> Value:
     labels = [label or f"col{number}" for number, label in enumerate(call.labels, start=1)]
     return _struct(labels, fields)
 
 
 @function("named_struct(*pairs)")
-def named_struct(_call: Call, pairs: Sequence[Value]) -> Value:
+def named_struct(_call: CallSite, pairs: Sequence[Value]) -> Value:
     if len(pairs) % 2 or not all(isinstance(each.constant, str) for each in pairs[::2]):
         raise Mistake("named_struct takes constant names and values, by turns")
     return _struct([each.constant for each in pairs[::2]], pairs[1::2])
@@ -81,7 +81,7 @@ def _of_parts(sql: str, type_: types.Type, parts: Sequence[Value]) -> Value:
 
 
 @function("count(first, *others)")
-def count(call: Call, first: Value, others: Sequence[Value]) -> Value:
+def count(call: CallSite, first: Value, others: Sequence[Value]) -> Value:
     if not others and first.is_constant and first.constant is not None and not call.is_distinct:
         return call.aggregate("@count(*)", types.BIGINT)
     if call.is_distinct:

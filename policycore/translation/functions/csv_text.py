@@ -1,7 +1,7 @@
 """from_csv and to_csv, on one record. A quote within quotes has a backslash before it."""
 
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.context import fields_of
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions import formats
@@ -22,7 +22,7 @@ def separator_of(options: formats.Options) -> str:
 
 
 @function("from_csv(text: string, schema: const string, options = map())")
-def from_csv(call: Call, text: Value, schema: Value, options: Value) -> Value:
+def from_csv(call: CallSite, text: Value, schema: Value, options: Value) -> Value:
     given, to = formats.options_of(call, options, *SEPARATORS), formats.schema_of(schema)
     if to.name != "struct":
         raise Mistake("from_csv takes a list of columns")
@@ -53,7 +53,7 @@ def _cells(text: Value, separator: str) -> Value:
     return within(template, STRINGS, marked, **patterns)
 
 
-def _read(call: Call, text: Value, to: Type, options: formats.Options) -> Value:
+def _read(call: CallSite, text: Value, to: Type, options: formats.Options) -> Value:
     """As Java reads it. NULL if it does not fit."""
     if to == STRING:
         return text
@@ -81,7 +81,7 @@ def _read(call: Call, text: Value, to: Type, options: formats.Options) -> Value:
 
 
 @function("to_csv(v: struct, options = map())")
-def to_csv(call: Call, v: Value, options: Value) -> Value:
+def to_csv(call: CallSite, v: Value, options: Value) -> Value:
     given = formats.options_of(call, options, *SEPARATORS)
     separator = separator_of(given)
 
@@ -94,7 +94,7 @@ def to_csv(call: Call, v: Value, options: Value) -> Value:
     return let(v, record)
 
 
-def _written(call: Call, value: Value, options: formats.Options) -> Value:
+def _written(call: CallSite, value: Value, options: formats.Options) -> Value:
     if value.type.parts or value.type.holds("binary", "variant", "time", "unknown"):
         raise Untranslatable(f"to_csv of {value.type.shown}")
     if value.type.name in types.MOMENTS:

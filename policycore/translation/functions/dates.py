@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import date
 
 from policycore.translation import casts, types
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake
 from policycore.translation.functions import moments
 from policycore.translation.functions.moments import near
@@ -16,29 +16,29 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 
 
 @function("now current_timestamp()")
-def now(_call: Call) -> Value:
+def now(_call: CallSite) -> Value:
     return moments.NOW
 
 
 @function("current_date curdate()")
-def current_date(_call: Call) -> Value:
+def current_date(_call: CallSite) -> Value:
     return casts.cast(moments.NOW, DATE)
 
 
 @function("localtimestamp()")
-def localtimestamp(_call: Call) -> Value:
+def localtimestamp(_call: CallSite) -> Value:
     return casts.cast(moments.NOW, types.TIMESTAMP_NTZ)
 
 
 @function("current_time localtime(precision: const int = 6)")
-def current_time(call: Call, precision: Value) -> Value:
+def current_time(call: CallSite, precision: Value) -> Value:
     if precision.constant not in range(types.TIME.precision + 1):
         raise Mistake(f"{call.name} takes a precision from 0 to {types.TIME.precision}")
     return casts.cast(moments.NOW, types.Type("time", precision.constant))
 
 
 @function("date_add dateadd date_sub(start: date, days)")
-def date_add(call: Call, start: Value, days: Value) -> Value:
+def date_add(call: CallSite, start: Value, days: Value) -> Value:
     if days.type.name not in ("tinyint", "smallint", "int", "string", "void", "unknown"):
         raise Mistake(f"{call.name} takes an INT of days, and not {days.type.shown}")
     sign = "-" if call.name == "date_sub" else "+"
@@ -49,24 +49,24 @@ def date_add(call: Call, start: Value, days: Value) -> Value:
 
 
 @function("add_months(start: date, months: int)")
-def add_months(_call: Call, start: Value, months: Value) -> Value:
+def add_months(_call: CallSite, start: Value, months: Value) -> Value:
     return moments.add_months(start, months)
 
 
 @function("datediff date_diff(end: date, start: date)")
-def datediff(_call: Call, end: Value, start: Value) -> Value:
+def datediff(_call: CallSite, end: Value, start: Value) -> Value:
     return moments.wrapped(typed("{a} - {b}", BIGINT, a=end, b=start))
 
 
 @function("last_day(day: date)")
-def last_day(_call: Call, day: Value) -> Value:
+def last_day(_call: CallSite, day: Value) -> Value:
     """The calendar repeats every 400 years, and DuckDB's own fails on the last date that it has."""
     left = "day(last_day(make_date(2000 + year({d}) % 400, month({d}), 1))) - day({d})"
     return near(using(lambda d: moments.add_days(d, typed(left, BIGINT, d=d)), d=day), day, 31)
 
 
 @function("next_day(start: date, weekday: string)")
-def next_day(_call: Call, start: Value, weekday: Value) -> Value:
+def next_day(_call: CallSite, start: Value, weekday: Value) -> Value:
     numbers = {
         name[:length]: number
         for number, name in enumerate(_WEEKDAYS, start=1)
@@ -86,7 +86,7 @@ def next_day(_call: Call, start: Value, weekday: Value) -> Value:
 
 
 @function("make_date(year: int, month: int, day: int)")
-def make_date(_call: Call, year: Value, month: Value, day: Value) -> Value:
+def make_date(_call: CallSite, year: Value, month: Value, day: Value) -> Value:
     with suppress(TypeError, ValueError):  # unless they are constants, and make a date
         return moments.constant_date(date(year.constant, month.constant, day.constant))
     message = "[DATETIME_FIELD_OUT_OF_BOUNDS] There is no such date."

@@ -1,7 +1,7 @@
 """Cryptographic digests. DuckDB has MD5, SHA-1 and SHA-256; the rest of SHA-2 is spelled out."""
 
 from policycore.translation import values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake
 from policycore.translation.functions import sha2_rounds
 from policycore.translation.registry import function
@@ -20,18 +20,18 @@ def _digest(algorithm: str, data: Value) -> Value:
 
 
 @function("md5 sha1 sha(data: string)", "md5 sha1 sha(data: binary)")
-def digest(call: Call, data: Value) -> Value:
+def digest(call: CallSite, data: Value) -> Value:
     return _digest("MD5" if call.name == "md5" else "SHA1", data)
 
 
 @function("sha2(data: string, bits: const int)", "sha2(data: binary, bits: const int)")
-def sha2(_call: Call, data: Value, bits: Value) -> Value:
+def sha2(_call: CallSite, data: Value, bits: Value) -> Value:
     algorithm = _BY_BITS.get(bits.constant)
     return _digest(algorithm, data) if algorithm else values.null(STRING)
 
 
 @function("hmac(key: binary, message: binary, algorithm: const string = 'SHA-256')")
-def hmac(_call: Call, key: Value, message: Value, algorithm: Value) -> Value:
+def hmac(_call: CallSite, key: Value, message: Value, algorithm: Value) -> Value:
     if algorithm.constant is None:
         return values.null(BINARY)
     name = algorithm.constant.upper().replace("SHA-", "SHA")

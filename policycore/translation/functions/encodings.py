@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from policycore.translation import choices, comparisons, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake
 from policycore.translation.registry import function
 from policycore.translation.types import BINARY, STRING
@@ -43,7 +43,7 @@ _READ = {
 
 
 @function("to_binary try_to_binary(s: string, format: const string = 'hex')")
-def to_binary(call: Call, s: Value, format: Value) -> Value:
+def to_binary(call: CallSite, s: Value, format: Value) -> Value:
     def converted(s: Value) -> Value:
         if name == "hex":
             found = call.spark("unhex(s)", s=s)
@@ -67,7 +67,7 @@ def to_binary(call: Call, s: Value, format: Value) -> Value:
 
 
 @function("encode(s: string, charset: const string)")
-def encode(_call: Call, s: Value, charset: Value) -> Value:
+def encode(_call: CallSite, s: Value, charset: Value) -> Value:
     if (name := _named(charset, _WRITTEN)) is None:
         return values.null(BINARY)
     if name == "utf-8":
@@ -79,7 +79,7 @@ def encode(_call: Call, s: Value, charset: Value) -> Value:
 
 
 @function("decode(v: binary, charset: const string)")
-def decode(_call: Call, v: Value, charset: Value) -> Value:
+def decode(_call: CallSite, v: Value, charset: Value) -> Value:
     if (name := _named(charset, _READ)) is None:
         return values.null(STRING)
     if name == "utf-8":
@@ -101,7 +101,9 @@ def _named(charset: Value, others: Mapping[str, object]) -> str | None:
 
 
 @function("decode(v, search, result, *others)")
-def look_up(_call: Call, v: Value, search: Value, result: Value, others: Sequence[Value]) -> Value:
+def look_up(
+    _call: CallSite, v: Value, search: Value, result: Value, others: Sequence[Value]
+) -> Value:
     """The other `decode`, which is a CASE in which NULL equals NULL."""
     rest = [search, result, *others]
     default = rest.pop() if len(rest) % 2 else values.null(STRING)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from policycore.translation import casts, comparisons, types, untyped, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.comparisons import with_one_zero
 from policycore.translation.errors import Mistake
 from policycore.translation.registry import function
@@ -28,7 +28,7 @@ def risk_of_zeros(value: Value) -> Risk:
 
 
 @function("greatest least(first, second, *others)")
-def among_arguments(call: Call, first: Value, second: Value, others: Sequence[Value]) -> Value:
+def among_arguments(call: CallSite, first: Value, second: Value, others: Sequence[Value]) -> Value:
     given = [first, second, *others]
     if any(each.type == types.UNKNOWN for each in given):
         keys = list(map(order_of, casts.to_alike(given, call.name)))
@@ -45,14 +45,14 @@ def among_arguments(call: Call, first: Value, second: Value, others: Sequence[Va
 
 
 @function("min max(v)")
-def of_column(call: Call, v: Value) -> Value:
+def of_column(call: CallSite, v: Value) -> Value:
     call.is_distinct = False  # it changes nothing
     template = f"@arg_{call.name}({{v}}, {{key}})" if v.type.parts else f"@{call.name}({{key}})"
     return call.aggregate(template, v.type, risk_of_zeros(v), v=v, key=order_of(with_one_zero(v)))
 
 
 @function("min_by max_by(v, by)")
-def by_other_column(call: Call, v: Value, by: Value) -> Value:
+def by_other_column(call: CallSite, v: Value, by: Value) -> Value:
     """Of rows that tie, Spark keeps the last and DuckDB the first. Neither promises which."""
     call.is_distinct = False
     template = f"@arg_{call.name.removesuffix('_by')}_null({{v}}, {{key}})"
@@ -60,7 +60,7 @@ def by_other_column(call: Call, v: Value, by: Value) -> Value:
 
 
 @function("min_by max_by(v, by, k: const int)")
-def several_by_other_column(call: Call, v: Value, by: Value, k: Value) -> Value:
+def several_by_other_column(call: CallSite, v: Value, by: Value, k: Value) -> Value:
     if not 1 <= (k.constant or 0) <= _MOST_KEPT:
         raise Mistake(f"{call.name} keeps from 1 to {_MOST_KEPT:,} values")
     # In a list of its own, a NULL is not passed over.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from policycore.sql.inlining import data_type
 from policycore.sql.syntax import quote
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions.loops import inline, let
 from policycore.translation.types import STRING, Type
@@ -26,7 +26,7 @@ _PATTERNS = {
 _ISO = r"\d{4}-\d\d?-\d\d?([ T]\d\d?:\d\d(:\d\d(\.\d+)?)?%s)?"
 
 
-def options_of(call: Call, given: Value, *known: str) -> Options:
+def options_of(call: CallSite, given: Value, *known: str) -> Options:
     """By their names in lower case. The patterns of dates and timestamps are always known."""
     if not isinstance(given.constant, dict):
         raise Untranslatable(f"{call.name} with options that are not a map of constants")
@@ -60,7 +60,7 @@ def schema_of(written: Value) -> Type:
     return found
 
 
-def written_moment(call: Call, moment: Value, options: Options) -> Value:
+def written_moment(call: CallSite, moment: Value, options: Options) -> Value:
     pattern = options.get(_PATTERN_OPTIONS[moment.type], _PATTERNS[moment.type])
     return call.spark("date_format(v, pattern)", v=moment, pattern=values.text(pattern))
 
@@ -78,7 +78,7 @@ def written_decimal(number: Value) -> Value:
     return let(text, lambda v: inline(template, STRING, v=v))
 
 
-def read_moment(call: Call, text: Value, to: Type, options: Options) -> Value:
+def read_moment(call: CallSite, text: Value, to: Type, options: Options) -> Value:
     """NULL if it is none. With no pattern, Spark tries several old ways, and we only ISO 8601."""
     if pattern := options.get(_PATTERN_OPTIONS[to]):
         if to == types.TIMESTAMP_NTZ:

@@ -6,7 +6,7 @@ from itertools import count
 
 from policycore.sql.syntax import quote
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.registry import function
 from policycore.translation.types import STRING
@@ -24,7 +24,7 @@ _FLAGS = {"s": "-", "b": "-", "d": "-+0,", "f": "-+0,", "x": "-0", "X": "-0"}
 
 
 @function("format_number(n: N, places: const int)", "format_number(n: N, places: const string)")
-def format_number(call: Call, n: Value, places: Value) -> Value:
+def format_number(call: CallSite, n: Value, places: Value) -> Value:
     written = places.constant
     if written is None or (isinstance(written, int) and written < 0):
         return values.null(STRING)
@@ -51,7 +51,7 @@ def format_number(call: Call, n: Value, places: Value) -> Value:
     return using(formatted, n=n)
 
 
-def _to_even(call: Call, n: Value, places: int) -> Value:
+def _to_even(call: CallSite, n: Value, places: int) -> Value:
     """The digits of its size, with a point."""
     if n.type in (types.FLOAT, types.DOUBLE):
         tie = f"5e-{places + 1}" if places >= 3 else 0  # Java rounds this one down, whatever it is
@@ -74,7 +74,7 @@ def _grouped(digits: str, size: int) -> str:
 
 
 @function("format_string printf(format: const string, *arguments)")
-def format_string(call: Call, format: Value, arguments: Sequence[Value]) -> Value:
+def format_string(call: CallSite, format: Value, arguments: Sequence[Value]) -> Value:
     if format.constant is None:
         return values.null(STRING)
     if any(each.type.holds("unknown") for each in arguments):

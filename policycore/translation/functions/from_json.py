@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from policycore.translation import types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.context import fields_of
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions import formats, json_text
@@ -13,7 +13,7 @@ from policycore.translation.registry import function
 from policycore.translation.types import STRING, Type
 from policycore.translation.values import Value
 
-_DIALECT = json_text.Dialect(single_quotes=True, infinities=True, half_characters=True)
+_DIALECT = json_text.Leniency(single_quotes=True, infinities=True, half_characters=True)
 _FITS = "_read['is_null'] OR _read['value'] IS NOT NULL"
 _VALUES = "list_transform({v}, lambda _read: _read['value'])"
 _ALL_FIT = f"len(list_filter({{v}}, lambda _read: {_FITS})) = len({{v}})"
@@ -21,9 +21,9 @@ _GOES_ON = "fail('[NOT_ON_DUCKDB] from_json met a fault, past which Spark may re
 
 
 @function("from_json(text: string, schema: const string, options = map())")
-def from_json(call: Call, text: Value, schema: Value, options: Value) -> Value:
+def from_json(call: CallSite, text: Value, schema: Value, options: Value) -> Value:
     to = formats.schema_of(schema)
-    reader = _Reader(call, formats.options_of(call, options))
+    reader = _FieldReader(call, formats.options_of(call, options))
     if to == types.VARIANT:
         return call.spark("parse_json(text)", text=text)
     if not to.parts:
@@ -44,8 +44,8 @@ def _recoverable(to: Type) -> str:
 
 
 @dataclass(frozen=True)
-class _Reader:
-    call: Call
+class _FieldReader:
+    call: CallSite
     options: formats.Options
 
     def whole(self, text: Value, to: Type) -> Value:

@@ -1,7 +1,7 @@
 """Aggregates that gather the values of a column: into an array, a set or a string."""
 
 from policycore.translation import casts, comparisons, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.comparisons import with_one_zero
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions.extremes import order_of, risk_of_zeros
@@ -13,14 +13,14 @@ _NULLS = "ignore_nulls: const boolean = TRUE"
 
 
 @function(f"collect_list array_agg(v, {_NULLS})")
-def collect_list(call: Call, v: Value, ignore_nulls: Value) -> Value:
+def collect_list(call: CallSite, v: Value, ignore_nulls: Value) -> Value:
     if call.is_distinct:
         return collect_set(call, v, ignore_nulls)
     return call.aggregate(_listed(ignore_nulls), _array_of(v.type), Risk.ANY, v=v)
 
 
 @function(f"collect_set(v, {_NULLS})")
-def collect_set(call: Call, v: Value, ignore_nulls: Value) -> Value:
+def collect_set(call: CallSite, v: Value, ignore_nulls: Value) -> Value:
     """Spark promises no order. A sorted one does not rest on that of the rows."""
     call.is_distinct, v = True, _to_be_told_apart(v)
     return call.aggregate(
@@ -29,14 +29,14 @@ def collect_set(call: Call, v: Value, ignore_nulls: Value) -> Value:
 
 
 @function("collect_union(v: array)")
-def collect_union(call: Call, v: Value) -> Value:
+def collect_union(call: CallSite, v: Value) -> Value:
     call.is_distinct, v = True, _to_be_told_apart(v)
     template = "coalesce(list_sort(list_distinct(flatten(@list({v})))), [])"
     return call.aggregate(template, v.type, risk_of_zeros(v), v=v)
 
 
 @function("listagg string_agg(v, delimiter: const any = NULL)")
-def listagg(call: Call, v: Value, delimiter: Value) -> Value:
+def listagg(call: CallSite, v: Value, delimiter: Value) -> Value:
     to = types.BINARY if v.type == types.BINARY else types.STRING
     if v.type.parts or delimiter.type not in (to, types.VOID):
         raise Mistake(f"{call.name} takes strings, or binary values")
@@ -55,7 +55,7 @@ def listagg(call: Call, v: Value, delimiter: Value) -> Value:
 
 
 @function("approx_count_distinct(v, relative_sd: const double = 0.05)")
-def count_distinct(call: Call, v: Value, relative_sd: Value) -> Value:
+def count_distinct(call: CallSite, v: Value, relative_sd: Value) -> Value:
     """The exact count is within any bound."""
     comparisons.require_comparable(v.type)
     if not 0 < (relative_sd.constant or 0) <= 0.39:
@@ -65,7 +65,7 @@ def count_distinct(call: Call, v: Value, relative_sd: Value) -> Value:
 
 
 @function("mode(v, deterministic: const boolean = TRUE)")
-def mode(call: Call, v: Value, deterministic: Value) -> Value:
+def mode(call: CallSite, v: Value, deterministic: Value) -> Value:
     """Unless told otherwise, Spark may give any of the values that tie. We give the least."""
     if not deterministic.constant:
         raise Untranslatable("the choice that mode(..., FALSE) makes among values that tie")
@@ -73,7 +73,7 @@ def mode(call: Call, v: Value, deterministic: Value) -> Value:
 
 
 @function("mode(by, is_descending: const boolean)")
-def ordered_mode(call: Call, by: Value, is_descending: Value) -> Value:
+def ordered_mode(call: CallSite, by: Value, is_descending: Value) -> Value:
     """Of values that tie, DuckDB gives the one that it meets first."""
     if call.is_distinct:
         raise Untranslatable("mode with DISTINCT")

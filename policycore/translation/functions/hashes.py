@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from zlib import crc32 as crc_of_bytes
 
 from policycore.translation import casts, types
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import NeedsTypes, Untranslatable
 from policycore.translation.registry import function
 from policycore.translation.values import Value, fill, typed
@@ -104,7 +104,7 @@ def _xxh64() -> str:
 
 
 @function("hash xxhash64(first, *others)")
-def hashed(call: Call, first: Value, others: Sequence[Value]) -> Value:
+def hashed(call: CallSite, first: Value, others: Sequence[Value]) -> Value:
     """The hash of each value is the seed of the next. NULLs are passed over."""
     is_murmur = call.name == "hash"
     words, step = (_32, _murmur3()) if is_murmur else (_64, _xxh64())
@@ -151,7 +151,7 @@ def _bytes_of(type_: types.Type) -> str:
 
 
 @function("crc32(data: binary)")
-def crc32(_call: Call, data: Value) -> Value:
+def crc32(_call: CallSite, data: Value) -> Value:
     """Four bits at a time, the lower half of each byte first."""
     ones = 0xFFFFFFFF
     table = [crc_of_bytes(bytes([half << 4]), ones) ^ ones for half in range(16)]

@@ -8,7 +8,7 @@ from typing import Any
 
 from policycore.sql.syntax import quote
 from policycore.translation import types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions import csv_text, formats
 from policycore.translation.registry import function
@@ -18,7 +18,7 @@ from policycore.translation.values import Value
 _ZEROS = "allownumericleadingzeros"
 
 
-def _options(call: Call, text: Value, options: Value, *known: str) -> formats.Options:
+def _options(call: CallSite, text: Value, options: Value, *known: str) -> formats.Options:
     given = formats.options_of(call, options, *known)
     if text.constant is None:
         raise Mistake(f"{call.name} takes no NULL")
@@ -28,7 +28,7 @@ def _options(call: Call, text: Value, options: Value, *known: str) -> formats.Op
 
 
 @function("schema_of_json(text: const string, options = map())")
-def schema_of_json(call: Call, text: Value, options: Value) -> Value:
+def schema_of_json(call: CallSite, text: Value, options: Value) -> Value:
     written = text.constant
     if formats.flag(_options(call, text, options, _ZEROS), _ZEROS):
         written = re.sub(r'("(?:[^"\\]|\\.)*")|(?<![\d.])0+(?=\d)', r"\1", written)
@@ -114,7 +114,7 @@ def _spelled(type_: Type) -> str:
 
 
 @function("schema_of_csv(text: const string, options = map())")
-def schema_of_csv(call: Call, text: Value, options: Value) -> Value:
+def schema_of_csv(call: CallSite, text: Value, options: Value) -> Value:
     separator = csv_text.separator_of(_options(call, text, options, *csv_text.SEPARATORS))
     if re.search(r'^$|^#|["\x00-\x08\n-\x1f]', text.constant):
         raise Untranslatable("schema_of_csv of a text that is empty, quoted or of several lines")

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from policycore.sql.syntax import quote
 from policycore.translation import types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions import intervals, moments, time_text
 from policycore.translation.functions.intervals import UNITS, amount, of_amount, units_of
@@ -27,7 +27,7 @@ _BELOW = {12: r"0*(?:\d|1[01])", 24: r"[01]?\d|2[0-3]", 60: r"[0-5]?\d"}
 
 
 @function("interval(text: const string, units: const string)")
-def literal(_call: Call, text: Value, units: Value) -> Value:
+def literal(_call: CallSite, text: Value, units: Value) -> Value:
     if " to " in units.constant:
         to = types.interval(*units.constant.split(" to "))
         total = _constant_amount(text.constant, to)

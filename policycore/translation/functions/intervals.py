@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from policycore.translation import arithmetic, casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.functions import moments
 from policycore.translation.functions.moments import DAY, MICROS, MONTHS, risky, whole
 from policycore.translation.registry import converts, function
@@ -80,19 +80,19 @@ def of_calendar_parts(months: Value, days: Value, micros: Value) -> Value:
 
 
 @function("negative(v: day_time)", "negative(v: year_month)", "negative(v: interval)")
-def negative(_call: Call, v: Value) -> Value:
+def negative(_call: CallSite, v: Value) -> Value:
     if v.type == INTERVAL:
         return risky("-{v}", v.type, v=v)
     return of_amount(moments.times(amount(v), -1), v.type)
 
 
 @function("positive(v: day_time)", "positive(v: year_month)", "positive(v: interval)")
-def positive(_call: Call, v: Value) -> Value:
+def positive(_call: CallSite, v: Value) -> Value:
     return values.worked_out(v)
 
 
 @function("abs(v: day_time)", "abs(v: year_month)")
-def absolute(_call: Call, v: Value) -> Value:
+def absolute(_call: CallSite, v: Value) -> Value:
     return of_amount(risky("abs({n})", BIGINT, n=amount(v)), v.type)
 
 
@@ -177,7 +177,7 @@ def _total(parts: Sequence[tuple[Value, int]]) -> Value:
 
 
 @function("make_ym_interval(years: int = 0, months: int = 0)")
-def make_ym_interval(_call: Call, years: Value, months: Value) -> Value:
+def make_ym_interval(_call: CallSite, years: Value, months: Value) -> Value:
     return of_amount(_total([(years, 12), (months, 1)]), YEAR_MONTH)
 
 
@@ -185,7 +185,7 @@ _CLOCK = "hours: int = 0, mins: int = 0, secs: decimal(18, 6) = 0"
 
 
 @function(f"make_dt_interval(days: int = 0, {_CLOCK})")
-def make_dt_interval(_call: Call, days: Value, hours: Value, mins: Value, secs: Value) -> Value:
+def make_dt_interval(_call: CallSite, days: Value, hours: Value, mins: Value, secs: Value) -> Value:
     clock = [(hours, MICROS["hour"]), (mins, MICROS["minute"])]
     return of_amount(_total([(moments.in_micros(secs), 1), (days, DAY), *clock]), DAY_TIME)
 
@@ -194,7 +194,7 @@ def make_dt_interval(_call: Call, days: Value, hours: Value, mins: Value, secs: 
     "make_interval try_make_interval"
     f"(years: int = 0, months: int = 0, weeks: int = 0, days: int = 0, {_CLOCK})"
 )
-def make_interval(call: Call, **arguments: Value) -> Value:
+def make_interval(call: CallSite, **arguments: Value) -> Value:
     slot = {name: Value(f"{{{name}}}", each.type) for name, each in arguments.items()}
     months, days = (
         risky("{many} * {unit} + {few}", BIGINT, many=slot[many], unit=unit, few=slot[few])
@@ -212,7 +212,7 @@ def make_interval(call: Call, **arguments: Value) -> Value:
 @function(
     "sum try_sum avg mean try_avg(v: day_time)", "sum try_sum avg mean try_avg(v: year_month)"
 )
-def summed(call: Call, v: Value) -> Value:
+def summed(call: CallSite, v: Value) -> Value:
     is_sum, number = call.name.endswith("sum"), amount(v)
     to = v.type if is_sum else widest(v.type)
     total = call.aggregate("@sum({n})", types.decimal(types.MOST_DIGITS, 0), Risk.NONE, n=number)
@@ -225,7 +225,7 @@ def summed(call: Call, v: Value) -> Value:
 
 
 @function("sign signum(v: year_month)", "sign signum(v: day_time)")
-def sign_of(_call: Call, v: Value) -> Value:
+def sign_of(_call: CallSite, v: Value) -> Value:
     return typed("sign({n})", DOUBLE, n=amount(v))
 
 
@@ -233,6 +233,6 @@ def sign_of(_call: Call, v: Value) -> Value:
     "width_bucket(v: year_month, start: year_month, finish: year_month, buckets: bigint)",
     "width_bucket(v: day_time, start: day_time, finish: day_time, buckets: bigint)",
 )
-def width_bucket(call: Call, buckets: Value, **spans: Value) -> Value:
+def width_bucket(call: CallSite, buckets: Value, **spans: Value) -> Value:
     amounts = {name: amount(each) for name, each in spans.items()}
     return call.spark("width_bucket(v, start, finish, buckets)", buckets=buckets, **amounts)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from policycore.translation import types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Untranslatable
 from policycore.translation.functions import json_text
-from policycore.translation.functions.json_text import NODE, NODES, STRINGS, Step
+from policycore.translation.functions.json_text import NODE, NODES, STRINGS, PathStep
 from policycore.translation.functions.loops import (
     each,
     inline,
@@ -21,7 +21,7 @@ from policycore.translation.registry import function
 from policycore.translation.types import STRING
 from policycore.translation.values import Value
 
-_AS_IN_HIVE = json_text.Dialect(single_quotes=True, control_characters=True, half_characters=True)
+_AS_IN_HIVE = json_text.Leniency(single_quotes=True, control_characters=True, half_characters=True)
 # Spark skips a space before a name or within brackets. We take no path that has one there.
 _STEP = r"\.([^.\[\s*][^.\[]*)|\['([^'\s*][^']*)'\]|\[(\d{1,18})\]"
 _PLAIN_PATH = rf"\$(?:{_STEP})*"
@@ -34,19 +34,19 @@ def _document(text: Value) -> Value:
 
 
 @function("json_array_length(text: string)")
-def json_array_length(_call: Call, text: Value) -> Value:
+def json_array_length(_call: CallSite, text: Value) -> Value:
     template = "CASE WHEN json_type({v}) = 'ARRAY' THEN CAST(json_array_length({v}) AS INT) END"
     return within(template, types.INT, _document(text))
 
 
 @function("json_object_keys(text: string)")
-def json_object_keys(_call: Call, text: Value) -> Value:
+def json_object_keys(_call: CallSite, text: Value) -> Value:
     template = "CASE WHEN json_type({v}) = 'OBJECT' THEN json_keys({v}) END"
     return within(template, STRINGS, _document(text))
 
 
 @function("json_tuple(text: string, first: string, *others: string)")
-def json_tuple(_call: Call, text: Value, first: Value, others: Sequence[Value]) -> Value:
+def json_tuple(_call: CallSite, text: Value, first: Value, others: Sequence[Value]) -> Value:
     row = types.struct((f"c{number}", STRING) for number in range(len(others) + 1))
 
     def field(whole: Value, name: Value) -> Value:
@@ -67,7 +67,7 @@ def _without_nulls(nodes: Value) -> Value:
 
 
 @function("get_json_object(text: string, path: string)")
-def get_json_object(_call: Call, text: Value, path: Value) -> Value:
+def get_json_object(_call: CallSite, text: Value, path: Value) -> Value:
     if not path.is_constant:
         return json_text.unquoted(let_both(_document(text), path, _by_computed_path))
     written = path.constant or ""
@@ -81,11 +81,11 @@ def get_json_object(_call: Call, text: Value, path: Value) -> Value:
     return values.null(STRING)
 
 
-def _steps(path: str) -> list[Step]:
+def _steps(path: str) -> list[PathStep]:
     return [name or key or int(index) for name, key, index in re.findall(_STEP, path)]
 
 
-def _first(node: Value, steps: list[Step]) -> Value:
+def _first(node: Value, steps: list[PathStep]) -> Value:
     """DuckDB looks under a repeated key only the first time, and Spark goes on until it finds."""
     found = inline("json_extract({node}, {path})", NODE, node=node, path=json_text.path(steps))
     if not (keys := [values.text(step) for step in steps if isinstance(step, str)]):
@@ -98,7 +98,7 @@ def _first(node: Value, steps: list[Step]) -> Value:
     return inline(template, NODE, found=found, node=node, all=_all(node, _spelled(steps)))
 
 
-def _spelled(steps: list[Step]) -> Value:
+def _spelled(steps: list[PathStep]) -> Value:
     written = [values.text(f".{s}" if isinstance(s, str) else f"[{s}]") for s in steps]
     return values.typed("[{written}]", STRINGS, written=written)
 
@@ -113,7 +113,7 @@ def _all(node: Value, steps: Value) -> Value:
     return inline(template, NODES, steps=steps, members=members, node=node)
 
 
-def _from_each(whole: Value, before: list[Step], after: list[Step]) -> Value:
+def _from_each(whole: Value, before: list[PathStep], after: list[PathStep]) -> Value:
     """One match alone loses its brackets, unless an index stands right before the `[*]`."""
     keeps_brackets = bool(before) and isinstance(before[-1], int)
 
@@ -144,7 +144,7 @@ def _by_computed_path(whole: Value, path: Value) -> Value:
 
 
 @function(":(text: string, path)")
-def colon(_call: Call, text: Value, path: Value) -> Value:
+def colon(_call: CallSite, text: Value, path: Value) -> Value:
     """As Databricks documents it. Spark has this operator only for a VARIANT."""
     found = _followed(_document(text), path.constant)
     return json_text.unquoted(inline("nullif(CAST({v} AS VARCHAR), 'null')", NODE, v=found))

@@ -13,7 +13,7 @@ from policycore.translation.values import Value
 
 NODE = types.VARIANT  # a part of a document, which DuckDB holds as JSON
 NODES, STRINGS = types.array(NODE), types.array(STRING)
-Step = str | int  # of a path: a key or an index
+PathStep = str | int  # of a path: a key or an index
 
 _IN_QUOTES = r'(?:[^"\\]|\\.)*'
 _NUMBER = r"-?\d[\d.eE+-]*"
@@ -28,7 +28,7 @@ _TOKEN = (
 _PART_OF_STRING = r'(?s)\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|[^\\"\x00-\x1f]+|.'
 
 
-class Dialect(NamedTuple):
+class Leniency(NamedTuple):
     """What one of Spark's readers takes, beyond the standard."""
 
     single_quotes: bool = False
@@ -37,14 +37,14 @@ class Dialect(NamedTuple):
     half_characters: bool = False  # such as \ud800 alone, which is then read as a question mark
 
 
-def document(text: Value, dialect: Dialect) -> Value:
+def document(text: Value, dialect: Leniency) -> Value:
     """The first value in a text, as JSON that DuckDB reads. It is NULL if that is malformed."""
     template = f"""CASE WHEN json_valid({{t}}) AND NOT regexp_matches({{t}}, '{_DOUBTFUL}')
         THEN {{t}} ELSE {{mended}} END"""
     return let(text, lambda t: inline(template, STRING, t=t, mended=_mended(t, dialect)))
 
 
-def _mended(text: Value, dialect: Dialect) -> Value:
+def _mended(text: Value, dialect: Leniency) -> Value:
     # The running number is the depth, until the first value ends. Then it is minus that place.
     first_value = """list_slice({v}, 1, greatest(0, -list_reduce({v}, lambda _depth, _token, _i:
         CASE WHEN _depth < 0 THEN _depth WHEN _token IN ('[', '{') THEN _depth + 1
@@ -55,7 +55,7 @@ def _mended(text: Value, dialect: Dialect) -> Value:
     return within("CASE WHEN json_valid({v}) THEN {v} END", STRING, mended)
 
 
-def _mended_token(token: Value, dialect: Dialect) -> Value:
+def _mended_token(token: Value, dialect: Leniency) -> Value:
     """A `?` makes the document malformed."""
     part = r"""CASE WHEN {p} = '"' THEN '\"'"""
     if dialect.single_quotes:
@@ -102,7 +102,7 @@ def with_sorted_keys(node: Value) -> Value:
     return inline(template, NODE, node=node)
 
 
-def path(steps: list[Step], tag: str = "") -> Value:
+def path(steps: list[PathStep], tag: str = "") -> Value:
     """DuckDB's spelling of a path. Without the tag, it misreads the keys `*` and ``."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"'})
     spelled = (

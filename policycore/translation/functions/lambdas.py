@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from policycore.translation import casts, comparisons, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.context import fields_of
 from policycore.translation.errors import Mistake, NeedsTypes
 from policycore.translation.functions import maps
@@ -20,20 +20,20 @@ def looped(template: str, type_: Type, body: Value, /, **operands: values.Operan
 
 
 @function("transform(a: array<T>, f: lambda)")
-def transform(call: Call, a: Value, f: Lambda) -> Value:
+def transform(call: CallSite, a: Value, f: Lambda) -> Value:
     variables, body = _on_element(call, a, f)
     template = f"list_transform({{a}}, lambda {variables}: {{body}})"
     return looped(template, types.array(body.type), body, a=a)
 
 
 @function("filter(a: array<T>, f: lambda)")
-def filter_(call: Call, a: Value, f: Lambda) -> Value:
+def filter_(call: CallSite, a: Value, f: Lambda) -> Value:
     variables, body = _on_element(call, a, f)
     template = f"list_filter({{a}}, lambda {variables}: {{body}})"
     return looped(template, a.type, comparisons.condition(body), a=a)
 
 
-def _on_element(call: Call, a: Value, f: Lambda) -> tuple[str, Value]:
+def _on_element(call: CallSite, a: Value, f: Lambda) -> tuple[str, Value]:
     element, place = call.variable(a.type.element), call.variable(types.BIGINT)
     index = Value(f"CAST({place.sql} - 1 AS INT)", types.INT)
     variables = element.sql if f.arity == 1 else f"{element.sql}, {place.sql}"
@@ -41,7 +41,7 @@ def _on_element(call: Call, a: Value, f: Lambda) -> tuple[str, Value]:
 
 
 @function("exists forall(a: array<T>, f: lambda)")
-def exists(call: Call, a: Value, f: Lambda) -> Value:
+def exists(call: CallSite, a: Value, f: Lambda) -> Value:
     """It stops at the element that decides, so that those after it cannot make it fail."""
     so_far, element = call.variable(types.BOOLEAN), call.variable(a.type.element)
     word, start = ("OR", False) if call.name == "exists" else ("AND", True)
@@ -50,7 +50,7 @@ def exists(call: Call, a: Value, f: Lambda) -> Value:
 
 
 @function("aggregate reduce(a: array<T>, start, merge: lambda)")
-def aggregate(call: Call, a: Value, start: Value, merge: Lambda) -> Value:
+def aggregate(call: CallSite, a: Value, start: Value, merge: Lambda) -> Value:
     if start.type.holds("unknown"):
         raise NeedsTypes(call.name)
     so_far, element = call.variable(start.type), call.variable(a.type.element)
@@ -62,7 +62,7 @@ def aggregate(call: Call, a: Value, start: Value, merge: Lambda) -> Value:
 
 @function("aggregate reduce(a: array<T>, start, merge: lambda, finish: lambda)")
 def aggregate_and_finish(
-    call: Call, a: Value, start: Value, merge: Lambda, finish: Lambda
+    call: CallSite, a: Value, start: Value, merge: Lambda, finish: Lambda
 ) -> Value:
     result = call.variable(start.type)
     body = call.body(finish, result)
@@ -82,20 +82,20 @@ def _shape(type_: Type) -> Type:
     return replace(type_, parts=tuple(map(_shape, type_.parts)), labels=())
 
 
-def _on_all(call: Call, f: Lambda, *arguments: Value) -> Value:
+def _on_all(call: CallSite, f: Lambda, *arguments: Value) -> Value:
     if f.arity != len(arguments):
         raise Mistake(f"the lambda of {call.name} must have {len(arguments)} variables")
     return call.body(f, *arguments)
 
 
-def _on_fields(call: Call, f: Lambda, row: Type) -> tuple[str, Value]:
+def _on_fields(call: CallSite, f: Lambda, row: Type) -> tuple[str, Value]:
     """A variable that is a struct, and the lambda on its fields."""
     whole = call.variable(row)
     return whole.sql, _on_all(call, f, *(fields_of(whole, [label]) for label in row.labels))
 
 
 @function("zip_with(a: array<K>, b: array<V>, f: lambda)")
-def zip_with(call: Call, a: Value, b: Value, f: Lambda) -> Value:
+def zip_with(call: CallSite, a: Value, b: Value, f: Lambda) -> Value:
     row = types.struct([("a", a.type.element), ("b", b.type.element)])
     pairs = typed("strict list_zip({a}, {b})", types.array(row), a=a, b=b)
     pair, body = _on_fields(call, f, row)
@@ -104,7 +104,7 @@ def zip_with(call: Call, a: Value, b: Value, f: Lambda) -> Value:
 
 
 @function("array_sort(a: array<T>, compare: lambda)")
-def array_sort(call: Call, a: Value, compare: Lambda) -> Value:
+def array_sort(call: CallSite, a: Value, compare: Lambda) -> Value:
     """An element's rank is how many it follows.
 
     If the ranks bear out every comparison, all stable sorts agree. If not, the result would rest
@@ -130,19 +130,19 @@ def array_sort(call: Call, a: Value, compare: Lambda) -> Value:
 
 
 @function("map_filter(m: map<K, V>, f: lambda)")
-def map_filter(call: Call, m: Value, f: Lambda) -> Value:
+def map_filter(call: CallSite, m: Value, f: Lambda) -> Value:
     entry, body = _on_fields(call, f, maps.entries(m).type.element)
     template = f"map_from_entries(list_filter(map_entries({{m}}), lambda {entry}: {{body}}))"
     return looped(template, m.type, comparisons.condition(body), m=m)
 
 
 @function("transform_values(m: map<K, V>, f: lambda)")
-def transform_values(call: Call, m: Value, f: Lambda) -> Value:
+def transform_values(call: CallSite, m: Value, f: Lambda) -> Value:
     return _with_values(call, maps.entries(m), f)
 
 
 @function("transform_keys(m: map<K, V>, f: lambda)")
-def transform_keys(call: Call, m: Value, f: Lambda) -> Value:
+def transform_keys(call: CallSite, m: Value, f: Lambda) -> Value:
     entry, body = _on_fields(call, f, maps.entries(m).type.element)
     row = types.struct([("key", body.type), ("value", m.type.parts[1])])
     template = (
@@ -152,7 +152,7 @@ def transform_keys(call: Call, m: Value, f: Lambda) -> Value:
 
 
 @function("map_zip_with(a: map<K, T>, b: map<K, V>, f: lambda)")
-def map_zip_with(call: Call, a: Value, b: Value, f: Lambda) -> Value:
+def map_zip_with(call: CallSite, a: Value, b: Value, f: Lambda) -> Value:
     row = types.struct([("key", a.type.parts[0]), ("a", a.type.parts[1]), ("b", b.type.parts[1])])
     template = """list_transform(
         map_keys({a}) || list_filter(map_keys({b}), lambda _k: NOT map_contains({a}, _k)),
@@ -160,7 +160,7 @@ def map_zip_with(call: Call, a: Value, b: Value, f: Lambda) -> Value:
     return _with_values(call, typed(template, types.array(row), a=a, b=b), f)
 
 
-def _with_values(call: Call, rows: Value, f: Lambda) -> Value:
+def _with_values(call: CallSite, rows: Value, f: Lambda) -> Value:
     """A map from the `key` of each row to what the lambda makes of the row."""
     row, body = _on_fields(call, f, rows.type.element)
     entries = f"list_transform({{rows}}, lambda {row}: row({row}['key'], {{body}}))"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from policycore.translation import values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.registry import function
 from policycore.translation.types import STRING
 from policycore.translation.values import Value, typed, using
@@ -21,7 +21,7 @@ _FINAL_SIGMA = f"([{_CASED}][{_IGNORED}]*)Σ([{_IGNORED}]*(?:[^{_CASED}{_IGNORED
 
 
 @function("upper ucase(s: string)")
-def upper(_call: Call, s: Value) -> Value:
+def upper(_call: CallSite, s: Value) -> Value:
     if isinstance(s.constant, str) and s.constant.isascii():
         return values.text(s.constant.upper())
     letters, mapped = _exceptions(str.upper)
@@ -32,7 +32,7 @@ def upper(_call: Call, s: Value) -> Value:
 
 
 @function("lower lcase(s: string)")
-def lower(_call: Call, s: Value) -> Value:
+def lower(_call: CallSite, s: Value) -> Value:
     if isinstance(s.constant, str) and "Cn" not in map(unicodedata.category, s.constant):
         return values.text(s.constant.lower())
     ended = rf"regexp_replace({{s}}, '{_FINAL_SIGMA}', '\1ς\2', 'g')"
@@ -45,7 +45,7 @@ def lower_but_for_sigma(sql: str) -> str:
 
 
 @function("initcap(s: string)")
-def initcap(call: Call, s: Value) -> Value:
+def initcap(call: CallSite, s: Value) -> Value:
     """Only a space ends a word."""
     letters, mapped = _exceptions(str.title)
     template = f"""array_to_string(list_transform(

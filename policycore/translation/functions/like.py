@@ -3,7 +3,7 @@
 import re
 
 from policycore.translation import values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions import letter_case
 from policycore.translation.registry import function
@@ -14,7 +14,7 @@ _MISPLACED = "The escape character of LIKE must come before %, _ or itself."
 
 
 @function(r"like ilike(s: string, pattern: string, escape: const string = '\\')")
-def like(call: Call, s: Value, pattern: Value, escape: Value) -> Value:
+def like(call: CallSite, s: Value, pattern: Value, escape: Value) -> Value:
     if len(escape.constant or "") != 1:
         raise Mistake("the escape of LIKE must be one character")
     if call.name == "ilike":

@@ -5,7 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from policycore.translation import casts, comparisons, types
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake
 from policycore.translation.functions.arrays import without_negative_zero
 from policycore.translation.registry import function
@@ -18,14 +18,14 @@ def entries(m: Value) -> Value:
 
 
 @function("[](m: map, key)")
-def subscript(_call: Call, m: Value, key: Value) -> Value:
+def subscript(_call: CallSite, m: Value, key: Value) -> Value:
     """Unlike element_at, it casts the key to the type of the map's own."""
     key_type, value_type = m.type.parts
     return typed("map_extract_value({m}, {key})", value_type, m=m, key=casts.cast(key, key_type))
 
 
 @function("map(*pairs)")
-def map_(call: Call, pairs: Sequence[Value]) -> Value:
+def map_(call: CallSite, pairs: Sequence[Value]) -> Value:
     if len(pairs) % 2:
         raise Mistake("map takes keys and values, by turns")
     keys, items = (casts.to_common(pairs[start::2], "map") for start in (0, 1))
@@ -52,7 +52,7 @@ def _listed(alike: Sequence[Value]) -> Value:
 
 
 @function("map_from_arrays(keys: array<K>, items: array<V>)")
-def from_arrays(_call: Call, keys: Value, items: Value) -> Value:
+def from_arrays(_call: CallSite, keys: Value, items: Value) -> Value:
     key_type = keys.type.element
     comparisons.sort_key(Value("", key_type))  # it turns down what cannot be a key
     keys = without_negative_zero(keys)
@@ -61,7 +61,7 @@ def from_arrays(_call: Call, keys: Value, items: Value) -> Value:
 
 
 @function("map_from_entries(pairs: array<struct>)")
-def from_entries(call: Call, pairs: Value) -> Value:
+def from_entries(call: CallSite, pairs: Value) -> Value:
     if len(pairs.type.element.parts) != 2:
         raise Mistake("map_from_entries takes an array of structs with two fields")
 
@@ -78,7 +78,7 @@ def from_entries(call: Call, pairs: Value) -> Value:
 
 
 @function("map_concat(*maps: map)")
-def map_concat(_call: Call, maps: Sequence[Value]) -> Value:
+def map_concat(_call: CallSite, maps: Sequence[Value]) -> Value:
     if not maps:
         return typed("map()", types.map_of(types.STRING, types.STRING))
     alike = casts.to_common(maps, "map_concat")

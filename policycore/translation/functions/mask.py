@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import permutations
 
 from policycore.translation import values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake
 from policycore.translation.registry import function
 from policycore.translation.types import STRING
@@ -19,7 +19,7 @@ _CLASSES = {"Lu": r"\p{Lu}", "Ll": r"\p{Ll}", "Nd": r"\p{Nd}", _OTHER: r"[^\p{Lu
     "mask(str: string, upper_char: const string = 'X', lower_char: const string = 'x',"
     " digit_char: const string = 'n', other_char: const string = NULL)"
 )
-def mask(_call: Call, **arguments: Value) -> Value:
+def mask(_call: CallSite, **arguments: Value) -> Value:
     s, *given = arguments.values()
     signs = {
         kind: each.constant

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from policycore.sql.syntax import quote
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions.number_casts import with_ascii_digits
 from policycore.translation.functions.rounding import as_decimal
@@ -45,7 +45,7 @@ class _Format(NamedTuple):
 
 
 @function("to_char to_varchar(v: N, format: const string)")
-def written_number(_call: Call, v: Value, format: Value) -> Value:
+def written_number(_call: CallSite, v: Value, format: Value) -> Value:
     """A number that has too many digits on either side is written with # for each."""
     if format.constant is None:
         return values.null(types.STRING)
@@ -89,7 +89,7 @@ def _laid_out(shape: _Format, width: int) -> str:
 
 
 @function("to_number try_to_number(v: string, format: const string)")
-def read_number(call: Call, v: Value, format: Value) -> Value:
+def read_number(call: CallSite, v: Value, format: Value) -> Value:
     if format.constant is None:
         raise Untranslatable(f"{call.name} with a format that is NULL")
     shape = _Format.of(format.constant)
@@ -131,7 +131,7 @@ def _pattern_of_groups(shape: _Format) -> str:
 
 
 @function("to_char to_varchar(v: binary, format: const string)")
-def written_bytes(call: Call, v: Value, format: Value) -> Value:
+def written_bytes(call: CallSite, v: Value, format: Value) -> Value:
     encoding = str(format.constant).lower().strip()
     if encoding not in ("base64", "hex", "utf-8"):
         raise Mistake("a binary value is written as 'base64', 'hex' or 'utf-8'")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from policycore.translation import arithmetic, casts, types, untyped, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import NeedsTypes
 from policycore.translation.registry import function
 from policycore.translation.values import Risk, Value, using
@@ -14,12 +14,12 @@ _SAFE_DIGITS = 34
 
 
 @function("div(a: N, b: N)")
-def whole_quotient(_call: Call, a: Value, b: Value) -> Value:
+def whole_quotient(_call: CallSite, a: Value, b: Value) -> Value:
     return arithmetic.compute("div", a, b)
 
 
 @function("pmod(a, b)")
-def positive_remainder(call: Call, a: Value, b: Value) -> Value:
+def positive_remainder(call: CallSite, a: Value, b: Value) -> Value:
     """Spark adds the divisor to a negative remainder, and takes the remainder again."""
     rest = call.spark("a % b", a=a, b=b)
     to = rest.type
@@ -46,7 +46,7 @@ def _positive_decimal(rest: Value, b: Value) -> Value:
 
 
 @function("try_add try_subtract try_multiply try_divide try_mod(a, b)")
-def attempted(call: Call, a: Value, b: Value) -> Value:
+def attempted(call: CallSite, a: Value, b: Value) -> Value:
     """Only the operator is tried. What fails within an operand still fails."""
     sign = _SIGNS[call.name.removeprefix("try_")]
     slots = {
@@ -61,7 +61,7 @@ def attempted(call: Call, a: Value, b: Value) -> Value:
 
 
 @function("negative positive abs(v: N)")
-def with_sign(call: Call, v: Value) -> Value:
+def with_sign(call: CallSite, v: Value) -> Value:
     """The least integer of each type has no opposite. Spark can fail on the widest decimals too."""
     is_safe = call.name == "positive" or not (v.type.is_integer or v.type.precision > _SAFE_DIGITS)
     if v.type.is_integer and isinstance(v.constant, int) and v.constant >= 0:
@@ -70,11 +70,11 @@ def with_sign(call: Call, v: Value) -> Value:
 
 
 @function("negative positive abs(v: string)")
-def of_string(call: Call, v: Value) -> Value:
+def of_string(call: CallSite, v: Value) -> Value:
     return with_sign(call, casts.cast(v, types.DOUBLE))
 
 
 @function("negative positive abs(v: unknown)")
-def of_unknown_type(call: Call, v: Value) -> Value:
+def of_unknown_type(call: CallSite, v: Value) -> Value:
     template = untyped.only_if(untyped.is_number("v"), _TEMPLATES[call.name])
     return values.fill(template, types.UNKNOWN, Risk.ANY, v=v)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.functions import intervals, moments
 from policycore.translation.registry import function
@@ -18,12 +18,12 @@ _PERCENTAGE = "percentage: const any"
 
 
 @function("median(v)")
-def median(call: Call, v: Value) -> Value:
+def median(call: CallSite, v: Value) -> Value:
     return _as_measured(_between(call, _number(v), 0.5), v.type)
 
 
 @function(f"percentile(v, {_PERCENTAGE}, frequency: bigint = 1)")
-def percentile(call: Call, v: Value, percentage: Value, frequency: Value) -> Value:
+def percentile(call: CallSite, v: Value, percentage: Value, frequency: Value) -> Value:
     def at(share: float) -> Value:
         if frequency.constant == 1:
             return _as_measured(_between(call, _number(v), share), v.type)
@@ -33,7 +33,7 @@ def percentile(call: Call, v: Value, percentage: Value, frequency: Value) -> Val
 
 
 @function(f"percentile_cont percentile_disc({_PERCENTAGE}, by, is_descending: const boolean)")
-def ordered_percentile(call: Call, percentage: Value, by: Value, is_descending: Value) -> Value:
+def ordered_percentile(call: CallSite, percentage: Value, by: Value, is_descending: Value) -> Value:
     find = _between if call.name == "percentile_cont" else _reaching
     return _for_each(
         percentage,
@@ -42,7 +42,7 @@ def ordered_percentile(call: Call, percentage: Value, by: Value, is_descending: 
 
 
 @function(f"percentile_approx approx_percentile(v, {_PERCENTAGE}, accuracy: const bigint = 10000)")
-def approximate_percentile(call: Call, v: Value, percentage: Value, accuracy: Value) -> Value:
+def approximate_percentile(call: CallSite, v: Value, percentage: Value, accuracy: Value) -> Value:
     """Spark promises only a bound on the rank, and the exact answer is within it."""
     if not 0 < (accuracy.constant or 0) < 1 << 31:
         raise Mistake(f"the accuracy of {call.name} must be a positive INT")
@@ -88,7 +88,7 @@ def _as_measured(number: Value, type_: Type) -> Value:
     return intervals.of_amount(whole, intervals.widest(type_))
 
 
-def _between(call: Call, number: Value, share: float, is_descending: bool = False) -> Value:
+def _between(call: CallSite, number: Value, share: float, is_descending: bool = False) -> Value:
     """DuckDB's own differs in the last digit, but spares a window a list for each of its rows."""
     if call.over:
         template = f"@quantile_cont({{n}}, {_double(1 - share if is_descending else share)})"
@@ -113,7 +113,7 @@ def _interpolated(value_at: str, every: Value, position: Value) -> Value:
     return values.fill(template, types.DOUBLE, all=every, at=position)
 
 
-def _reaching(call: Call, value: Value, share: float, is_descending: bool = False) -> Value:
+def _reaching(call: CallSite, value: Value, share: float, is_descending: bool = False) -> Value:
     """The first value at which this share of the rows is reached.
 
     100 * 0.07 is a little over 7 in doubles, so Spark takes row 8. DuckDB rounds in another way,
@@ -127,7 +127,7 @@ def _reaching(call: Call, value: Value, share: float, is_descending: bool = Fals
     return call.aggregate(template, value.type, v=value)
 
 
-def _weighted(call: Call, number: Value, share: float, frequency: Value) -> Value:
+def _weighted(call: CallSite, number: Value, share: float, frequency: Value) -> Value:
     """Walks along the sorted values, and counts off their frequencies up to a position."""
     if call.is_distinct:
         raise Untranslatable("percentile with both DISTINCT and a frequency")

@@ -1,7 +1,7 @@
 """The functions that go by the places of rows: the first, the last, or one so many rows away."""
 
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.registry import function
 from policycore.translation.values import Risk, Value
@@ -10,7 +10,7 @@ _NULLS = "ignore_nulls: const boolean = FALSE"
 
 
 @function(f"first first_value any_value last last_value(v, {_NULLS})")
-def at_one_end(call: Call, v: Value, ignore_nulls: Value) -> Value:
+def at_one_end(call: CallSite, v: Value, ignore_nulls: Value) -> Value:
     end = "last" if call.name.startswith("last") else "first"
     if call.over and (call.condition or call.is_distinct):
         raise Untranslatable(f"{call.name} with both OVER and FILTER or DISTINCT")
@@ -24,7 +24,7 @@ def at_one_end(call: Call, v: Value, ignore_nulls: Value) -> Value:
 
 
 @function(f"nth_value(v, offset: const int, {_NULLS})")
-def nth_value(call: Call, v: Value, offset: Value, ignore_nulls: Value) -> Value:
+def nth_value(call: CallSite, v: Value, offset: Value, ignore_nulls: Value) -> Value:
     if (offset.constant or 0) < 1:
         raise Mistake("the offset of nth_value must be positive")
     template = f"@nth_value({{v}}, {{n}}{_skipping(ignore_nulls)})"
@@ -33,7 +33,7 @@ def nth_value(call: Call, v: Value, offset: Value, ignore_nulls: Value) -> Value
 
 @function(f"lag lead(v, offset: const int = 1, default = NULL, {_NULLS})")
 def some_rows_away(
-    call: Call, v: Value, offset: Value, default: Value, ignore_nulls: Value
+    call: CallSite, v: Value, offset: Value, default: Value, ignore_nulls: Value
 ) -> Value:
     if offset.constant is None:
         raise Mistake(f"the offset of {call.name} cannot be NULL")
@@ -46,14 +46,14 @@ def some_rows_away(
 
 
 @function("ntile(buckets: const int = 1)")
-def ntile(call: Call, buckets: Value) -> Value:
+def ntile(call: CallSite, buckets: Value) -> Value:
     if (buckets.constant or 0) < 1:
         raise Mistake("the number of buckets of ntile must be positive")
     return call.aggregate("@ntile({n})", types.INT, Risk.ANY, n=buckets)
 
 
 @function("counter_diff(value: N, start_time: timestamp = NULL)")
-def counter_diff(call: Call, value: Value, start_time: Value) -> Value:
+def counter_diff(call: CallSite, value: Value, start_time: Value) -> Value:
     """A row with no value is passed over. A counter that was reset gives NULL."""
     reading = "CASE WHEN {v} IS NOT NULL THEN {'value': {v}, 'start': {start}} END"
     before = call.aggregate(

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Untranslatable
 from policycore.translation.registry import function
 from policycore.translation.values import Risk, Value
@@ -12,18 +12,18 @@ _FRACTION = Value("random()", types.DOUBLE, Risk.ANY, is_random=True)
 
 
 @function("rand random()")
-def fraction(_call: Call) -> Value:
+def fraction(_call: CallSite) -> Value:
     return _FRACTION
 
 
 @function("randn()")
-def normal(_call: Call) -> Value:
+def normal(_call: CallSite) -> Value:
     """By the method of Box and Muller."""
     return replace(_FRACTION, sql="(sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random()))")
 
 
 @function("uniform(low, high)")
-def uniform(_call: Call, low: Value, high: Value) -> Value:
+def uniform(_call: CallSite, low: Value, high: Value) -> Value:
     """The result has the wider of the two types, in which a decimal stays as it is."""
     given = {low.type, high.type}
     if not all(each.is_number for each in given) or sum(t.name == "decimal" for t in given) > 1:
@@ -34,5 +34,5 @@ def uniform(_call: Call, low: Value, high: Value) -> Value:
 
 
 @function("rand random randn(seed)", "uniform(low, high, seed)")
-def seeded(call: Call, **_arguments: Value) -> Value:
+def seeded(call: CallSite, **_arguments: Value) -> Value:
     raise Untranslatable(f"{call.name} with a seed")

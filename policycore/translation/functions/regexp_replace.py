@@ -3,7 +3,7 @@
 import re
 
 from policycore.translation import values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.regex import patterns
 from policycore.translation.regex.characters import Characters
@@ -20,7 +20,7 @@ _IF_PLAIN = r"""CASE WHEN regexp_matches({rep}, '[$\\]')
 
 
 @function("regexp_replace(s: string, regexp: const string, rep: string, position: const int = 1)")
-def regexp_replace(_call: Call, s: Value, regexp: Value, rep: Value, position: Value) -> Value:
+def regexp_replace(_call: CallSite, s: Value, regexp: Value, rep: Value, position: Value) -> Value:
     if None in (regexp.constant, rep.constant, position.constant):
         return null_after(s, STRING)
     if position.constant < 1:

@@ -1,7 +1,7 @@
 """Matching and extracting by a regular expression."""
 
 from policycore.translation import types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake
 from policycore.translation.regex import patterns
 from policycore.translation.regex.characters import LINE_ENDS
@@ -24,7 +24,7 @@ _PLAIN = rf"(?:(?:{_PLAIN_ATOM})(?:[*+?]|\{{\d\d?(?:,\d?\d?)?\}})?|[(|^$])*"
 
 
 @function("rlike regexp regexp_like(s: string, regexp: string)")
-def rlike(_call: Call, s: Value, regexp: Value) -> Value:
+def rlike(_call: CallSite, s: Value, regexp: Value) -> Value:
     if not isinstance(regexp.constant, str):
         # An empty slice keeps DuckDB from compiling the pattern early, where TRY cannot reach.
         template = f"""strict coalesce(
@@ -56,7 +56,7 @@ def _matches(text: str, pattern: Pattern) -> str:
 
 
 @function("regexp_extract(s: string, regexp: const string, idx: const int = 1)")
-def regexp_extract(_call: Call, s: Value, regexp: Value, idx: Value) -> Value:
+def regexp_extract(_call: CallSite, s: Value, regexp: Value, idx: Value) -> Value:
     if None in (regexp.constant, idx.constant):
         return null_after(s, STRING)
     pattern = patterns.read(regexp.constant)
@@ -65,7 +65,7 @@ def regexp_extract(_call: Call, s: Value, regexp: Value, idx: Value) -> Value:
 
 
 @function("regexp_extract_all(s: string, regexp: const string, idx: const int = 1)")
-def regexp_extract_all(_call: Call, s: Value, regexp: Value, idx: Value) -> Value:
+def regexp_extract_all(_call: CallSite, s: Value, regexp: Value, idx: Value) -> Value:
     if None in (regexp.constant, idx.constant):
         return null_after(s, types.array(STRING))
     pattern = patterns.read(regexp.constant)
@@ -86,18 +86,18 @@ def _capturing(pattern: Pattern, group: int) -> str:
 
 
 @function("regexp_count(s: string, regexp: const string)")
-def regexp_count(call: Call, s: Value, regexp: Value) -> Value:
+def regexp_count(call: CallSite, s: Value, regexp: Value) -> Value:
     return typed("len({all})", INT, all=regexp_extract_all(call, s, regexp, values.integer(0)))
 
 
 @function("regexp_substr(s: string, regexp: const string)")
-def regexp_substr(call: Call, s: Value, regexp: Value) -> Value:
+def regexp_substr(call: CallSite, s: Value, regexp: Value) -> Value:
     first = regexp_extract(call, s, regexp, values.integer(0))
     return typed("CASE WHEN {first} <> '' THEN {first} END", STRING, first=first)
 
 
 @function("regexp_instr(s: string, regexp: const string, idx: const int = 0)")
-def regexp_instr(_call: Call, s: Value, regexp: Value, idx: Value) -> Value:
+def regexp_instr(_call: CallSite, s: Value, regexp: Value, idx: Value) -> Value:
     """Spark takes a group's number, and then makes no use of it."""
     if None in (regexp.constant, idx.constant):
         return null_after(s, INT)

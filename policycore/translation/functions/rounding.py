@@ -1,7 +1,7 @@
 """round, bround, floor and ceil."""
 
 from policycore.translation import arithmetic, casts, types, untyped, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.registry import function
 from policycore.translation.types import MOST_DIGITS, Type
@@ -20,7 +20,7 @@ def as_decimal(number: Value) -> Value:
 
 
 @function("round bround(expr: N, scale: const int = 0)")
-def rounded(call: Call, expr: Value, scale: Value) -> Value:
+def rounded(call: CallSite, expr: Value, scale: Value) -> Value:
     places = scale.constant or 0
     if expr.type.name == "decimal":
         found = _of_decimal(call.name, expr, places)
@@ -36,7 +36,7 @@ def rounded(call: Call, expr: Value, scale: Value) -> Value:
 
 
 @function("floor ceil ceiling(expr: N)")
-def to_whole(call: Call, expr: Value) -> Value:
+def to_whole(call: CallSite, expr: Value) -> Value:
     if expr.type.is_integer:
         return values.worked_out(casts.cast(expr, types.BIGINT))
     template, type_ = f"{_IN_DUCKDB[call.name]}({{v}})", expr.type
@@ -49,14 +49,14 @@ def to_whole(call: Call, expr: Value) -> Value:
 
 
 @function("floor ceil ceiling(expr: N, scale: const int)")
-def to_places(call: Call, expr: Value, scale: Value) -> Value:
+def to_places(call: CallSite, expr: Value, scale: Value) -> Value:
     if scale.constant is None:
         raise Mistake(f"the scale of {call.name} cannot be NULL")
     return _of_decimal(call.name, as_decimal(expr), scale.constant)
 
 
 @function("round(expr: unknown, scale: const int = 0)")
-def rounded_of_unknown_type(call: Call, expr: Value, scale: Value) -> Value:
+def rounded_of_unknown_type(call: CallSite, expr: Value, scale: Value) -> Value:
     """DuckDB rounds integers and decimals as Spark does."""
     of_double = rounded(call, Value("CAST({v} AS DOUBLE)", types.DOUBLE), scale).sql
     result = untyped.either("typeof({v}) = 'DOUBLE'", of_double, "round({v}, {places})")
@@ -65,7 +65,7 @@ def rounded_of_unknown_type(call: Call, expr: Value, scale: Value) -> Value:
 
 
 @function("floor ceil ceiling(expr: unknown)")
-def whole_of_unknown_type(call: Call, expr: Value) -> Value:
+def whole_of_unknown_type(call: CallSite, expr: Value) -> Value:
     of_double = to_whole(call, Value("CAST({v} AS DOUBLE)", types.DOUBLE)).sql
     is_integer = untyped.has_type("v", types.BIGINT)
     whole = f"CASE WHEN {is_integer} THEN CAST({{v}} AS BIGINT) ELSE {of_double} END"

@@ -1,7 +1,7 @@
 """sequence, of integers, dates and timestamps."""
 
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions import intervals, moments, time_operators
 from policycore.translation.functions.loops import each, inline, let_both
@@ -20,7 +20,7 @@ _SHORTEST_MONTH = 28 * moments.DAY
 
 
 @function("sequence(start, stop)", "sequence(start, stop, step)")
-def sequence(call: Call, start: Value, stop: Value, step: Value | None = None) -> Value:
+def sequence(call: CallSite, start: Value, stop: Value, step: Value | None = None) -> Value:
     if start.type.name in types.MOMENTS or stop.type.name in types.MOMENTS:
         start, stop = casts.to_common([start, stop], "sequence", strings_too=False)
         return let_both(start, stop, lambda first, last: _of_moments(first, last, step))

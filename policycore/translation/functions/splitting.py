@@ -1,7 +1,7 @@
 """Splitting a string: at a delimiter, at a regular expression, or into sentences."""
 
 from policycore.translation import types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Untranslatable
 from policycore.translation.regex import patterns
 from policycore.translation.regex.searches import null_after, searching
@@ -23,7 +23,7 @@ _PLAIN_PROSE = f"(?:[A-Za-z]{_REST_OF_SENTENCE}(?:[.!?] [A-Z]{_REST_OF_SENTENCE}
 
 
 @function("split(str: string, regex: const string, limit: int = -1)")
-def split(_call: Call, **arguments: Value) -> Value:
+def split(_call: CallSite, **arguments: Value) -> Value:
     s, regex, limit = arguments.values()
     if regex.constant is None:
         return null_after(s, _PARTS)
@@ -60,7 +60,7 @@ def _parts(s: Value, regex: str) -> Value:
 @function(
     "str_to_map(text: string, pair_delim: const string = ',', key_value_delim: const string = ':')"
 )
-def str_to_map(call: Call, text: Value, pair_delim: Value, key_value_delim: Value) -> Value:
+def str_to_map(call: CallSite, text: Value, pair_delim: Value, key_value_delim: Value) -> Value:
     to = types.map_of(STRING, STRING)
     if None in (pair_delim.constant, key_value_delim.constant):
         return null_after(text, to)
@@ -80,7 +80,7 @@ def str_to_map(call: Call, text: Value, pair_delim: Value, key_value_delim: Valu
 
 
 @function("split_part(s: string, delimiter: string, n: int)")
-def split_part(_call: Call, s: Value, delimiter: Value, n: Value) -> Value:
+def split_part(_call: CallSite, s: Value, delimiter: Value, n: Value) -> Value:
     parts, risk = "string_split({s}, {delimiter})", Risk.NONE
     if not (delimiter.is_constant and delimiter.constant):
         parts = f"(CASE WHEN {{delimiter}} = '' THEN [{{s}}] ELSE {parts} END)"
@@ -92,7 +92,7 @@ def split_part(_call: Call, s: Value, delimiter: Value, n: Value) -> Value:
 
 
 @function("substring_index(s: string, part: string, n: int)")
-def substring_index(_call: Call, s: Value, part: Value, n: Value) -> Value:
+def substring_index(_call: CallSite, s: Value, part: Value, n: Value) -> Value:
     sought = part.constant if isinstance(part.constant, str) else ""
     can_overlap = any(sought.startswith(sought[at:]) for at in range(1, len(sought)))
     if sought and not can_overlap:
@@ -106,7 +106,7 @@ def substring_index(_call: Call, s: Value, part: Value, n: Value) -> Value:
 
 
 @function("instr(s: string, part: string, start: int, occurrence: int = 1)")
-def instr(_call: Call, **arguments: Value) -> Value:
+def instr(_call: CallSite, **arguments: Value) -> Value:
     """With a negative start, it searches backwards."""
     template = f"""strict CASE
         WHEN {{occurrence}} < 1 THEN fail('[INVALID_PARAMETER_VALUE] Occurrences count from 1.')
@@ -119,7 +119,7 @@ def instr(_call: Call, **arguments: Value) -> Value:
 
 
 @function("sentences(s: string, language: const string = '', country: const string = '')")
-def sentences(_call: Call, s: Value, language: Value, country: Value) -> Value:
+def sentences(_call: CallSite, s: Value, language: Value, country: Value) -> Value:
     """Only for plain English prose, which needs none of a language's rules."""
     if language.constant not in (None, "", "en") or country.constant not in (None, "", "US"):
         raise Untranslatable("sentences in another language than American English")

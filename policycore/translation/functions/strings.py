@@ -5,7 +5,7 @@ from dataclasses import replace
 from string import ascii_letters, digits
 
 from policycore.translation import casts, types, untyped, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.registry import function
 from policycore.translation.types import BINARY, STRING
@@ -16,7 +16,7 @@ _MOST_STEADY = 10_000  # characters or copies. With more, memory may run out.
 
 
 @function("concat(*parts)")
-def concat(_call: Call, parts: Sequence[Value]) -> Value:
+def concat(_call: CallSite, parts: Sequence[Value]) -> Value:
     known = [each for each in parts if each.type != types.UNKNOWN]
     if any(each.type.name == "array" for each in known):
         return _joined(casts.to_common(parts, "concat"))
@@ -43,7 +43,7 @@ def _joined(alike: Sequence[Value]) -> Value:
 
 
 @function("concat_ws(separator: string, *parts)")
-def concat_ws(_call: Call, separator: Value, parts: Sequence[Value]) -> Value:
+def concat_ws(_call: CallSite, separator: Value, parts: Sequence[Value]) -> Value:
     if any(each.type.parts and each.type.holds("unknown") for each in parts):
         raise NeedsTypes("concat_ws")
     if parts and all(each.type.name != "array" for each in parts):
@@ -64,7 +64,7 @@ def concat_ws(_call: Call, separator: Value, parts: Sequence[Value]) -> Value:
 
 
 @function("elt(n: int, first, *others)")
-def elt(_call: Call, n: Value, first: Value, others: Sequence[Value]) -> Value:
+def elt(_call: CallSite, n: Value, first: Value, others: Sequence[Value]) -> Value:
     options = [first, *others]
     to = BINARY if all(each.type == BINARY for each in options) else STRING
     named = {f"option{number}": casts.cast(each, to) for number, each in enumerate(options, 1)}
@@ -79,7 +79,7 @@ def elt(_call: Call, n: Value, first: Value, others: Sequence[Value]) -> Value:
     f"substr substring(s: binary, pos: int, len: int = {_TO_THE_END})",
     f"substr substring(s: unknown, pos: int, len: int = {_TO_THE_END})",
 )
-def substring(_call: Call, s: Value, pos: Value, len: Value) -> Value:
+def substring(_call: CallSite, s: Value, pos: Value, len: Value) -> Value:
     """To Spark, position 0 is the first too, and a negative length gives nothing."""
     start = "{pos}" if pos.is_constant and pos.constant else "{pos} + CAST({pos} = 0 AS INT)"
     if (s := _settled(s)).type == STRING:
@@ -90,12 +90,12 @@ def substring(_call: Call, s: Value, pos: Value, len: Value) -> Value:
 
 
 @function("left(s: string, n: int)", "left(s: binary, n: int)", "left(s: unknown, n: int)")
-def left(call: Call, s: Value, n: Value) -> Value:
+def left(call: CallSite, s: Value, n: Value) -> Value:
     return substring(call, s, values.integer(1), n)
 
 
 @function("right(s: string, n: int)")
-def right(_call: Call, s: Value, n: Value) -> Value:
+def right(_call: CallSite, s: Value, n: Value) -> Value:
     return typed("right({s}, {n})", STRING, s=s, n=_count(n))
 
 
@@ -103,7 +103,7 @@ def right(_call: Call, s: Value, n: Value) -> Value:
     "overlay(s: string, new: string, pos: int, len: int = -1)",
     "overlay(s: binary, new: binary, pos: int, len: int = -1)",
 )
-def overlay(call: Call, **arguments: Value) -> Value:
+def overlay(call: CallSite, **arguments: Value) -> Value:
     def place(sum_: str, bound: Mapping[str, Value]) -> Value:
         kept = f"least(greatest(CAST({{pos}} AS BIGINT) {sum_}, -{_TO_THE_END}), {_TO_THE_END})"
         return typed(f"strict {kept}", types.INT, **bound)
@@ -124,7 +124,7 @@ def overlay(call: Call, **arguments: Value) -> Value:
     "lpad rpad(s: binary, n: int, pad: binary = X'00')",
     "lpad rpad(s: unknown, n: int, pad: string = ' ')",
 )
-def padded(call: Call, s: Value, n: Value, pad: Value) -> Value:
+def padded(call: CallSite, s: Value, n: Value, pad: Value) -> Value:
     """With nothing to pad with, Spark only cuts."""
     to = BINARY if s.type == pad.type == BINARY else STRING
     s, pad, risk = casts.cast(_settled(s), to), casts.cast(pad, to), _risk_of_size(n)
@@ -139,22 +139,22 @@ def padded(call: Call, s: Value, n: Value, pad: Value) -> Value:
 
 
 @function("repeat(s: string, n: int)")
-def repeat(_call: Call, s: Value, n: Value) -> Value:
+def repeat(_call: CallSite, s: Value, n: Value) -> Value:
     return typed("repeat({s}, {n})", STRING, _risk_of_size(n), s=s, n=n)
 
 
 @function("space(n: int)")
-def space(call: Call, n: Value) -> Value:
+def space(call: CallSite, n: Value) -> Value:
     return repeat(call, values.text(" "), n)
 
 
 @function("uuid()")
-def uuid(_call: Call) -> Value:
+def uuid(_call: CallSite) -> Value:
     return replace(typed("uuid()", STRING, Risk.ANY), is_random=True)
 
 
 @function("randstr(length: const int)")
-def randstr(_call: Call, length: Value) -> Value:
+def randstr(_call: CallSite, length: Value) -> Value:
     if length.constant is None or length.constant < 0:
         raise Mistake("the length of randstr cannot be negative or NULL")
     template = f"""array_to_string(list_transform(range({{length}}), lambda _n:
@@ -182,12 +182,12 @@ def _risk_of_size(n: Value) -> Risk:
 
 
 @function("collate(s: string, name: const string)")
-def collate(_call: Call, s: Value, name: Value) -> Value:
+def collate(_call: CallSite, s: Value, name: Value) -> Value:
     if (name.constant or "").upper() != "UTF8_BINARY":
         raise Untranslatable("a collation other than UTF8_BINARY")
     return s
 
 
 @function("collation(s: string)")
-def collation(_call: Call, s: Value) -> Value:
+def collation(_call: CallSite, s: Value) -> Value:
     return values.text("SYSTEM.BUILTIN.UTF8_BINARY")

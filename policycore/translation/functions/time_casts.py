@@ -3,7 +3,7 @@
 from datetime import date, datetime, time
 
 from policycore.translation import casts, types
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.functions import moments, time_zones
 from policycore.translation.functions.moments import SECOND, micros_of, near, risky
 from policycore.translation.registry import converts, function
@@ -12,7 +12,7 @@ from policycore.translation.values import Value, typed
 
 
 @function("date(v)", "timestamp(v)", "time(v)")
-def cast_to_own_name(call: Call, v: Value) -> Value:
+def cast_to_own_name(call: CallSite, v: Value) -> Value:
     return casts.cast(v, types.TIME if call.name == "time" else Type(call.name))
 
 

@@ -2,7 +2,7 @@
 
 from policycore.sql.syntax import quote
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake
 from policycore.translation.functions import intervals, moments
 from policycore.translation.registry import function
@@ -48,29 +48,29 @@ _SECONDS = types.decimal(8, 6)
 
 
 @function("year quarter month weekofyear day dayofmonth dayofweek weekday dayofyear(v: date)")
-def of_date(call: Call, v: Value) -> Value:
+def of_date(call: CallSite, v: Value) -> Value:
     return typed(_OF_DATE[call.name], INT, v=v)
 
 
 @function("hour minute second(v)")
-def of_clock(call: Call, v: Value) -> Value:
+def of_clock(call: CallSite, v: Value) -> Value:
     return typed(f"{call.name}({{v}})", INT, v=_with_clock(call, v))
 
 
-def _with_clock(call: Call, v: Value) -> Value:
+def _with_clock(call: CallSite, v: Value) -> Value:
     if v.type.name in ("time", "timestamp_ntz"):
         return v
     return casts.cast(_moment(call, v), TIMESTAMP)
 
 
-def _moment(call: Call, v: Value) -> Value:
+def _moment(call: CallSite, v: Value) -> Value:
     if v.type.name not in (*types.MOMENTS, "string", "void", "unknown"):
         raise Mistake(f"{call.name} does not take {v.type.shown} here")
     return v
 
 
 @function("extract date_part datepart(field: const string, source)")
-def extract(call: Call, field: Value, source: Value) -> Value:
+def extract(call: CallSite, field: Value, source: Value) -> Value:
     if field.constant is None:
         return values.null(types.DOUBLE)
     name, found = _FIELDS.get(field.constant.lower(), ""), None

@@ -2,7 +2,7 @@
 
 from policycore.sql.syntax import quote
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake
 from policycore.translation.functions import moments, time_patterns
 from policycore.translation.functions.moments import DAY, SECOND
@@ -47,7 +47,7 @@ _OF_TIME = "HkKhmsSa"
     "date_format(v: timestamp, pattern: const string)",
     "date_format to_char to_varchar(v: time, pattern: const string)",
 )
-def date_format(_call: Call, v: Value, pattern: Value) -> Value:
+def date_format(_call: CallSite, v: Value, pattern: Value) -> Value:
     if pattern.constant is None:
         return values.null(STRING)
     items = time_patterns.flattened(time_patterns.read(pattern.constant))
@@ -76,12 +76,12 @@ def date_format(_call: Call, v: Value, pattern: Value) -> Value:
     "to_char to_varchar(v: date, pattern: const string)",
     "to_char to_varchar(v: timestamp_ntz, pattern: const string)",
 )
-def as_timestamp(call: Call, v: Value, pattern: Value) -> Value:
+def as_timestamp(call: CallSite, v: Value, pattern: Value) -> Value:
     return date_format(call, casts.cast(v, TIMESTAMP), pattern)
 
 
 @function(f"from_unixtime(seconds: bigint, pattern: const string = {time_patterns.DEFAULT})")
-def from_unixtime(call: Call, seconds: Value, pattern: Value) -> Value:
+def from_unixtime(call: CallSite, seconds: Value, pattern: Value) -> Value:
     return date_format(call, casts.cast(seconds, TIMESTAMP), pattern)
 
 

@@ -1,7 +1,7 @@
 """Makes timestamps and times from their fields, or from a count of seconds, and counts back."""
 
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.functions import moments, time_zones
 from policycore.translation.functions.moments import MICROS, SECOND, risky
 from policycore.translation.functions.time_operators import within_day
@@ -18,7 +18,7 @@ _COUNTED_IN = {"seconds": SECOND, "millis": MICROS["millisecond"], "micros": 1}
 
 
 @function(f"{_ALL}({_FIELDS})", f"{_ZONED}({_FIELDS}, timezone: string)")
-def from_fields(call: Call, **arguments: Value) -> Value:
+def from_fields(call: CallSite, **arguments: Value) -> Value:
     def made(**given: Value) -> Value:
         micros = moments.in_micros(given["second"])
         # The second 60 is the start of the next minute.
@@ -39,7 +39,7 @@ def from_fields(call: Call, **arguments: Value) -> Value:
     f"{_ALL}(date: date, time: time)",
     f"{_ZONED}(date: date, time: time, timezone: string)",
 )
-def from_date_and_time(call: Call, **arguments: Value) -> Value:
+def from_date_and_time(call: CallSite, **arguments: Value) -> Value:
     def made(**given: Value) -> Value:
         micros = moments.micros_of(given["time"]) if "time" in given else moments.whole(0)
         return _placed(call, moments.wall_at(given["date"], micros), given)
@@ -47,7 +47,7 @@ def from_date_and_time(call: Call, **arguments: Value) -> Value:
     return using(made, **arguments)
 
 
-def _placed(call: Call, wall: Value, given: dict[str, Value]) -> Value:
+def _placed(call: CallSite, wall: Value, given: dict[str, Value]) -> Value:
     if call.name.endswith("_ntz"):
         return wall
     if "timezone" not in given:
@@ -57,7 +57,7 @@ def _placed(call: Call, wall: Value, given: dict[str, Value]) -> Value:
 
 
 @function(f"make_time({_CLOCK})")
-def make_time(_call: Call, **arguments: Value) -> Value:
+def make_time(_call: CallSite, **arguments: Value) -> Value:
     def made(hour: Value, minute: Value, second: Value) -> Value:
         found = moments.time_at(moments.clock(hour, minute, moments.in_micros(second)))
         return moments.or_fail(found, _OUT_OF_BOUNDS, hour, minute, second)
@@ -65,12 +65,12 @@ def make_time(_call: Call, **arguments: Value) -> Value:
     return using(made, **arguments)
 
 
-def _unit(call: Call) -> int:
+def _unit(call: CallSite) -> int:
     return _COUNTED_IN[call.name.rpartition("_")[2]]
 
 
 @function("timestamp_millis timestamp_micros(count: I)")
-def timestamp_from_count(call: Call, count: Value) -> Value:
+def timestamp_from_count(call: CallSite, count: Value) -> Value:
     template = f"""
         CASE WHEN {{n}} NOT BETWEEN -9.2e18 AND 9.2e18 THEN {moments.TOO_FAR}
         ELSE make_timestamptz({{n}}) END"""
@@ -80,7 +80,7 @@ def timestamp_from_count(call: Call, count: Value) -> Value:
 
 
 @function("timestamp_seconds(count: N)")
-def timestamp_seconds(_call: Call, count: Value) -> Value:
+def timestamp_seconds(_call: CallSite, count: Value) -> Value:
     if count.type.name in ("double", "float"):
         count = typed("CASE WHEN isfinite({n}) THEN {n} END", count.type, n=count)
     elif count.type.scale > 6:
@@ -92,7 +92,7 @@ def timestamp_seconds(_call: Call, count: Value) -> Value:
 
 
 @function("time_from_millis time_from_micros(count: I)", "time_from_seconds(count: N)")
-def time_from_count(call: Call, count: Value) -> Value:
+def time_from_count(call: CallSite, count: Value) -> Value:
     if count.type.is_integer:
         return within_day(moments.times(count, _unit(call)))
     if count.type.name == "decimal":
@@ -112,11 +112,11 @@ def time_from_count(call: Call, count: Value) -> Value:
     "unix_seconds unix_millis unix_micros(v: timestamp_ntz)",
     "time_to_millis time_to_micros(v: time)",
 )
-def count_from_start(call: Call, v: Value) -> Value:
+def count_from_start(call: CallSite, v: Value) -> Value:
     micros = moments.micros_of(v)
     return micros if _unit(call) == 1 else moments.floor_div(micros, _unit(call))
 
 
 @function("time_to_seconds(v: time)")
-def time_to_seconds(_call: Call, v: Value) -> Value:
+def time_to_seconds(_call: CallSite, v: Value) -> Value:
     return typed("{s}", types.decimal(14, 6), s=moments.as_seconds(moments.micros_of(v)))

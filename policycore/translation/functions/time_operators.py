@@ -1,7 +1,7 @@
 """+ - * and / for dates, timestamps, times and intervals."""
 
 from policycore.translation import casts, types
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, NeedsTypes
 from policycore.translation.functions import intervals, moments, time_zones
 from policycore.translation.functions.moments import micros_of, near, risky, size, times
@@ -15,7 +15,7 @@ _NONE = moments.whole(0)
 
 
 @function("+(left, right)")
-def plus(call: Call, left: Value, right: Value) -> Value:
+def plus(call: CallSite, left: Value, right: Value) -> Value:
     if VOID in (left.type, right.type):
         other = right if left.type == VOID else left
         as_type = types.DAY_TIME if other.type.name in _POINTS else other.type
@@ -26,7 +26,7 @@ def plus(call: Call, left: Value, right: Value) -> Value:
 
 
 @function("-(left, right)")
-def minus(call: Call, left: Value, right: Value) -> Value:
+def minus(call: CallSite, left: Value, right: Value) -> Value:
     for one, other in ((left, right), (right, left)):
         if one.type == VOID or (one.type == types.STRING and other.type.name in _POINTS):
             left, right = (casts.cast(each, other.type) for each in (left, right))
@@ -34,7 +34,7 @@ def minus(call: Call, left: Value, right: Value) -> Value:
 
 
 @function("* /(left, right)")
-def scaled(call: Call, left: Value, right: Value) -> Value:
+def scaled(call: CallSite, left: Value, right: Value) -> Value:
     is_reversed = call.name == "*" and right.type.name in _INTERVALS
     interval, number = (right, left) if is_reversed else (left, right)
     is_number = number.type.is_number or number.type in (types.STRING, VOID)
@@ -44,11 +44,11 @@ def scaled(call: Call, left: Value, right: Value) -> Value:
 
 
 @function("div(left: day_time, right: day_time)", "div(left: year_month, right: year_month)")
-def divided(call: Call, left: Value, right: Value) -> Value:
+def divided(call: CallSite, left: Value, right: Value) -> Value:
     return call.spark("a div b", a=intervals.amount(left), b=intervals.amount(right))
 
 
-def _mismatch(call: Call, left: Value, right: Value) -> Value:
+def _mismatch(call: CallSite, left: Value, right: Value) -> Value:
     if types.UNKNOWN in (left.type, right.type):
         raise NeedsTypes(call.name)
     raise Mistake(f"{call.name} does not take {left.type.shown} and {right.type.shown}")

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from policycore.sql.syntax import quote
 from policycore.translation import casts, types, untyped, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions import moments, time_patterns, time_text, time_zones
-from policycore.translation.functions.time_patterns import Item, Letters
+from policycore.translation.functions.time_patterns import Letters, PatternPart
 from policycore.translation.functions.time_text import number
 from policycore.translation.registry import function
 from policycore.translation.types import BIGINT, DATE, STRING, TIME, TIMESTAMP, TIMESTAMP_NTZ, Type
@@ -60,7 +60,7 @@ class _Form(NamedTuple):
 
 
 @function(f"{_NAMES}(v)")
-def convert(call: Call, v: Value) -> Value:
+def convert(call: CallSite, v: Value) -> Value:
     to = _RESULTS[call.name.removeprefix("try_")]
     is_cast = v.type.name in (*types.MOMENTS, "unknown") and to != TIME
     if not (is_cast or (v.type.is_number and to == TIMESTAMP)):
@@ -69,7 +69,7 @@ def convert(call: Call, v: Value) -> Value:
 
 
 @function(f"{_NAMES}(v, pattern: const string)")
-def convert_by_pattern(call: Call, v: Value, pattern: Value) -> Value:
+def convert_by_pattern(call: CallSite, v: Value, pattern: Value) -> Value:
     to = _RESULTS[call.name.removeprefix("try_")]
     if v.type.is_number and to == TIMESTAMP:
         raise Mistake(f"{call.name} takes no pattern with a number")
@@ -85,20 +85,20 @@ def convert_by_pattern(call: Call, v: Value, pattern: Value) -> Value:
     "unix_timestamp()",
     f"unix_timestamp to_unix_timestamp(v, pattern: const string = {time_patterns.DEFAULT})",
 )
-def unix_timestamp(call: Call, v: Value = moments.NOW, pattern: Value = values.NULL) -> Value:
+def unix_timestamp(call: CallSite, v: Value = moments.NOW, pattern: Value = values.NULL) -> Value:
     if v.type.name not in types.MOMENTS:
         v = _parsed(call, v, pattern, TIMESTAMP)
     v = v if v.type == TIMESTAMP_NTZ else casts.cast(v, TIMESTAMP)
     return typed(f"epoch_us({{v}}) // {moments.SECOND}", BIGINT, v=v)
 
 
-def _as_string(call: Call, v: Value) -> Value:
+def _as_string(call: CallSite, v: Value) -> Value:
     if v.type.parts:
         raise Mistake(f"{call.name} does not take {v.type.shown}")
     return untyped.insisting(v, STRING) if v.type == types.UNKNOWN else casts.cast(v, STRING)
 
 
-def _parsed(call: Call, v: Value, pattern: Value, to: Type) -> Value:
+def _parsed(call: CallSite, v: Value, pattern: Value, to: Type) -> Value:
     if pattern.constant is None:
         return values.null(to)
     items = time_patterns.read(pattern.constant)
@@ -119,7 +119,7 @@ def _parsed(call: Call, v: Value, pattern: Value, to: Type) -> Value:
     return using(read, v=_as_string(call, v))
 
 
-def _fields(pattern: str, items: list[Item]) -> dict[str, Letters]:
+def _fields(pattern: str, items: list[PatternPart]) -> dict[str, Letters]:
     """What each group of the regular expression holds."""
     fields: dict[str, Letters] = {}
     for each in time_patterns.flattened(items):
@@ -134,7 +134,7 @@ def _fields(pattern: str, items: list[Item]) -> dict[str, Letters]:
     return fields
 
 
-def _sequence(items: list[Item], next_starts: frozenset[str]) -> _Form:
+def _sequence(items: list[PatternPart], next_starts: frozenset[str]) -> _Form:
     """Java never takes back what it has read, so a pattern is refused where a regex might.
 
     It does leave room for the numbers of fixed width that directly follow one of any width.

@@ -34,13 +34,13 @@ class Letters(NamedTuple):
 
 
 # A string stands for itself, and a list is an optional section.
-Item = Letters | str | list["Item"]
+PatternPart = Letters | str | list["PatternPart"]
 
 
-def read(pattern: str) -> list[Item]:
+def read(pattern: str) -> list[PatternPart]:
     if len(pattern) > _LONGEST:
         raise Untranslatable(f"a date pattern of more than {_LONGEST} characters")
-    open_sections: list[list[Item]] = [[]]
+    open_sections: list[list[PatternPart]] = [[]]
     for found in _TOKEN.finditer(pattern):
         token, letter, items = found[0], found[1], open_sections[-1]
         if letter and len(token) <= _MOST.get(letter, 0) and token not in _NEVER:
@@ -57,7 +57,7 @@ def read(pattern: str) -> list[Item]:
     return open_sections[0]
 
 
-def flattened(items: list[Item]) -> list[Letters | str]:
+def flattened(items: list[PatternPart]) -> list[Letters | str]:
     return [
         one for each in items for one in (flattened(each) if isinstance(each, list) else [each])
     ]

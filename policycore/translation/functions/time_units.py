@@ -4,7 +4,7 @@ from datetime import datetime
 
 from policycore.sql.syntax import quote
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions import interval_text, intervals, moments, time_zones
 from policycore.translation.functions.moments import (
@@ -36,7 +36,7 @@ def _lower(unit: Value) -> str:
 
 
 @function("trunc(day: date, unit: const string)")
-def trunc(_call: Call, day: Value, unit: Value) -> Value:
+def trunc(_call: CallSite, day: Value, unit: Value) -> Value:
     name = _TRUNCATED_TO.get(_lower(unit), _lower(unit))
     if name not in _DAYS_SINCE:
         return values.null(DATE)
@@ -46,7 +46,7 @@ def trunc(_call: Call, day: Value, unit: Value) -> Value:
 
 
 @function("date_trunc(unit: const string, v: timestamp)")
-def date_trunc(_call: Call, unit: Value, v: Value) -> Value:
+def date_trunc(_call: CallSite, unit: Value, v: Value) -> Value:
     name = _TRUNCATED_TO.get(_lower(unit), _lower(unit))
     if name not in intervals.UNITS:
         return values.null(TIMESTAMP)
@@ -59,14 +59,14 @@ def date_trunc(_call: Call, unit: Value, v: Value) -> Value:
     return near(using(cut, v=v), v, 368)
 
 
-def _clock_unit(call: Call, unit: Value) -> int:
+def _clock_unit(call: CallSite, unit: Value) -> int:
     if MICROS.get(_lower(unit), moments.DAY) >= moments.DAY:
         raise Mistake(f"{call.name} has no unit {quote(str(unit.constant))}")
     return MICROS[_lower(unit)]
 
 
 @function("time_trunc(unit: const string, v: time)")
-def time_trunc(call: Call, unit: Value, v: Value) -> Value:
+def time_trunc(call: CallSite, unit: Value, v: Value) -> Value:
     if unit.constant is None:
         return values.null(v.type)
     micros = typed("epoch_us({v}) // {n} * {n}", BIGINT, v=v, n=_clock_unit(call, unit))
@@ -74,14 +74,14 @@ def time_trunc(call: Call, unit: Value, v: Value) -> Value:
 
 
 @function("time_diff(unit: const string, start: time, end: time)")
-def time_diff(call: Call, unit: Value, start: Value, end: Value) -> Value:
+def time_diff(call: CallSite, unit: Value, start: Value, end: Value) -> Value:
     if unit.constant is None:
         return values.null(BIGINT)
     template = "(epoch_us({b}) - epoch_us({a})) // {n}"
     return typed(template, BIGINT, a=start, b=end, n=_clock_unit(call, unit))
 
 
-def _unit(call: Call, name: str) -> str:
+def _unit(call: CallSite, name: str) -> str:
     if name not in intervals.UNITS:
         raise Mistake(f"{call.name} has no unit {quote(name)}")
     return name
@@ -91,7 +91,7 @@ def _unit(call: Call, name: str) -> str:
     "timestampadd(unit: const string, count: bigint, v: timestamp)",
     "timestampadd(unit: const string, count: bigint, v: timestamp_ntz)",
 )
-def timestampadd(call: Call, unit: Value, count: Value, v: Value) -> Value:
+def timestampadd(call: CallSite, unit: Value, count: Value, v: Value) -> Value:
     name = _unit(call, _lower(unit).replace("dayofyear", "day"))
     if name in MONTHS:
         found, days = shifted(v, months=times(count, MONTHS[name])), 31 * MONTHS[name]
@@ -103,7 +103,7 @@ def timestampadd(call: Call, unit: Value, count: Value, v: Value) -> Value:
 
 
 @function("timestampdiff(unit: const string, start: timestamp, end: timestamp)")
-def timestampdiff(call: Call, unit: Value, start: Value, end: Value) -> Value:
+def timestampdiff(call: CallSite, unit: Value, start: Value, end: Value) -> Value:
     """It counts whole units by the wall clock."""
     name, start, end = _unit(call, _lower(unit)), *map(time_zones.wall_of, (start, end))
     if name in MICROS:
@@ -128,7 +128,7 @@ def _month(slot: str) -> str:
 
 
 @function("months_between(end: timestamp, start: timestamp, round_off: boolean = TRUE)")
-def months_between(_call: Call, end: Value, start: Value, round_off: Value) -> Value:
+def months_between(_call: CallSite, end: Value, start: Value, round_off: Value) -> Value:
     """Each month has 31 days, and the time of day is ignored on like days of the month."""
     template = f"""
         {_month("b")} - {_month("a")} + CASE
@@ -155,7 +155,7 @@ def months_between(_call: Call, end: Value, start: Value, round_off: Value) -> V
         for origin in ("", f", origin: {moment}")
     )
 )
-def time_bucket(call: Call, width: Value, v: Value, origin: Value | None = None) -> Value:
+def time_bucket(call: CallSite, width: Value, v: Value, origin: Value | None = None) -> Value:
     if width.constant is None:
         return values.null(v.type)
     if (amount := intervals.amount(width).constant) <= 0:
@@ -193,7 +193,7 @@ def _bucket(v: Value, width: int, origin: Value) -> Value:
         for more in ("", ", slide: const string, start_time: const string = '0 seconds'")
     )
 )
-def window(_call: Call, v: Value, **lengths: Value) -> Value:
+def window(_call: CallSite, v: Value, **lengths: Value) -> Value:
     micros = {name: _length(each) for name, each in lengths.items()}
     width, offset = micros["duration"], micros.get("start_time", 0)
     if micros.get("slide", width) != width:
@@ -219,7 +219,7 @@ def _length(text: Value) -> int:
 
 
 @function("window_time(window: struct)")
-def window_time(call: Call, window: Value) -> Value:
+def window_time(call: CallSite, window: Value) -> Value:
     if window.type.labels != ("start", "end") or window.type.parts[1].name not in types.MOMENTS:
         raise Mistake("window_time takes what window gives")
     return call.spark("w.end - INTERVAL 1 MICROSECOND", w=window)

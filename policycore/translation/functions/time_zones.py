@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from policycore.translation import types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.functions import moments
 from policycore.translation.functions.moments import near, risky
 from policycore.translation.registry import function
@@ -140,13 +140,13 @@ def _in_zone(name: Value, moment: Value) -> Value:
 
 
 @function("from_utc_timestamp(v: timestamp, timezone: string)")
-def from_utc_timestamp(_call: Call, v: Value, timezone: Value) -> Value:
+def from_utc_timestamp(_call: CallSite, v: Value, timezone: Value) -> Value:
     wall = using(lambda v: wall_of(v, _in_zone(timezone, v)), v=v)
     return risky("make_timestamptz(epoch_us({w}))", TIMESTAMP, w=wall)
 
 
 @function("to_utc_timestamp(v: timestamp, timezone: string)")
-def to_utc_timestamp(_call: Call, v: Value, timezone: Value) -> Value:
+def to_utc_timestamp(_call: CallSite, v: Value, timezone: Value) -> Value:
     wall = risky("make_timestamp(epoch_us({v}))", TIMESTAMP_NTZ, v=v)
     return using(lambda w: instant_of(w, _in_zone(timezone, w)), w=wall)
 
@@ -155,7 +155,9 @@ def to_utc_timestamp(_call: Call, v: Value, timezone: Value) -> Value:
     "convert_timezone(target: string, v: timestamp_ntz)",
     "convert_timezone(source: string, target: string, v: timestamp_ntz)",
 )
-def convert_timezone(_call: Call, target: Value, v: Value, source: Value | None = None) -> Value:
+def convert_timezone(
+    _call: CallSite, target: Value, v: Value, source: Value | None = None
+) -> Value:
     def converted(w: Value, to: Value) -> Value:
         w = typed("strict {w}", TIMESTAMP_NTZ, w=w, to=to)
         instant = instant_of(w, source and _in_zone(source, w))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.context import fields_of
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.functions import formats, json_text, maps, variants
@@ -14,13 +14,13 @@ from policycore.translation.values import Value
 
 
 @function("to_json(v, options = map())")
-def to_json(call: Call, v: Value, options: Value) -> Value:
+def to_json(call: CallSite, v: Value, options: Value) -> Value:
     if v.type.holds("unknown"):
         raise NeedsTypes("to_json")
     if not v.type.parts and v.type != types.VARIANT:
         raise Mistake("to_json takes a struct, an array, a map or a variant")
     given = formats.options_of(call, options, "ignorenullfields", "sortkeys")
-    return _Writer(call, given, v.is_constant).json(v)
+    return _JsonWriter(call, given, v.is_constant).json(v)
 
 
 def quoted(text: Value) -> Value:
@@ -44,8 +44,8 @@ def member(key: Value, json: Value) -> Value:
 
 
 @dataclass(frozen=True)
-class _Writer:
-    call: Call
+class _JsonWriter:
+    call: CallSite
     options: formats.Options
     is_constant: bool
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from policycore.translation import arithmetic, calls, casts, types, untyped, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Untranslatable
 from policycore.translation.registry import function
 from policycore.translation.types import MOST_DIGITS
@@ -14,7 +14,7 @@ _HALF = "CAST('10000000000000000000' AS HUGEINT)"  # of the digits of a decimal
 
 
 @function("sum(v: I)", "sum(v: decimal)")
-def exact_sum(call: Call, v: Value) -> Value:
+def exact_sum(call: CallSite, v: Value) -> Value:
     """Ten more digits are room for any number of rows that there can be."""
     if v.type == types.BIGINT:
         return casts.cast(call.aggregate("@sum({v})", types.decimal(MOST_DIGITS, 0), v=v), v.type)
@@ -32,14 +32,14 @@ def exact_sum(call: Call, v: Value) -> Value:
 
 
 @function("avg mean(v: decimal)")
-def exact_average(call: Call, v: Value) -> Value:
+def exact_average(call: CallSite, v: Value) -> Value:
     to, rows = _type_of_average(v), _rows(call, v)
     fits = to.precision == v.type.precision + 4
     return arithmetic.quotient(exact_sum(call, v), rows, to, fits)
 
 
 @function("stddev_samp stddev std(v: I)")
-def exact_deviation(call: Call, v: Value) -> Value:
+def exact_deviation(call: CallSite, v: Value) -> Value:
     """From exact sums, to which the order of the rows means nothing."""
     if call.is_distinct or v.type == types.BIGINT:
         return call.aggregate("@stddev_samp({v})", types.DOUBLE, Risk.ANY, v=v)
@@ -49,7 +49,7 @@ def exact_deviation(call: Call, v: Value) -> Value:
 
 
 @function("sum(v: unknown)")
-def sum_of_unknown_type(call: Call, v: Value) -> Value:
+def sum_of_unknown_type(call: CallSite, v: Value) -> Value:
     """DuckDB sums integers as a HUGEINT."""
     number = values.fill(untyped.only_if(untyped.is_number("v"), "{v}"), v.type, v=v)
     template = untyped.either("typeof({n}) = 'HUGEINT'", "CAST({n} AS BIGINT)", "{n}")
@@ -58,7 +58,7 @@ def sum_of_unknown_type(call: Call, v: Value) -> Value:
 
 
 @function("avg mean(v: unknown)")
-def average_of_unknown_type(call: Call, v: Value) -> Value:
+def average_of_unknown_type(call: CallSite, v: Value) -> Value:
     """That of decimals is a decimal, whose scale we would have to know."""
     test = f"{untyped.is_number('v')} AND typeof({{v}}) NOT LIKE 'DECIMAL%'"
     number = values.fill(untyped.only_if(test, "{v}"), v.type, v=v)
@@ -66,7 +66,7 @@ def average_of_unknown_type(call: Call, v: Value) -> Value:
 
 
 @function("try_sum(v: decimal)")
-def tried_sum(call: Call, v: Value) -> Value:
+def tried_sum(call: CallSite, v: Value) -> Value:
     """The two halves of the digits are summed apart, so that neither can overflow."""
     if v.type.precision + _SPARE_DIGITS <= MOST_DIGITS:
         return exact_sum(call, v)
@@ -80,14 +80,14 @@ def tried_sum(call: Call, v: Value) -> Value:
 
 
 @function("try_avg(v: decimal)")
-def tried_average(call: Call, v: Value) -> Value:
+def tried_average(call: CallSite, v: Value) -> Value:
     to = _type_of_average(v)
     mean = arithmetic.quotient(tried_sum(call, v), _rows(call, v), to)
     return values.fill(f"TRY({mean.sql})", to)
 
 
 @function("regr_avgx regr_avgy(y, x)")
-def average_of_pairs(call: Call, y: Value, x: Value) -> Value:
+def average_of_pairs(call: CallSite, y: Value, x: Value) -> Value:
     wanted, other = (x, y) if call.name == "regr_avgx" else (y, x)
     other = other if other.type.is_number else casts.cast(other, types.DOUBLE)
     paired = call.spark("if(other IS NULL, NULL, wanted)", wanted=wanted, other=other)
@@ -96,7 +96,7 @@ def average_of_pairs(call: Call, y: Value, x: Value) -> Value:
     return calls.translate(replace(call, name="avg"), [paired])
 
 
-def _rows(call: Call, v: Value) -> Value:
+def _rows(call: CallSite, v: Value) -> Value:
     return call.aggregate("nullif(@count({v}), 0)", types.decimal(19, 0), v=v)
 
 

@@ -3,7 +3,7 @@
 import re
 
 from policycore.translation import values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Untranslatable
 from policycore.translation.registry import function
 from policycore.translation.types import STRING
@@ -48,7 +48,7 @@ _GROUPS = {
 
 
 @function("parse_url try_parse_url(url: string, part: const string)")
-def parse_url(call: Call, url: Value, part: Value) -> Value:
+def parse_url(call: CallSite, url: Value, part: Value) -> Value:
     if part.constant is None:
         return values.null(STRING)
     found = "NULL"
@@ -63,7 +63,7 @@ def parse_url(call: Call, url: Value, part: Value) -> Value:
 
 
 @function("parse_url try_parse_url(url: string, part: const string, key: const string)")
-def parameter_of_url(call: Call, url: Value, part: Value, key: Value) -> Value:
+def parameter_of_url(call: CallSite, url: Value, part: Value, key: Value) -> Value:
     if part.constant != "QUERY" or key.constant is None:
         return values.null(STRING)
     if not re.fullmatch(r"[\w%-]*", key.constant):  # some versions read it as a pattern
@@ -74,7 +74,7 @@ def parameter_of_url(call: Call, url: Value, part: Value, key: Value) -> Value:
 
 
 @function("url_decode try_url_decode(s: string)")
-def url_decode(call: Call, s: Value) -> Value:
+def url_decode(call: CallSite, s: Value) -> Value:
     """Java reads a sign or a foreign digit after %, and mends what is not UTF-8."""
     failure = "fail('[CANNOT_DECODE_URL] A % must come before two hexadecimal digits.')"
     doubt = "fail('[NOT_ON_DUCKDB] The escapes in a URL must be plain, and make valid UTF-8.')"

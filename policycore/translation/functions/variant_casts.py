@@ -1,7 +1,7 @@
 """Casts to and from VARIANT, and variant_get, which ends in one."""
 
 from policycore.translation import casts, types, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.context import fields_of
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.functions import formats, json_text, maps, to_json, variants
@@ -16,7 +16,7 @@ _INVALID = "[INVALID_VARIANT_CAST] A variant cannot be cast to that type."
 @function(
     "variant_get try_variant_get(v: variant, path: const string, to: const string = 'variant')"
 )
-def variant_get(call: Call, v: Value, path: Value, to: Value) -> Value:
+def variant_get(call: CallSite, v: Value, path: Value, to: Value) -> Value:
     type_ = formats.schema_of(to)
     if path.constant is None:
         raise Mistake(f"the path of {call.name} is NULL")
@@ -124,7 +124,7 @@ def to_variant(value: Value, _to: Type) -> Value:
 
 
 @function("to_variant_object(v)")
-def to_variant_object(_call: Call, v: Value) -> Value:
+def to_variant_object(_call: CallSite, v: Value) -> Value:
     if v.type.holds("unknown"):
         raise NeedsTypes("to_variant_object")
     if not v.type.parts:

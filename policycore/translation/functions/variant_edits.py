@@ -3,17 +3,17 @@
 from collections.abc import Callable, Sequence
 
 from policycore.translation import casts, values
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake
 from policycore.translation.functions import json_text, variants
-from policycore.translation.functions.json_text import NODE, Step
+from policycore.translation.functions.json_text import NODE, PathStep
 from policycore.translation.functions.loops import inline, let, let_both, or_fail
 from policycore.translation.registry import function
 from policycore.translation.types import VARIANT
 from policycore.translation.values import Value
 
 # From the container at the end of a path, and the last step. NULL means that it cannot be done.
-Edit = Callable[[Value, Step], Value]
+Edit = Callable[[Value, PathStep], Value]
 
 _MISMATCH = "[VARIANT_PATH_TYPE_MISMATCH] A path does not fit a variant, or its field exists."
 _ELEMENTS = "json_extract({v}, '$[*]')"
@@ -23,12 +23,12 @@ _ELEMENTS = "json_extract({v}, '$[*]')"
     "variant_set try_variant_set"
     "(v: variant, path: const string, new, creates: const boolean = TRUE)"
 )
-def variant_set(call: Call, v: Value, path: Value, new: Value, creates: Value) -> Value:
+def variant_set(call: CallSite, v: Value, path: Value, new: Value, creates: Value) -> Value:
     if creates.constant is None:
         new = values.NULL
 
     def edit(node: Value, added: Value) -> Value:
-        def put(container: Value, step: Step) -> Value:
+        def put(container: Value, step: PathStep) -> Value:
             found = _with(container, step, added)
             return found if creates.constant else _if_present(container, step, found)
 
@@ -38,9 +38,9 @@ def variant_set(call: Call, v: Value, path: Value, new: Value, creates: Value) -
 
 
 @function("variant_insert try_variant_insert(v: variant, path: const string, new)")
-def variant_insert(call: Call, v: Value, path: Value, new: Value) -> Value:
+def variant_insert(call: CallSite, v: Value, path: Value, new: Value) -> Value:
     def edit(node: Value, added: Value) -> Value:
-        def put(container: Value, step: Step) -> Value:
+        def put(container: Value, step: PathStep) -> Value:
             found = _with(container, step, added, replaces=False)
             if isinstance(step, int):
                 return found
@@ -53,7 +53,7 @@ def variant_insert(call: Call, v: Value, path: Value, new: Value) -> Value:
 
 
 @function("variant_array_append try_variant_array_append(v: variant, path: const string, new)")
-def variant_array_append(call: Call, v: Value, path: Value, new: Value) -> Value:
+def variant_array_append(call: CallSite, v: Value, path: Value, new: Value) -> Value:
     def edit(node: Value, added: Value) -> Value:
         def appended(array: Value) -> Value:
             template = (
@@ -61,7 +61,7 @@ def variant_array_append(call: Call, v: Value, path: Value, new: Value) -> Value
             )
             return inline(template, NODE, v=array, x=added)
 
-        def put(container: Value, step: Step) -> Value:
+        def put(container: Value, step: PathStep) -> Value:
             longer = let(variants.at(container, [step]), appended)
             return _if_present(container, step, _with(container, step, longer))
 
@@ -72,7 +72,7 @@ def variant_array_append(call: Call, v: Value, path: Value, new: Value) -> Value
 
 
 @function("variant_delete(v: variant, first: const string, *others: const string)")
-def variant_delete(call: Call, v: Value, first: Value, others: Sequence[Value]) -> Value:
+def variant_delete(call: CallSite, v: Value, first: Value, others: Sequence[Value]) -> Value:
     node = variants.opened(v)
     for path in (first, *others):
         if path.constant is not None:
@@ -81,14 +81,14 @@ def variant_delete(call: Call, v: Value, first: Value, others: Sequence[Value]) 
     return variants.closed(node)
 
 
-def _steps(call: Call, path: Value) -> list[Step]:
+def _steps(call: CallSite, path: Value) -> list[PathStep]:
     if not (steps := variants.steps_of(path)):
         raise Mistake(f"{call.name} takes a path below $")
     return steps
 
 
 def _edited(
-    call: Call, v: Value, path: Value, new: Value, edit: Callable[[Value, Value], Value]
+    call: CallSite, v: Value, path: Value, new: Value, edit: Callable[[Value, Value], Value]
 ) -> Value:
     if path.constant is None:
         return values.null(VARIANT)
@@ -103,7 +103,7 @@ def _edited(
     return variants.closed(let_both(whole, part, both))
 
 
-def _along(node: Value, steps: list[Step], last: Edit, creates: bool) -> Value:
+def _along(node: Value, steps: list[PathStep], last: Edit, creates: bool) -> Value:
     """A node with an edit made at the end of a path. NULL if a step meets the wrong kind."""
     step, *rest = steps
     if rest:
@@ -119,12 +119,12 @@ def _along(node: Value, steps: list[Step], last: Edit, creates: bool) -> Value:
     return inline(template, NODE, node=node, kind=kind, found=found)
 
 
-def _if_present(container: Value, step: Step, changed: Value) -> Value:
+def _if_present(container: Value, step: PathStep, changed: Value) -> Value:
     template = "CASE WHEN {old} IS NULL THEN {v} ELSE {changed} END"
     return inline(template, NODE, old=variants.at(container, [step]), v=container, changed=changed)
 
 
-def _with(container: Value, step: Step, child: Value, replaces: bool = True) -> Value:
+def _with(container: Value, step: PathStep, child: Value, replaces: bool = True) -> Value:
     """NULL if the child is. An array that is too short is filled up with nulls."""
     if isinstance(step, str):
         path = json_text.path([step], "|")

@@ -5,7 +5,7 @@ SQL cannot call itself, so the schema grows as a list of pieces. A piece is some
 """
 
 from policycore.translation import types
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.functions import json_text, variants
 from policycore.translation.functions.json_text import NODE, NODES
 from policycore.translation.functions.loops import each, inline, let, listed, within
@@ -47,14 +47,14 @@ _TEXT = """list_aggregate(list_transform({pieces}, lambda _piece:
 
 
 @function("schema_of_variant(v: variant)")
-def schema_of_variant(_call: Call, v: Value) -> Value:
+def schema_of_variant(_call: CallSite, v: Value) -> Value:
     template = "CASE WHEN {v}[1] IS NOT NULL THEN {v} END"
     nodes = within(template, NODES, listed([variants.opened(v)], NODE))
     return inline("nullif({text}, '')", STRING, text=_merged(nodes))
 
 
 @function("schema_of_variant_agg(v: variant)")
-def schema_of_variant_agg(call: Call, v: Value) -> Value:
+def schema_of_variant_agg(call: CallSite, v: Value) -> Value:
     return _merged(each(call.aggregate("coalesce(@list({v}), [])", NODES, v=v), variants.opened))
 
 

@@ -8,11 +8,11 @@ import re
 
 from policycore.sql.syntax import quote
 from policycore.translation import types
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.context import fields_of
 from policycore.translation.errors import Mistake
 from policycore.translation.functions import json_text
-from policycore.translation.functions.json_text import NODE, Step
+from policycore.translation.functions.json_text import NODE, PathStep
 from policycore.translation.functions.loops import each, inline, let, or_fail, within
 from policycore.translation.registry import function
 from policycore.translation.types import BOOLEAN, STRING, VARIANT
@@ -66,20 +66,20 @@ def node_as_json(node: Value) -> Value:
     return inline("nullif({text}, '')", STRING, text=text)
 
 
-def steps_of(path: Value) -> list[Step]:
+def steps_of(path: Value) -> list[PathStep]:
     if not re.fullmatch(rf"\$(?:{_STEP})*\s*", path.constant):
         raise Mistake(f"{quote(path.constant)} is not a path into a variant")
     found = re.findall(_STEP, path.constant)
     return [int(index) if index else "".join(keys) for *keys, index in found]
 
 
-def at(node: Value, steps: list[Step]) -> Value:
+def at(node: Value, steps: list[PathStep]) -> Value:
     return inline("json_extract({v}, {path})", NODE, v=node, path=json_text.path(steps, "|"))
 
 
 @function("try_parse_json(text: string)")
-def try_parse_json(_call: Call, text: Value) -> Value:
-    node = json_text.tagged(json_text.document(text, json_text.Dialect()))
+def try_parse_json(_call: CallSite, text: Value) -> Value:
+    node = json_text.tagged(json_text.document(text, json_text.Leniency()))
     # A key may not be repeated, and DuckDB's own VARIANT keeps only one of them. The depth is
     # checked first, since that cast would exhaust the stack. Jackson has the same limit.
     template = f"""CASE WHEN strlen({{v}}) > 2000 AND {_DEPTH} > 1000 THEN NULL
@@ -89,7 +89,7 @@ def try_parse_json(_call: Call, text: Value) -> Value:
 
 
 @function("parse_json(text: string)")
-def parse_json(call: Call, text: Value) -> Value:
+def parse_json(call: CallSite, text: Value) -> Value:
     def parsed(v: Value) -> Value:
         found = or_fail(try_parse_json(call, v), _MALFORMED)
         return inline("CASE WHEN {v} IS NOT NULL THEN {found} END", VARIANT, v=v, found=found)
@@ -98,7 +98,7 @@ def parse_json(call: Call, text: Value) -> Value:
 
 
 @function(":(v: variant, path)")
-def colon(_call: Call, v: Value, path: Value) -> Value:
+def colon(_call: CallSite, v: Value, path: Value) -> Value:
     if any(kind == "all" for kind, _ in path.constant):
         raise Mistake("a path into a VARIANT takes no [*]")
     steps = [min(int(text), 1 << 62) if kind == "index" else text for kind, text in path.constant]
@@ -106,18 +106,18 @@ def colon(_call: Call, v: Value, path: Value) -> Value:
 
 
 @function("is_variant_null(v: variant)")
-def is_variant_null(_call: Call, v: Value) -> Value:
+def is_variant_null(_call: CallSite, v: Value) -> Value:
     template = r"coalesce(regexp_full_match(TRY_CAST({v} AS JSON), '\s*null\s*'), FALSE)"
     return inline(template, BOOLEAN, v=v)
 
 
 @function("is_valid_variant(v: variant)")
-def is_valid_variant(_call: Call, v: Value) -> Value:
+def is_valid_variant(_call: CallSite, v: Value) -> Value:
     return inline("json_valid({v})", BOOLEAN, v=v)
 
 
 @function("variant_explode(input: variant)")
-def variant_explode(_call: Call, input: Value) -> Value:
+def variant_explode(_call: CallSite, input: Value) -> Value:
     def rows(node: Value) -> Value:
         template = """{members}
             || list_transform({elements}, lambda _x: {'key': CAST(NULL AS VARCHAR), 'value': _x})"""
@@ -134,7 +134,7 @@ def variant_explode(_call: Call, input: Value) -> Value:
 
 
 @function("variant_strip_nulls(v: variant, in_arrays: const boolean = TRUE)")
-def variant_strip_nulls(_call: Call, v: Value, in_arrays: Value) -> Value:
+def variant_strip_nulls(_call: CallSite, v: Value, in_arrays: Value) -> Value:
     if in_arrays.constant is None:
         return inline("CAST(NULL AS JSON)", VARIANT)
     node = inline("json_strip_nulls({v})", NODE, v=opened(v))

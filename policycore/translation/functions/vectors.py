@@ -1,7 +1,7 @@
 """The vector_* functions, on arrays of FLOAT."""
 
 from policycore.translation import casts, types
-from policycore.translation.calls import Call
+from policycore.translation.calls import CallSite
 from policycore.translation.functions.loops import each, inline, let, let_both, within
 from policycore.translation.registry import function
 from policycore.translation.types import DOUBLE, FLOAT
@@ -31,7 +31,7 @@ def _narrowed(number: Value) -> Value:
     "vector_inner_product vector_l2_distance vector_cosine_similarity"
     "(a: array<float>, b: array<float>)"
 )
-def measure(call: Call, a: Value, b: Value) -> Value:
+def measure(call: CallSite, a: Value, b: Value) -> Value:
     def measured(x: Value, y: Value) -> Value:
         formula = {
             "vector_inner_product": "{xy}",
@@ -54,13 +54,13 @@ def measure(call: Call, a: Value, b: Value) -> Value:
 
 
 @function("vector_norm(a: array<float>, degree: float = 2)")
-def vector_norm(_call: Call, a: Value, degree: Value) -> Value:
+def vector_norm(_call: CallSite, a: Value, degree: Value) -> Value:
     wide = casts.cast(a, _DOUBLES)
     return _narrowed(let_both(wide, degree, _norm))
 
 
 @function("vector_normalize(a: array<float>, degree: float = 2)")
-def vector_normalize(_call: Call, a: Value, degree: Value) -> Value:
+def vector_normalize(_call: CallSite, a: Value, degree: Value) -> Value:
     def scaled(v: Value, norm: Value) -> Value:
         found = each(v, lambda x: inline("CAST({x} / {norm} AS FLOAT)", FLOAT, x=x, norm=norm))
         template = "CASE WHEN {norm} <> 0 OR {norm} = 0 AND len({v}) = 0 THEN {found} END"
@@ -82,7 +82,7 @@ def _norm(v: Value, degree: Value) -> Value:
 
 
 @function("vector_sum vector_avg(a: array<float>)")
-def vector_total(call: Call, a: Value) -> Value:
+def vector_total(call: CallSite, a: Value) -> Value:
     """A vector that holds a NULL is left out. Spark keeps a running result, as FLOATs."""
     every = call.aggregate("@list({a})", types.array(_VECTOR), Risk.ANY, a=a)
     step = "_z[1] + _z[2]"

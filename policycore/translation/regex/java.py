@@ -52,7 +52,7 @@ _ESCAPED_ANCHORS = {
 }
 
 
-class Parser:
+class PatternParser:
     def __init__(self, pattern: str) -> None:
         self._text = re.sub(r"\\Q(.*?)(?:\\E|\Z)|\\.", _unquoted, pattern, flags=re.S)
         self._at = self._depth = 0

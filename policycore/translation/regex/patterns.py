@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from policycore.translation.errors import Untranslatable
 from policycore.translation.regex.characters import LINE_ENDS, Characters, among
-from policycore.translation.regex.java import Anchor, Group, Node, Parser, Repeat
+from policycore.translation.regex.java import Anchor, Group, Node, PatternParser, Repeat
 
 _LONGEST = 20_000  # characters of a pattern
 _MOST_COPIES, _MOST_STEPS = 1000, 150_000  # past these, RE2 does not compile it
@@ -18,7 +18,7 @@ class Pattern:
     def __init__(self, written: str) -> None:
         if len(written) > _LONGEST:
             raise Untranslatable("so long a regular expression")
-        parsed = Parser(written)
+        parsed = PatternParser(written)
         self._tree, self.groups, self.names = parsed.tree, parsed.groups, parsed.names
         if _steps(self._tree, 1) > _MOST_STEPS:
             raise Untranslatable("so large a regular expression")

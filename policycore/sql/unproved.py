@@ -11,16 +11,16 @@ from . import names
 from .guards import reads_input
 from .hiding import exposure, hides_among_others, is_meant_as_a_mask, with_input
 from .model import Attached, Doubt, Reader, UnreadableBody
-from .protections import mask_call
 from .qualifying import called_function, qualified
 from .syntax import guarded
 from .tracing import Tracer, tables_read
 from .trees import vouched_for
 from .trust import as_vouched, hiding_alone, mixes_caller_and_value
+from .verdicts import mask_call
 from .witnesses import witness
 
 
-class Doubts:
+class DoubtFinder:
     """For one reader. It remembers what it finds, so it must not outlive a change.
 
     With `every_branch`, it looks at each branch that some caller could take.

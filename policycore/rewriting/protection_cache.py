@@ -22,7 +22,7 @@ from policycore.translation.definitions import ROW
 _CACHED_TREES = 4096
 
 
-class Protections:
+class ProtectionCache:
     """Keeps what it works out from one statement to the next, so it must not outlive a change."""
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ from .syntax import guarded
 from .trust import as_vouched, mixes_caller_and_value
 
 
-class Protections:
+class ProtectionJudge:
     """Judges masks and filters, each distinct one once."""
 
     def __init__(self, reader: Reader, inliner: Inliner) -> None:
