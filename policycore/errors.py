@@ -15,7 +15,7 @@ _MOST_SHOWN = 50  # problems in the text of an error
 
 
 class Origin(NamedTuple):
-    """Where something was said. A format without lines has line 0, and an `address` instead."""
+    """Where a source states something. A format without lines has line 0, and an `address`."""
 
     file: str
     line: int = 0
@@ -124,7 +124,7 @@ class StatementDenied(LoadError, PermissionDenied):
 
 
 class Refusal(Exception):
-    """Stops one statement. Whoever knows where it stands turns this into a `Problem`."""
+    """Stops one statement. The caller that knows its file and line turns this into a `Problem`."""
 
     def __init__(
         self,
@@ -144,7 +144,7 @@ class Refusal(Exception):
 
 
 class PlacedRefusal(Refusal):
-    """It knows its own place, so the problem points there whoever catches it."""
+    """A refusal with its own origin, which the problem keeps whoever catches it."""
 
     def __init__(self, origin: Origin, message: str, kind: ProblemKind = "syntax") -> None:
         super().__init__(message, kind=kind)

@@ -7,7 +7,7 @@ _MOST_SCANS = 32  # about as many as it takes to build an index
 
 
 def nearest(name: str, known: Iterable[str], slips: int = 2) -> str | None:
-    """The closest other name within this many slips of a letter, ignoring case."""
+    """The closest other name within `slips` one-letter edits, ignoring case."""
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
@@ -25,7 +25,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 
 class Speller:
-    """Finds the name that is one slip from each of many, without reading all the names for each."""
+    """Finds the known name that is one edit from another. After a few calls it builds an index."""
 
     def __init__(self, known: Iterable[str]) -> None:
         self.known = list(known)
@@ -50,6 +50,6 @@ class Speller:
 
 
 def _shortenings(name: str) -> set[str]:
-    """The name, whole and less each letter. Two names that are one slip apart share one."""
+    """The name, whole and with each letter removed. Names one edit apart share one of these."""
     name = name.lower()
     return {name[:at] + name[at + 1 :] for at in range(len(name) + 1)}

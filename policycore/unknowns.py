@@ -1,13 +1,13 @@
-"""Names for values that cannot be known offline, such as `<var.catalog>`.
+"""Placeholder names for values that cannot be known offline, such as `<var.catalog>`.
 
-One stands wherever a name, or a piece of one, does. It holds a period of its own, so a dotted name
-must be cut with `split_dots`.
+A placeholder may stand for a name, or for a piece of one. It contains a period, so a dotted name
+must be split with `split_dots`.
 """
 
 import re
 from urllib.parse import quote
 
-# A placeholder that someone forgot to fill in, `<my-group>` or `<first.last@x.com>`, is not one.
+# It does not match what a user forgot to fill in, such as `<my-group>` or `<first.last@x.com>`.
 PATTERN = r"<[A-Za-z_][\w-]*+\.[^<>\s/@`]++>"
 DEFAULT_CATALOG = "<default.catalog>"  # of a short name with no USE CATALOG before it
 OWN_WORKSPACE = "<terraform.workspace_id>"  # the one through which Terraform's provider works
@@ -20,7 +20,7 @@ _WRAPPING = re.compile(r'["<>]')
 
 
 def unknown(address: str) -> str:
-    """The name of the value at this address, which starts with a word and a period."""
+    """The placeholder for the value at an address, such as `var.env`. It must have a period."""
     return f"<{_fitted(address)}>"
 
 
@@ -45,12 +45,12 @@ def looked_up_by(name: str, question: str) -> str:
 
 
 def address_of(name: str) -> str:
-    """As the source writes it."""
+    """A placeholder's address, as the source writes it."""
     return _LOOK_UP.sub("", name[1:-1])
 
 
 def apart_in(project: str) -> str:
-    """What is added to the name of a project's object, when another project's has it too."""
+    """The suffix that tells one project's object from another project's of the same name."""
     return unknown(f"in.{project.replace('/', ':')}")
 
 
@@ -68,12 +68,12 @@ def unknowns_in(text: str) -> list[str]:
 
 
 def is_unknown(text: str) -> bool:
-    """Whether nothing at all of the text is known."""
+    """Whether the whole text is one placeholder."""
     return _UNKNOWN.fullmatch(text) is not None
 
 
 def known_pieces(text: str) -> list[str]:
-    """What stands before, between and after the unknown values."""
+    """The text before, between and after the placeholders."""
     return _UNKNOWN.split(text)
 
 

@@ -1,4 +1,4 @@
-"""What may be said of an engine's error. Its own text can quote a view's SQL or a hidden value."""
+"""Words an engine's error safely. Its own text can quote a view's SQL or a hidden value."""
 
 import re
 

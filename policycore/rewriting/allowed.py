@@ -1,4 +1,4 @@
-"""The SQL that is understood, in a verbatim tree. Whatever is not listed here is refused.
+"""The list of SQL that the rewriter accepts. Whatever is not listed here is refused.
 
 The built-in functions are listed in sql/builtins.toml.
 """

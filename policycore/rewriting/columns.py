@@ -68,7 +68,7 @@ def is_counted(star: exp.Expr) -> bool:
 
 
 def rival_names(reader: Reader, table: exp.Table) -> Names:
-    """The columns of what a table is joined with."""
+    """The columns of the tables that this one is joined with. None if they are not all known."""
     select, found = table.parent_select, set[str]()
     if select is None or select.args.get("laterals"):
         return None
@@ -84,7 +84,7 @@ def rival_names(reader: Reader, table: exp.Table) -> Names:
 
 
 def refuse_bare_user(reader: Reader, tree: exp.Expr, tables: list[exp.Table]) -> None:
-    """With no such column, `user` is the caller in Databricks, but not in an engine."""
+    """A bare `user` that is no column means the caller in Databricks, but not in the engines."""
     for column in tree.find_all(exp.Column):
         if not column.table and (name := column.name.lower()) in names.USER_FUNCTIONS:
             declared = (reader.columns(full_name(table)) or () for table in tables)

@@ -15,7 +15,7 @@ Row = Mapping[str, object]  # by column. One that is left out is NULL.
 def select(
     subject: str, columns: Sequence[TypedName], rows: Iterable[Row], dialect: Dialect
 ) -> str:
-    """The SQL that yields the rows. `subject` names them, should there be too many."""
+    """The SQL that yields the rows. `subject` names them in the error if there are too many."""
     rows = list(islice(rows, MOST_ROWS + 1))
     if len(rows) > MOST_ROWS:
         raise QueryRefused(f"{subject} would have more than {MOST_ROWS:,} rows.")

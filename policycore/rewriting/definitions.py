@@ -20,7 +20,7 @@ _REASONS = {
 
 
 class TableUse(NamedTuple):
-    """Where a table is read, and the columns of what it is joined with there."""
+    """One place where a table is read. `rivals` are the columns of what it is joined with."""
 
     node: exp.Table
     rivals: Names
@@ -52,7 +52,7 @@ def inside_definition(definition: Definition) -> AbstractContextManager[None]:
 
 @contextmanager
 def inside(subject: str) -> Iterator[None]:
-    """Say only the outermost name, which the user wrote. What lies within may be hidden."""
+    """Words an error within a view or function. It names only the outermost, as the user did."""
     try:
         yield
     except UnreadableBody as error:

@@ -21,13 +21,13 @@ class Dialect(ABC):
         """A string constant."""
 
     def is_own_table(self, table: str) -> bool:
-        """Whether the engine would take this name for one of its own catalog's."""
+        """Whether the engine would take this name for one of its own system tables."""
         return False
 
     def finish(self, sql: str, positional: int) -> list[str]:
-        """The pieces of a `Rewritten`. The statement had this many `?`.
+        """Splits SQL into the pieces of a `Rewritten`. `positional` is how many `?` it had.
 
-        In the SQL, the full name of each stored table stands between two of MARK.
+        In the SQL, the full name of each stored table stands between two MARK characters.
         """
         if len(sql) > MOST_CHARACTERS:
             raise QueryRefused(TOO_MUCH)

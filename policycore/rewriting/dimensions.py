@@ -10,7 +10,7 @@ from policycore.sql.syntax import quote
 
 
 class Dimensions:
-    """Those that are the outputs of a query. A wildcard's are not among `names`."""
+    """The dimensions that a query outputs. Those that a wildcard brings are not in `names`."""
 
     def __init__(self, query: exp.Expr) -> None:
         self._formulas = {each.alias.lower(): each.this for each in query.expressions if each.alias}

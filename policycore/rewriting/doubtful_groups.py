@@ -1,8 +1,8 @@
-"""Tests of membership in a group whose members no source gives.
+"""Answers tests of membership in a group whose members no source gives.
 
-The rules do not put the reader in such a group, which is safe where members get more. But where
-they get less, as in `IF(is_account_group_member('contractors'), '***', ssn)`, the reader is taken
-to be one, as for a policy that binds the group. If it cannot be told which, it is refused.
+The rules do not put the reader in such a group, which is safe where members see more. But where
+members see less, as in `IF(is_account_group_member('contractors'), '***', ssn)`, the reader must
+count as one. If it is not clear which case a test is, the statement is refused.
 """
 
 from sqlglot import exp
@@ -43,7 +43,7 @@ def settle(tree: exp.Expr, reader: EstateReader) -> exp.Expr:
 
 
 def _gives_less(test: exp.Expr) -> bool | None:
-    """Whether the reader gets less if this is true. At the top of a tree, true gives more."""
+    """Whether the reader gets less if this test is true. None if that is not clear."""
     is_negated = False
     while (parent := test.parent) is not None:
         if isinstance(parent, exp.If) and test.arg_key == "this":
@@ -53,7 +53,7 @@ def _gives_less(test: exp.Expr) -> bool | None:
             # A NOT round the whole choice turns less into more.
             return shows_less ^ is_negated ^ bool(_gives_less(choice))
         if isinstance(parent, exp.Where | exp.Having | exp.Qualify) or test.arg_key == "on":
-            # It lets rows by. In a subquery, what matters is whether more rows let more by.
+            # The test keeps rows. In a subquery, ask whether more rows there give the reader more.
             if (user := _condition_on(parent.parent_select)) is None:
                 break
             parent = user
@@ -71,7 +71,7 @@ def _gives_less(test: exp.Expr) -> bool | None:
 
 
 def _branch_shows_less(choice: exp.Expr, branch: exp.If) -> bool | None:
-    """Than those after it in an IF or CASE. None if that cannot be told."""
+    """Whether a branch of IF or CASE shows less than those after it. None if that is not clear."""
     is_case = choice is not branch
     if is_case and choice.this:  # CASE x WHEN ...
         return None

@@ -81,7 +81,7 @@ class Expander:
         return Expanded(tree, self._definitions, self._places, written, positional)
 
     def stored(self, table: str) -> str:
-        """The table's name, if it is one that the engine may be asked for."""
+        """Returns the table's name, or raises if the engine may not be asked for it."""
         if self.dialect.is_own_table(table) or split_dots(table)[1] == "information_schema":
             raise UnreadableBody(f"{quote(table)} would name the engine's own catalog")
         if not self.reader.is_stored(table):
@@ -101,7 +101,7 @@ class Expander:
             return True
 
     def _expand(self, tree: exp.Expr, target: exp.Table | None = None) -> exp.Expr:
-        """A checked tree that may be changed, with no call of ours or table left in it."""
+        """Replaces, in place, each user's function, test of the caller and table in a tree."""
         self.inline(tree)  # first, so that no function's body gets round the checks on measures
         metric_views = {}
         for table in _named_tables(tree):
@@ -134,7 +134,7 @@ class Expander:
                 if self._inlined_nodes > _MOST_INLINED_NODES:
                     raise QueryRefused(TOO_MUCH)
                 allowed.check_inlined(inlined)
-                if tree is self._statement:  # in a definition, where the call stands has a say
+                if tree is self._statement:  # within a definition, `_expand` settles the whole
                     inlined = doubtful_groups.settle(inlined, self.reader)
                 _mark_private(inlined)
                 site.replace(inlined)
@@ -174,7 +174,7 @@ class Expander:
         return tree
 
     def _answer_calls(self, tree: exp.Expr) -> None:
-        """Those that ask who is calling, and from which catalog."""
+        """Replaces the calls that ask who is calling, or for the current catalog or schema."""
         for node in reversed(list(filter(is_replaced, tree.walk()))):
             if names.builtin_name(node) == allowed.MEASURE:
                 raise UnreadableBody("MEASURE belongs in the SELECT that reads a metric view")
@@ -264,7 +264,7 @@ class Expander:
     def _protection(
         self, table: str, attached: Attached, column: TypedName | None
     ) -> exp.Expr | None:
-        """None if it hides nothing from the reader."""
+        """A mask or row filter as an expression. None if it hides nothing from the reader."""
         inliner = self._protection_inliner
         holder = self._protections.resolved(self.reader, inliner, table, attached, column)
         if holder is None:
@@ -292,5 +292,5 @@ def _mark_private(body: exp.Expr) -> exp.Expr:
 
 
 def _named_tables(tree: exp.Expr) -> list[exp.Table]:
-    """Not those that stand for a generator."""
+    """The tables and CTEs that a tree names, without the calls that stand in FROM."""
     return [each for each in tree.find_all(exp.Table) if isinstance(each.this, exp.Identifier)]

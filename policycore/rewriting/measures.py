@@ -131,13 +131,13 @@ class MetricView:
         self.query.set("joins", kept[::-1])
 
     def _open_columns(self) -> Iterator[exp.Column]:
-        """Those that may have been written with no table before them."""
+        """The columns that may have been written with no table before them."""
         columns = self.query.find_all(exp.Column)
         return (each for each in columns if each.table.lower() in ("", SOURCE))
 
 
 def _first_names(node: exp.Expr) -> Iterator[str]:
-    """Each may be a table, or an earlier dimension."""
+    """The first part of each column's name, which may be a table or an earlier dimension."""
     return (column.parts[0].name.lower() for column in node.find_all(exp.Column))
 
 
@@ -165,7 +165,7 @@ def _is_whole_row(column: exp.Column, table: exp.Table, dimensions: Dimensions) 
 
 
 def _is_aggregated(column: exp.Column) -> bool:
-    """There a name means a column, and elsewhere in a measure it means another measure."""
+    """In an aggregate a name means a column. Elsewhere in a measure it means another measure."""
     return column.find_ancestor(exp.AggFunc, exp.Filter, exp.WithinGroup) is not None
 
 

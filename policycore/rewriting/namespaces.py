@@ -1,4 +1,4 @@
-"""The catalog and schema in which a statement's short names lie."""
+"""The catalog and schema that complete a statement's short names."""
 
 from sqlglot import exp
 
@@ -18,7 +18,7 @@ _PART_GIVEN_BY = {
 
 
 def current(settings: Settings, catalog: str | None, schema: str | None) -> Namespace:
-    """What the caller gave, or else the load's. A catalog resets the schema, as USE does."""
+    """The caller's catalog and schema, or else the load's. A new catalog resets the schema."""
     if catalog is None:
         catalog, loaded_schema = settings.catalog, settings.schema
     else:

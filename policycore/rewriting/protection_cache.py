@@ -1,4 +1,4 @@
-"""Masks and row filters as expressions over a table's raw row."""
+"""Turns masks and row filters into expressions over a table's stored row, and caches them."""
 
 from collections.abc import Hashable
 
@@ -23,7 +23,7 @@ _CACHED_TREES = 4096
 
 
 class ProtectionCache:
-    """Keeps what it works out from one statement to the next, so it must not outlive a change."""
+    """It serves many statements, so make a new one when the facts change."""
 
     def __init__(self) -> None:
         self._trees: LRUCache[Hashable, exp.Expr | None] = LRUCache(_CACHED_TREES)
@@ -40,9 +40,9 @@ class ProtectionCache:
         key = table, attached, masked
         if (inlined := self._trees.get(key)) is None:
             inlined = self._trees[key] = _inlined(inliner, attached, masked)
-        # Readers of whom the function learns the same get the same expression.
         if doubtful_groups.in_doubt(inlined, reader):
             return _resolved(doubtful_groups.settle(inlined.copy(), reader), reader, table, masked)
+        # Readers who give the function the same answers share one expression.
         answers = tuple(answers_for(inlined, reader))
         if (key, answers) not in self._trees:
             self._trees[key, answers] = _resolved(inlined, reader, table, masked)
@@ -57,7 +57,7 @@ def _resolved(
     simplest = _tidied(resolve_identity(inlined, reader), columns)
     if simplest.this == exp.column(masked.name, ROW) if masked else is_always_true(simplest):
         return None
-    # A branch that is not taken has a say in the type of the result, so it is kept if it can be.
+    # A branch that is not taken still affects the result's type, so it is kept if it can be.
     whole = _tidied(resolve_identity(inlined, reader, keeps_branches=True), columns)
     resolved = simplest if any(map(is_replaced, whole.walk())) else whole
     allowed.check_inlined(resolved)
@@ -67,7 +67,7 @@ def _resolved(
 
 
 def _refuse_lost_collation(row_filter: exp.Expr, columns: tuple[TypedName, ...]) -> None:
-    """As a plain STRING, 'SECRET' is not 'secret', and a filter would let it by."""
+    """A STRING parameter drops a column's collation, so a filter could let 'SECRET' through."""
     collated = {
         each.name.lower() for each in columns if types.declared(each.type) == types.COLLATED
     }

@@ -19,7 +19,7 @@ ColumnsOf = Callable[[str], Sequence[tuple[str, str]] | None]
 
 
 class Namespace(NamedTuple):
-    """The catalog and schema in which short names lie."""
+    """The catalog and schema that complete short names."""
 
     catalog: str | None
     schema: str | None

@@ -73,7 +73,7 @@ def is_replaced(node: exp.Expr) -> bool:
 
 
 def name_outputs(statement: exp.Expr) -> None:
-    """A column is named after its expression, which would then show the body of a function."""
+    """Gives outputs an alias before inlining, or their names would show a function's body."""
     for select in list(statement.find_all(exp.Select)):
         for output in list(select.expressions):
             is_named = isinstance(output, exp.Alias | exp.Aliases) or output.is_star
@@ -113,7 +113,7 @@ def full_name(table: exp.Table) -> str:
 
 
 def needs(tree: exp.Expr) -> list[Need]:
-    """What the principal must be allowed. Views and functions answer for what lies in them."""
+    """The actions that the statement requires. The rules check what views and functions read."""
     found = []
     if target := target_of(tree):
         action = "INSERT OVERWRITE" if tree.args.get("overwrite") else tree.key.upper()

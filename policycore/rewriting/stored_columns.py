@@ -1,4 +1,4 @@
-"""The estate as a statement runs on it. The engine gives the columns that the sources do not."""
+"""Reads the estate for one statement, and asks the engine for columns that no source gives."""
 
 from policycore.decision.reader import EstateReader
 from policycore.decision.requests import Request
@@ -14,7 +14,7 @@ _COLLATED = "This rests on a view or function whose default collation is not UTF
 
 
 class StoredColumnsReader(EstateReader):
-    """Serves one statement. What was rewritten with it holds while `answers` still do."""
+    """Serves one statement, whose rewriting stays valid while the engine's `answers` do."""
 
     def __init__(self, estate: Estate, asker: Request, columns_of: ColumnsOf | None) -> None:
         super().__init__(estate, asker.principal, asker.workspace)
@@ -47,7 +47,7 @@ class StoredColumnsReader(EstateReader):
         return self._runnable(f"FUNCTION {name}", super().function(name))
 
     def _runnable(self, securable: str, body: Body | None) -> Body | None:
-        """Once a body is part of the statement, its literals would compare byte by byte."""
+        """Refuses a body with a default collation, which inlining would lose."""
         collation = collations.default_of(self._estate.facts, securable)
         if body and not types.is_binary(collation):
             raise QueryRefused(_COLLATED, f"That of {names.plain(securable)} is {collation}.")

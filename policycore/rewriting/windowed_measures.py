@@ -25,13 +25,13 @@ from policycore.sql.trees import conjuncts, table_alias
 MOST_KINDS = 64  # of window in one query. Each reads the view twice more.
 
 _Windows = tuple[Window, ...]
-_Spared = frozenset[_Windows]  # the windows that reach past a key or a condition
+_Spared = frozenset[_Windows]  # the windows whose rows a key or a condition does not restrict
 
 _ROWS, _ROW, _ANCHOR, _RANK = (f"{RESERVED}{name}" for name in ("rows", "r", "a", "rank"))
 
 
 class WindowedMeasures:
-    """Those of one SELECT. `add` each, and then `join` them."""
+    """The measures with a window in one SELECT. `add` each, and then `join` them."""
 
     def __init__(self, dimensions: Dimensions, fragment: type[Fragment]) -> None:
         self._dimensions, self._fragment = dimensions, fragment
@@ -90,7 +90,7 @@ class WindowedMeasures:
         return keys
 
     def _move_conditions(self, rows: exp.Select, select: exp.Select) -> dict[str, _Spared]:
-        """Those that bind every window go to WHERE. The others become columns."""
+        """Conditions that hold in every window go to WHERE. The others become columns."""
         where = select.args.get("where")
         parts: dict[_Spared, list[exp.Expr]] = defaultdict(list)
         for condition in list(conjuncts(where.this)) if where else ():
@@ -117,7 +117,7 @@ class WindowedMeasures:
         return spared
 
     def _dimension(self, column: exp.Column) -> str:
-        """The one in m.name, or in name.field."""
+        """The dimension that a column such as m.name or name.field refers to."""
         parts = [part.name.lower() for part in column.parts]
         return next((part for part in parts if part in self._dimensions.names), parts[-1])
 
@@ -128,7 +128,7 @@ class WindowedMeasures:
         keys: dict[str, _Spared],
         conditions: dict[str, _Spared],
     ) -> str:
-        """A query with a row for each group whose window holds any. The aggregates are lacking."""
+        """A query with a row for each group whose window has rows. `join` adds its aggregates."""
         partition = f"PARTITION BY {', '.join(keys)}" if keys else ""
         ranking = ", ".join(
             f"{orders[each.order]} {'DESC' if each.takes_last else 'ASC'} NULLS LAST"

@@ -1,1 +1,1 @@
-"""What the bodies of views and routines read, and what they let a reader see."""
+"""Analyses the SQL bodies of views and routines: what they read, and what a reader gets to see."""

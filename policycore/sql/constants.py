@@ -1,6 +1,6 @@
 """Evaluates expressions over constants, where Databricks' answer is beyond doubt.
 
-Values of different kinds are never compared, because the answer would rest on implicit casts.
+Values of different types are never compared, because the answer would depend on implicit casts.
 """
 
 import operator

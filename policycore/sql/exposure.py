@@ -34,7 +34,7 @@ def rows_filtered(reader: Reader, table: str) -> bool:
 def column_sources(reader: Reader, view: str) -> dict[str, frozenset[tuple[str, str]]]:
     """The (table, column) pairs from which each column of a view derives, for any reader.
 
-    Raises UnreadableBody if they cannot all be told.
+    Raises UnreadableBody if some of them cannot be worked out.
     """
     if body := reader.view(view):
         with guarded():

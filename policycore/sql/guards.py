@@ -1,4 +1,4 @@
-"""What the conditions on the way to a branch tell of the value that is being masked."""
+"""What the conditions that lead to a branch of IF or CASE imply about the masked value."""
 
 import re
 from collections.abc import Iterator
@@ -20,11 +20,11 @@ _NEGATED |= {negated: test for test, negated in _NEGATED.items()}
 
 
 class Known(NamedTuple):
-    """What holds of the value, unless it is NULL."""
+    """What is known of the masked value in one branch, unless the value is NULL."""
 
     shortest: float = 1  # the empty string has nothing to hide, so it is left out
     is_blank: bool = False
-    holds: frozenset[str] = frozenset()  # pieces of text
+    holds: frozenset[str] = frozenset()  # pieces of text that the value contains
 
     def both(self, other: "Known") -> "Known":
         return Known(
@@ -45,7 +45,7 @@ ANY_VALUE = Known()
 
 
 def is_input(node: exp.Expr) -> bool:
-    """Whether the node is the value, or its text."""
+    """Whether the node is the masked value, perhaps cast to text."""
     while is_cast_to_text(node := bare(node)):
         node = node.this
     return node == INPUT
@@ -82,7 +82,7 @@ def is_length(node: exp.Expr) -> bool:
 
 
 def conditions(choice: exp.Expr) -> list[exp.Expr]:
-    """Those of IF or CASE, with CASE x WHEN y written out as x = y."""
+    """The conditions of IF or CASE, with CASE x WHEN y written out as x = y."""
     operand = choice.this if isinstance(choice, exp.Case) else None
     return [
         exp.EQ(this=operand.copy(), expression=condition.copy()) if operand else condition
@@ -101,7 +101,7 @@ def guarded_branches(choice: exp.Expr, known: Known) -> Iterator[tuple[exp.Expr,
 
 
 def learned(condition: exp.Expr, outcome: bool) -> Known:
-    """What follows if the condition has this outcome, or is NULL."""
+    """What is known of the masked value if the condition has this outcome, or is NULL."""
     test = bare(condition)
     outcome ^= bool(test.args.get("negate"))
     if isinstance(test, exp.Not):

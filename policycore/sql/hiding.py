@@ -1,4 +1,4 @@
-"""Whether an expression hides a value. docs/api.md defines `masked`, and this proves it."""
+"""Proves that an expression hides a value. docs/api.md defines what `masked` promises."""
 
 from collections.abc import Callable
 
@@ -25,12 +25,12 @@ from .trust import as_vouched, mixes_caller_and_value
 
 
 def exposure(result: exp.Expr) -> Exposure:
-    """What a result shows of `INPUT`. It is inlined, and resolved for one reader."""
+    """What an expression shows of `INPUT`. It must be inlined, and resolved for one reader."""
     return "depends" if any(map(is_unknown_call, result.walk())) else _exposure(result, ANY_VALUE)
 
 
 def is_meant_as_a_mask(output: exp.Expr) -> bool:
-    """Any other output of a query is data that was derived, and counts as exposed."""
+    """Whether it tests the caller or calls a user's function. Other outputs count as exposed."""
     return names.tests_caller(output) or any(map(called_function, output.walk()))
 
 
@@ -49,14 +49,15 @@ def is_hidden_by_a_view(
 
 
 def with_input(expression: exp.Expr, column: exp.Expr) -> exp.Expr:
-    """A copy, with `INPUT` for one of its columns."""
+    """A copy of the expression, with `INPUT` in place of one of its columns."""
     return rewrite(expression, lambda node: INPUT.copy() if node == column else node)
 
 
 def hides_among_others(result: exp.Expr, given: Exposure) -> bool:
-    """A column has one mask, but any number of views, whose parts of it could be put together.
+    """Whether a view's expression hides a column, even if other views show other parts of it.
 
-    Ends of a value add up to no more than the longest of them, so a view may keep only the end.
+    A reader could put those parts together. Suffixes add up to no more than the longest of them,
+    so a view may keep only a suffix. `given` is what the reader gets of the column itself.
     """
     if given == "masked" or not reads_input(result):
         return not any(map(is_unknown_call, result.walk()))
@@ -96,7 +97,7 @@ def _passes_blank(branch: exp.Expr) -> bool:
 
 
 def _is_guard(test: exp.Expr) -> bool:
-    """It asks only whether the value is blank, how long it is, or if it has a delimiter."""
+    """Whether a test asks only if the value is blank, how long it is, or if it has a delimiter."""
     if isinstance(test := bare(test), exp.Connector | exp.Not):
         return all(map(_is_guard, filter(reads_input, test.iter_expressions())))
     known = learned(test, True).both(learned(test, False))

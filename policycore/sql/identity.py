@@ -26,7 +26,7 @@ def resolve_identity(tree: exp.Expr, reader: Reader, keeps_branches: bool = Fals
 
 
 def answers_for(tree: exp.Expr, reader: Reader) -> Iterator[object]:
-    """All that `resolve_identity` can learn of the reader, where a tree is concerned."""
+    """The reader's answers to the tree's tests of the caller. Equal answers give equal trees."""
     for node in tree.find_all(exp.Anonymous, exp.CurrentUser, exp.SessionUser):
         if names.is_user(node):
             yield reader.name
@@ -57,9 +57,9 @@ def _answer(node: exp.Expr, reader: Reader) -> exp.Expr:
 
 
 def _in_computed_group(group: exp.Expr, reader: Reader) -> exp.Expr | None:
-    """Membership of a group that each row names, as a test against those that it could name.
+    """Turns a test of a group that each row names into `name IN (the reader's groups)`.
 
-    None if the reader's membership of one of those is not known.
+    None if it is not known whether the reader is in one of the groups that could be named.
     """
     if (groups := reader.account_groups()) is None:
         return None

@@ -32,11 +32,11 @@ _Arguments = dict[str, exp.Expr]
 
 
 class Inliner:
-    """Inlines functions to any depth. It keeps their bodies, so it must not outlive a change.
+    """Inlines functions to any depth. It caches their bodies, so make a new one after a change.
 
-    Databricks works out a function's arguments before its body. Inlined, an argument that fails
-    might be reached only for certain rows of a table that the caller cannot read, and so tell of
-    them. With `arguments_first`, the body of a function that reads a table waits for them.
+    Databricks evaluates a function's arguments before its body. Once inlined, an argument that
+    fails might be reached only for certain rows of a table that the caller cannot read, and so
+    reveal them. With `arguments_first`, a function that reads a table evaluates them first.
     """
 
     def __init__(
@@ -105,7 +105,7 @@ class Inliner:
         return joined.where(exp.Case(ifs=[exp.If(this=wait, true=exp.column(_FOUND))]), copy=False)
 
     def _waiting(self, body: exp.Expr, arguments: _Arguments) -> exp.Expr | None:
-        """If the body has to wait: a condition that works out the arguments, and is true."""
+        """A condition that evaluates the arguments and is true, if they must come first."""
         if not (self._arguments_first and arguments and body.find(exp.Table)):
             return None
         return verbatim.call(names.EVALUATED, *map(self._copy, arguments.values()))
@@ -177,7 +177,7 @@ class Inliner:
         column.replace(exp.Dot.build([value, *path[1:]]) if path[1:] else value)
 
     def _rename_lambda_variables(self, tree: exp.Expr) -> None:
-        """Give them names of their own, lest one capture a column of an argument."""
+        """Gives them unique names, so that none captures a column of an argument."""
         for function in reversed(list(tree.find_all(exp.Lambda))):  # the innermost first
             fresh = {
                 variable.name.lower(): f"{names.RESERVED}v{next(self._variables)}"
@@ -236,8 +236,8 @@ class Inliner:
     def _beside_arguments(self, node: exp.Expr, function: str, arguments: _Arguments) -> exp.Expr:
         """(SELECT node FROM (SELECT argument, ...) AS function(parameter, ...)).
 
-        In a subquery a column wins over a parameter of the same name, and would capture an
-        argument too. We may not know the columns, so SQL's own scoping is left to tell them apart.
+        In a subquery, a column hides a parameter of the same name, and could capture a name in an
+        argument too. We may not know the columns, so we leave this to SQL's own scoping.
         """
         if any(map(_is_over_rows, arguments.values())):
             raise UnreadableBody(
@@ -264,7 +264,7 @@ class Inliner:
 
 
 def lambda_variables(function: exp.Lambda) -> list[exp.Identifier]:
-    """The names in a lambda that are variables, its own or another's. They are no Columns."""
+    """The uses of lambda variables within a lambda. sqlglot parses them as bare identifiers."""
     return [
         name
         for name in function.find_all(exp.Identifier)
@@ -280,7 +280,7 @@ def returns_rows(body: Body) -> bool:
 
 
 def result_columns(body: Body) -> list[TypedName]:
-    """Those of a table function, if it declares them."""
+    """The columns of a table function, if it declares them."""
     listed = body.returns.partition("(")[2].rpartition(")")[0]
     fields = data_type(f"STRUCT<{listed}>") if listed else None
     if listed and not (fields and all(each.args.get("kind") for each in fields.expressions)):
@@ -308,7 +308,7 @@ def _is_among(column: exp.Column, own: set[str]) -> bool:
 
 
 def _cannot_be_captured(argument: exp.Expr) -> bool:
-    """It is made of constants, and of columns of a table that no body can name."""
+    """Whether it has only constants, and columns of a table that no body can name."""
     return not argument.find(exp.Query, exp.AggFunc, exp.Window) and all(
         isinstance(name.parent, exp.Column) and name.parent.table.startswith(names.RESERVED)
         for name in argument.find_all(exp.Identifier)

@@ -1,6 +1,6 @@
-"""Runs a mask on one value, as far as the built-ins that masks are usually made of allow.
+"""Runs a mask on one sample value. It knows only the built-ins that masks usually use.
 
-Only a witness rests on this, and never a verdict. A date or a time is carried as its text.
+It serves to find witnesses, and no verdict depends on it. A date or a time is held as text.
 """
 
 import hashlib
@@ -33,13 +33,13 @@ _BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
 
 
 def results(mask: exp.Expr, value: Constant) -> list[Constant]:
-    """What the mask gives. Several, if a condition rests on something besides the value."""
+    """What the mask gives for a value. Several results, if a condition depends on other things."""
     given = rewrite(mask, lambda node: exp.convert(value) if node == INPUT else node)
     return _leaves(rewrite(given, _run))
 
 
 def converted(value: Constant, to: exp.DataType) -> Constant:
-    """The value as one of this type. Raises ValueError if it is none, or if that is not known."""
+    """The value, cast to a type. Raises ValueError if it does not fit, or that is not known."""
     if to.is_type("text", "varchar"):
         return _text(value)
     if to.is_type("date", "timestamp", "timestamptz", "timestampntz", "timestampltz"):

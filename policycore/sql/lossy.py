@@ -1,6 +1,6 @@
-"""How much of a value an expression keeps.
+"""How much of the masked value an expression keeps.
 
-This is a list of what is known to lose information. What is not on it keeps all that it is given.
+This lists the functions that are known to lose information. Any other is taken to keep it all.
 """
 
 import re
@@ -43,11 +43,11 @@ _EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ)
 
 
 class Kept(NamedTuple):
-    """The most that a result may hold of the value."""
+    """An upper bound on how much of the masked value a result holds."""
 
-    characters: float = 0  # in excerpts of a fixed length
-    pieces: int = 0  # of any length, each short of the whole: what follows an @, say
-    room: float = inf  # how many characters may go beside those without completing the value
+    characters: float = 0  # how many, in excerpts of a fixed length
+    pieces: int = 0  # parts of any length that are never the whole, such as what follows an @
+    room: float = inf  # how many more characters may be kept without completing the value
     length: float = inf  # of the result
     is_shorter: bool = False  # than the value
     has_filler: bool = False
@@ -322,7 +322,7 @@ def _is_digest_from_start(excerpt: exp.Expr) -> bool:
 
 
 def _tests_a_flag(condition: exp.Expr) -> bool:
-    """Any test of a BOOLEAN, but for NULL, tells which of the two it is."""
+    """Whether it tests the value as a BOOLEAN. Any such test but IS NULL gives the value away."""
     test = bare(condition)
     if isinstance(test, exp.Connector | exp.Not | exp.Coalesce):
         return any(map(_tests_a_flag, test.iter_expressions()))

@@ -1,4 +1,4 @@
-"""The names that a body may read, told from its text alone, for when it cannot be parsed."""
+"""Guesses from its text the names that a body may read, for when it cannot be parsed."""
 
 import re
 
@@ -15,7 +15,7 @@ _PARTS = re.compile(_PART)
 
 
 def mentions(body: Body) -> set[str]:
-    """Full names of tables, and of functions with FUNCTION before them. Many name nothing."""
+    """Full names of tables, and of functions with FUNCTION before them. Many do not exist."""
     context = body.catalog or DEFAULT_CATALOG, body.schema or "default"
     found = set()
     for match in _NAME.finditer(body.text.lower()):

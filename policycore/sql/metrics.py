@@ -19,7 +19,7 @@ _Path = tuple[str, ...]  # the names of a join's parents, and its own
 
 
 class Extras(NamedTuple):
-    """What the query of a metric view does not show, and its measures depend on."""
+    """What the measures of a metric view depend on, and its query does not show."""
 
     fragment: type[Fragment]  # it was parsed with this, and so must be whatever is added to it
     parameters: frozenset[str]
@@ -57,7 +57,7 @@ def metric_query(text: str, fragment: type[Fragment] = Fragment) -> exp.Select:
 
 
 def extras(query: exp.Expr) -> Extras:
-    """Those of a result of `metric_query`."""
+    """The `Extras` of a query that `metric_query` made."""
     found: Extras = query.meta["extras"]
     return found
 
@@ -115,7 +115,7 @@ def _join_entries(parent: Entry, above: _Path) -> Iterator[tuple[_Path, Entry]]:
 
 
 def _join(entry: Entry, path: _Path, fragment: type[Fragment]) -> exp.Join:
-    """It is aliased by its whole path, since a name may recur."""
+    """The join's alias is its whole path, since nested joins may have the same name."""
     alias, parent = ".".join(path), ".".join(path[:-1]) or SOURCE
     join = exp.Join(this=_source(entry, alias, fragment), side="LEFT")
     if isinstance(using := entry.get("using"), list) and using:

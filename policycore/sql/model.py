@@ -18,11 +18,11 @@ class TypedName(NamedTuple):
 
 
 class Body(NamedTuple):
-    """The text of a view or routine, and the catalog and schema in which its short names lie.
+    """The text of a view or routine, and the catalog and schema that complete its short names.
 
     `language` is "query", "function", "procedure", "metrics", "python", "write" for an INSERT,
-    UPDATE or MERGE in the sources, or "statement" for an application's own. `defaults` holds the
-    DEFAULT expression of each parameter.
+    UPDATE or MERGE in the sources, or "statement" for one that an application is about to run.
+    `defaults` holds the DEFAULT expression of each parameter.
     """
 
     language: str
@@ -65,7 +65,7 @@ class Attached(NamedTuple):
 
 
 class Witness(NamedTuple):
-    """A value that a mask hands back, and its result: the same, or a text that holds it."""
+    """A value that a mask fails to hide, and the mask's result, which equals or contains it."""
 
     value: object
     result: object
@@ -76,8 +76,8 @@ class Doubt(NamedTuple):
 
     subject: str
     witness: Witness | None
-    function: str | None  # whose author could settle it
-    is_meant: bool = False  # the value is let through, and no hiding has failed
+    function: str | None  # the function whose author could vouch for it
+    is_meant: bool = False  # the value is shown on purpose, by a branch that does not try to hide
 
 
 class Reader(Protocol):

@@ -161,7 +161,7 @@ def constant_argument(call: exp.Expr, keyword: str) -> str:
 
 
 def _text(node: exp.Expr) -> str | None:
-    """Strings and parameters, joined. A parameter that is still there was given no value."""
+    """The text of strings and parameters that are joined. A parameter gives its placeholder."""
     if node.is_string or isinstance(node, exp.RawString):
         return str(node.name)
     if isinstance(node, exp.Placeholder) and node.this:

@@ -15,7 +15,7 @@ _CACHED_PARSES = 2048
 
 @lru_cache(maxsize=_CACHED_PARSES)
 def parse(language: str, text: str, verbatim: bool = False) -> exp.Expr:
-    """The one tree of a view, a write or a SQL function. To be run, it must be `verbatim`."""
+    """The tree of a view, a write or a SQL function. Ask for `verbatim` if it is to be run."""
     fragment = Verbatim if verbatim else Fragment
     if language == "query":
         return fragment.of(text).query()

@@ -43,7 +43,7 @@ class ProcedureCall(NamedTuple):
 class Creation(NamedTuple):
     """A table, view or function that the body creates. `sources` are what a view reads.
 
-    Unless it is certain, a later use of the name may mean something that was there before.
+    If the CREATE may not run (`is_certain` is false), the name may still mean an older object.
     """
 
     name: tuple[str, ...]
@@ -54,7 +54,7 @@ class Creation(NamedTuple):
 
 
 class Removal(NamedTuple):
-    """A DROP, after which a name is no longer the body's own."""
+    """A DROP. After it, the name no longer means an object that the body created."""
 
     name: tuple[str, ...]
 

@@ -59,7 +59,7 @@ def call_of(function: str, arguments: list[exp.Expr]) -> exp.Expr:
 
 
 def called_function(node: exp.Expr) -> str | None:
-    """The full name of the user's function that a node of a qualified tree calls, or may."""
+    """The full name of the user's function that a node of a qualified tree calls, or may call."""
     return node.meta.get(_FUNCTION) if isinstance(node, exp.Anonymous) else None
 
 

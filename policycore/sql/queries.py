@@ -37,7 +37,7 @@ _ROW_GENERATORS = (exp.Explode, exp.Inline, exp.Stack)
 
 
 class OutsideQuery(Protocol):
-    """What lies outside the query."""
+    """Resolves the tables and functions that a query names, and its tests of the caller."""
 
     def relation(self, name: str) -> Traced:
         """A table or a view."""
@@ -86,7 +86,7 @@ class QueryTracer:
         return scope
 
     def _recursive_cte(self, cte: exp.CTE, scope: TraceScope) -> Relation:
-        """Begin with the anchor, and feed the result back until nothing more is learned."""
+        """Begin with the non-recursive part, and feed the result back until it stops changing."""
         known = self.query(cte.this.this, scope).renamed(cte.alias_column_names)
         while True:
             grown = known.stacked_on(self.query(cte.this, scope.with_cte(cte.alias, known)))
@@ -278,7 +278,7 @@ class QueryTracer:
                 self.equated += [(operands[0], each) for each in operands[1:] if each != CONSTANT]
 
     def _operand(self, node: exp.Expr, scope: TraceScope) -> Trace:
-        """The caller's name is no column's value, and no one can try another in its place."""
+        """current_user() counts as a constant: it shows no column, and no reader can vary it."""
         if names.is_user(bare(node)):
             return CONSTANT
         is_query = isinstance(node, exp.Query) and id(node) in self._subqueries

@@ -1,4 +1,4 @@
-"""What is known about values and the relations that hold them, and how that combines."""
+"""What tracing knows about values and the relations that hold them, and how that combines."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,8 +13,8 @@ class Trace(NamedTuple):
 
     exposure: Exposure
     sources: frozenset[tuple[str, str]] | None  # (table, column); None if they cannot be told
-    personal: bool = False  # it may rest on a test of the caller
-    is_certain: bool = True  # or else it may come from only some of `sources`
+    personal: bool = False  # it may depend on who the caller is
+    is_certain: bool = True  # if false, it may come from only some of `sources`
 
 
 CONSTANT = Trace("masked", frozenset())
@@ -55,8 +55,8 @@ def ambiguous(candidates: Sequence[Trace]) -> Trace:
 class Relation:
     """The columns of a table or a query.
 
-    Where they are not all known, `unlisted` answers for any other lower-case name, and positions
-    mean nothing. `personal` says that which rows there are rests on a test of the caller.
+    If some columns are not known, `unlisted` gives the trace for any other lower-case name, and
+    positions mean nothing. `personal` says that the set of rows depends on who the caller is.
     """
 
     columns: tuple[tuple[str, Trace], ...] = ()
@@ -108,11 +108,11 @@ class Relation:
         return Relation(columns, personal=self.personal or other.personal)
 
     def made_personal(self, personal: bool) -> "Relation":
-        """The same, noting a test of the caller if there was one."""
+        """The same relation, marked as depending on the caller if `personal` is true."""
         return replace(self, personal=True) if personal else self
 
     def with_personal_values(self) -> "Relation":
-        """The same, where whether each value is NULL rests on a test of the caller."""
+        """The same relation, in which the caller decides whether each value is NULL."""
 
         def unlisted(name: str) -> Trace | None:
             return (value := self.get(name)) and value._replace(personal=True)

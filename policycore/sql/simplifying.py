@@ -17,7 +17,7 @@ _ANY: Truths = frozenset({True, False, None})
 
 
 def fold(node: exp.Expr) -> exp.Expr:
-    """The simplest form of a node whose children have been folded. It may take them over."""
+    """The simplest form of a node whose children have been folded. It may reuse the children."""
     if (value := evaluate(node)) is not UNKNOWN:
         return exp.convert(value)
     if isinstance(node, exp.And | exp.Or):
@@ -35,7 +35,7 @@ def is_always_true(condition: exp.Expr) -> bool:
 
 
 def truths(condition: exp.Expr) -> Truths:
-    """The values that a folded condition may take, or more. None is NULL."""
+    """The values that a folded condition may take, or a superset of them. None is NULL."""
     value = constant(condition)
     if value is not UNKNOWN:
         return frozenset({value} if isinstance(value, bool | None) else {True, False})

@@ -1,4 +1,4 @@
-"""Writes temporary views into the query that reads them, since it outlasts them."""
+"""Writes temporary views into the query that reads them, since the query outlives them."""
 
 import re
 from collections.abc import Callable

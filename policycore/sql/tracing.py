@@ -19,7 +19,7 @@ _NOT_UNDERSTOOD: Traced = (OPAQUE, True)
 
 
 class Tracer:
-    """Traces for one reader. It remembers what it finds, so it must not outlive a change.
+    """Traces for one reader. It caches what it finds, so make a new one when the facts change.
 
     With `every_branch`, tests of the caller are left open, and sources are the same for everyone.
     """

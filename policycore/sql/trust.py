@@ -1,4 +1,7 @@
-"""What an author's word for a function covers: its hiding, and not whom or what it lets through."""
+"""Applies `-- policycore: trust`, by which an author vouches that a function hides its input.
+
+Only the branches that try to hide are trusted. One that plainly returns the value still shows it.
+"""
 
 from collections.abc import Iterator
 
@@ -17,7 +20,7 @@ _SHOWING = (
 
 
 def mixes_caller_and_value(inlined: exp.Expr) -> bool:
-    """Once the caller is known, such a condition would pass for a test of the value alone."""
+    """Whether one condition tests both the caller and the value. Ask before resolving it."""
     return any(
         names.tests_caller(condition) and condition.find(exp.Placeholder, exp.Column)
         for node in inlined.find_all(exp.Case, exp.If)
@@ -26,7 +29,7 @@ def mixes_caller_and_value(inlined: exp.Expr) -> bool:
 
 
 def as_vouched(result: exp.Expr, is_mixed: bool) -> exp.Expr:
-    """The same, with filler in place of the hiding that each trusted function does."""
+    """The expression, with '***' in place of each branch by which a trusted function hides."""
     if not any(map(is_vouched_for, result.walk())):
         return result
     holder = exp.Paren(this=result.copy())
@@ -38,7 +41,7 @@ def as_vouched(result: exp.Expr, is_mixed: bool) -> exp.Expr:
 
 
 def hiding_alone(result: exp.Expr, is_mixed: bool) -> exp.Expr:
-    """A copy, with NULL in place of what is shown on purpose."""
+    """A copy, with NULL in place of each branch that shows the value on purpose."""
     holder = exp.Paren(this=result.copy())
     for outcome, is_hiding in list(outcomes(holder.this, is_mixed)):
         if not is_hiding:

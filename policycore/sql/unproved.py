@@ -1,4 +1,4 @@
-"""Why a column that is meant to be hidden is `depends`."""
+"""Explains why a mask, or a view's column, is not proved to hide its input, and so is `depends`."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,7 +21,7 @@ from .witnesses import witness
 
 
 class DoubtFinder:
-    """For one reader. It remembers what it finds, so it must not outlive a change.
+    """Finds doubts for one reader. It caches them, so make a new one when the facts change.
 
     With `every_branch`, it looks at each branch that some caller could take.
     """
@@ -32,7 +32,7 @@ class DoubtFinder:
         self._of_call = cache(self._of_expression)
 
     def of_column(self, table: str, column: str) -> Doubt | None:
-        """None unless it is `depends`, and for more than who the caller is."""
+        """None unless the column is `depends` for a reason other than who the caller is."""
         column = column.lower()
         if self._reader.view(table) is None:
             mask = self._reader.masks(table).get(column)
@@ -52,7 +52,7 @@ class DoubtFinder:
         return None
 
     def _of_view(self, view: str, column: str) -> Iterator[Doubt | None]:
-        """Looks for the expression by its name, in the view and in those that only pass it on."""
+        """Finds the column's expression in the view, or in the views below that define it."""
         pending, seen = [(view, column)], set()
         while pending:
             view, column = place = pending.pop()
@@ -92,7 +92,7 @@ class DoubtFinder:
 
 
 def _shown_columns(output: exp.Expr) -> list[exp.Column]:
-    """Those that are only tested come last."""
+    """The columns that an output reads. Those that it only tests come last."""
     columns = sorted(
         output.find_all(exp.Column), key=lambda c: bool(c.find_ancestor(exp.Predicate))
     )

@@ -1,4 +1,4 @@
-"""What the masks and the row filter of a table do for one reader."""
+"""Judges what a table's masks and row filter do for one reader."""
 
 from sqlglot import exp
 
@@ -15,7 +15,7 @@ from .trust import as_vouched, mixes_caller_and_value
 
 
 class ProtectionJudge:
-    """Judges masks and filters, each distinct one once."""
+    """It caches its verdict on each distinct mask, so make a new one when the facts change."""
 
     def __init__(self, reader: Reader, inliner: Inliner) -> None:
         self._reader = reader

@@ -1,4 +1,4 @@
-"""Looks for a value that a mask hands back whole."""
+"""Looks for a witness: a value that a mask returns whole."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -24,7 +24,7 @@ _MOST_NODES = 1000  # a larger mask is not run, since that takes a hundred passe
 
 
 def witness(mask: exp.Expr) -> Witness | None:
-    """A value of the mask's parameter that was run through it, and came back."""
+    """The first sample value that comes back when the mask is run on it, if any does."""
     if sum(1 for _ in mask.walk()) > _MOST_NODES:
         return None
     casts = (cast.to for cast in mask.find_all(exp.Cast) if cast.this == INPUT)
@@ -54,7 +54,7 @@ def _candidates(mask: exp.Expr, declared: exp.DataType | None) -> Iterator[Const
 
 
 def _of_type(values: Iterable[Constant], declared: exp.DataType | None) -> Iterator[Constant]:
-    """Those that fit the type, and have something to hide."""
+    """The values that fit the type, and have something to hide."""
     for value in values:
         with suppress(ValueError, ArithmeticError):
             typed = converted(value, declared) if declared else value

@@ -10,7 +10,7 @@ from .trees import select_all, table_alias
 
 
 class Stored(NamedTuple):
-    """A query, and the columns that take its outputs: None by name, and () all, in their order."""
+    """A query, and the columns that take its outputs. None means by name, and () all, in order."""
 
     query: exp.Expr
     columns: tuple[str, ...] | None

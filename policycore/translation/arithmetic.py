@@ -66,7 +66,7 @@ def beside_decimal(value: Value, other: Value) -> Value:
 
 
 def quotient(dividend: Value, divisor: Value, to: Type, fits: bool = False) -> Value:
-    """Of two decimals, exactly, with a half rounded up. DuckDB's `/` goes through DOUBLE.
+    """The exact quotient of two decimals, with a half rounded up. DuckDB's `/` uses DOUBLE.
 
     The divisor must not be zero. `fits` says that the result is known to fit its type.
     """
@@ -116,7 +116,7 @@ def _padded(whole: str, zeros: int, holder: str = "HUGEINT") -> str:
 
 
 def _if_room(dividend: Value, zeros: int, quick: str, slow: str) -> str:
-    """The quick way, for the rows in which the digits `{a}` have room for some zeros after them."""
+    """The `quick` SQL for rows in which `{a}` has room for the zeros after it, else the `slow`."""
     if dividend.type.precision + zeros <= MOST_DIGITS:
         return quick
     if zeros >= MOST_DIGITS:
@@ -139,7 +139,7 @@ def _of_decimals(sign: str, left: Value, right: Value) -> Value:
 
 
 def _divided(sign: str, left: Value, right: Value) -> Value:
-    """The divisor is not zero."""
+    """`/`, `%` or `div` of two decimals, where the divisor is not zero."""
     a, b = left.type, right.type
     if sign != "/":
         return _remainder(left, right) if sign == "%" else _whole_quotient(left, right)
@@ -195,9 +195,9 @@ def _product(left: Value, right: Value) -> Value:
 def _quickly_if(
     test: str | None, quick: str, slow: str, operation: tuple[Value, Value, Type, bool]
 ) -> Value:
-    """DuckDB's own operator, where it has room for every decimal place, and else the long way.
+    """DuckDB's own operator on rows where it has room for every decimal place, else `slow`.
 
-    The test is of `{x}` and `{y}`, which are the operands as doubles.
+    The test is on `{x}` and `{y}`, which are the operands as doubles.
     """
     left, right, to, can_overflow = operation
     digits = {

@@ -23,7 +23,7 @@ _ORDERED_SETS = frozenset({"percentile_cont", "percentile_disc", "mode"})
 
 
 def value(translator: TranslatorLike, node: exp.Expr, is_generating: bool = False) -> Value:
-    """With `is_generating`, the rows that a generator gives, as an array of structs."""
+    """Translates a call. With `is_generating`, a generator's rows are an array of structs."""
     modifiers: dict[type[exp.Expr], exp.Expr] = {}
     while isinstance(node, MODIFIERS):
         modifiers[type(node)], node = node, node.this
@@ -58,7 +58,7 @@ def value(translator: TranslatorLike, node: exp.Expr, is_generating: bool = Fals
 def _prepare(
     translator: TranslatorLike, call: CallSite, modifiers: Mapping[type[exp.Expr], exp.Expr]
 ) -> TranslatorLike:
-    """Tells an aggregate or window function of its step. Returns its arguments' translator."""
+    """Sets up FILTER and OVER on the call. Returns the translator for its arguments."""
     context, name, over = translator.context, call.name, modifiers.get(exp.Window)
     is_over_rows = name in builtins.AGGREGATE or name in builtins.WINDOW
     if not is_over_rows and not modifiers:

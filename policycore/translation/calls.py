@@ -16,17 +16,17 @@ _OWN_FILTER = " FILTER (WHERE "
 
 
 class Composer(Protocol):
-    """What a call needs of the translator of the expression round it."""
+    """The part of the expression translator that a call needs."""
 
     depth: int  # how many lambdas lie round it
 
     def composed(self, sql: str, operands: Mapping[str, Value]) -> Value:
-        """Some Databricks SQL of ours, in which these names stand for values."""
+        """Translates Databricks SQL of our own, in which the operands are named like columns."""
 
 
 @dataclass
 class CallSite:
-    """What the Python of a translation is told about its call, besides the arguments."""
+    """What a function's translation is told about the call, besides its arguments."""
 
     name: str
     evaluator: Composer
@@ -45,12 +45,12 @@ class CallSite:
         return self.evaluator.composed(sql, operands)
 
     def variable(self, type_: Type) -> Value:
-        """A name for the variable of a DuckDB lambda, which no lambda round it has."""
+        """A variable for a DuckDB lambda, with a name that no enclosing lambda uses."""
         self._variables += 1
         return Value(f"_p{self.evaluator.depth}_{self._variables}", type_)
 
     def body(self, function: Lambda, *arguments: Value) -> Value:
-        """A user's lambda, on as many of these values as it takes."""
+        """Translates a user's lambda, applied to as many of these values as it takes."""
         if function.arity > len(arguments):
             raise Mistake(f"the lambda of {self.name} has too many variables")
         found = function.body(*arguments[: function.arity])
@@ -64,7 +64,7 @@ class CallSite:
     ) -> Value:
         """As `values.typed`, where each `@name(...)` is an aggregate or a window function.
 
-        `risk` is theirs. What stands round them adds one only if it has a `fail`.
+        `risk` is that of those functions. The rest of the template is risky only if it has `fail`.
         """
         if not (risk or self.over):
             operands = {name: _failing_by_row(each) for name, each in operands.items()}
@@ -136,8 +136,10 @@ def _by_overload(call: CallSite, match: signatures.Resolution) -> Value:
 
 
 def _failing_by_row(operand: Operand) -> Operand:
-    """So that its rows need not be gathered. It must have but one way to fail, an overflow, or
-    the message would tell which row came first."""
+    """Lowers an operand's risk to ON_ROW, so that its rows need no seal before the aggregate.
+
+    Only if overflow is its one way to fail. Otherwise the message would tell which row came first.
+    """
     if not isinstance(operand, Value) or operand.risk != Risk.ANY or not operand.can_be_tried:
         return operand
     if values.has_message(operand):

@@ -114,7 +114,7 @@ def _converted(value: Value, to: Type) -> Value:
 
 
 def places_of_parts(nested: Type, prefix: str) -> tuple[str, list[str]]:
-    """A lambda's name for an element or entry, and the SQL for each part of it or of struct {v}."""
+    """A lambda variable for an element or entry, and SQL for each part of it, or of struct {v}."""
     item = f"{prefix}{str(nested).count('<')}"  # another name at each depth
     if nested.name == "struct":
         return item, [f"struct_extract_at({{v}}, {n + 1})" for n in range(len(nested.parts))]
@@ -143,7 +143,7 @@ def _cast_parts(value: Value, to: Type, lenient: bool) -> Value:
 
 
 def _from_unknown(value: Value, to: Type) -> Value:
-    """One branch for each type that it may turn out to have. DuckDB keeps only the right one."""
+    """A CASE with a branch for each type that the value may have. DuckDB keeps the right one."""
     branches = {}
     for source in untyped.RECOGNIZED:
         if source == to or (source.is_integer and to.is_number) or registry.conversion(source, to):

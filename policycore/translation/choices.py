@@ -7,7 +7,7 @@ from policycore.translation.values import Risk, Value, made_of
 
 
 def first_that_holds(conditions: Sequence[Value], results: Sequence[Value]) -> Value:
-    """There is one more result than there are conditions."""
+    """CASE. `results` has one more item than `conditions`: the ELSE."""
     results = casts.to_alike(results, "CASE or if")
     type_ = casts.type_of(results)
     *tried, last = reachable(conditions)
@@ -36,7 +36,7 @@ def first_not_null(options: Sequence[Value]) -> Value:
 
 
 def reachable(conditions: Sequence[Value]) -> Iterator[int]:
-    """The positions of the results that can be taken, the last one among them."""
+    """The positions of the results that can be chosen, in order."""
     for position, condition in enumerate(conditions):
         if condition.constant is True or not condition.is_constant:
             yield position

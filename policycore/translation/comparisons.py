@@ -15,7 +15,7 @@ _ANY_DECIMAL = types.decimal(types.MOST_DIGITS, 18)
 
 
 def compare(sign: str, left: Value, right: Value) -> Value:
-    """`sign` is DuckDB's."""
+    """Compares two values. `sign` is the operator as DuckDB writes it."""
     if (left.type == types.UNKNOWN) != (right.type == types.UNKNOWN):
         found = _each_way([left, right], lambda sides: compare(sign, *sides))
         return replace(found, equates=sign in _JOINING)
@@ -57,7 +57,7 @@ def comparable(operands: Sequence[Value]) -> list[Value]:
 
 
 def require_comparable(type_: Type) -> None:
-    """Also for whatever groups, sorts or drops duplicates."""
+    """Raises unless values of this type can be compared, grouped or sorted as in Spark."""
     if type_.holds("collated"):
         raise Untranslatable("a collation other than UTF8_BINARY")
     if type_.holds("map"):  # DuckDB would tell two apart by the order of their entries
@@ -67,7 +67,7 @@ def require_comparable(type_: Type) -> None:
 
 
 def sort_key(value: Value) -> Value:
-    """What sorts in DuckDB as the value does in Spark, where a NULL within it comes first."""
+    """A key that sorts in DuckDB as the value does in Spark, where a nested NULL comes first."""
     type_ = value.type
     require_comparable(type_)
     if not type_.parts:
@@ -114,7 +114,7 @@ def connect(word: str, operands: Sequence[Value]) -> Value:
 
 
 def _each_way(operands: Sequence[Value], test: Callable[[list[Value]], Value]) -> Value:
-    """A test with one operand of unknown type, as it is for each type that this may have."""
+    """A test of one operand of unknown type, with a branch for each type that it may have."""
     position = [each.type for each in operands].index(types.UNKNOWN)
     slots = {f"v{number}": each for number, each in enumerate(operands)}
     stand_ins = [
@@ -169,6 +169,6 @@ def is_null(value: Value) -> Value:
 
 
 def with_one_zero(value: Value) -> Value:
-    """Adding zero turns -0.0 into 0.0, so it is all one which of them comes first."""
+    """Turns -0.0 into 0.0, by adding zero, so that it does not matter which comes first."""
     is_real = value.type in (types.FLOAT, types.DOUBLE)
     return values.typed("{v} + 0", value.type, v=value) if is_real else value

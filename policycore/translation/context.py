@@ -32,7 +32,7 @@ class SqlContext:
     scope: FromScope
     namer: Namer
     subquery: Callable[[exp.Expr, Outer], SqlQuery]
-    check: Callable[[Value], None]  # has a condition tested once. It fails, or else is false.
+    check: Callable[[Value], None]  # adds a condition, tested once, that either fails or is false
     grouping: Grouping | None = None  # set after the step that groups
     windows: Precomputed | None = None  # set where window functions may stand
     named_windows: Mapping[str, exp.Expr] = field(default_factory=dict)
@@ -104,7 +104,7 @@ class SqlContext:
 
 
 class TranslatorLike(calls.Composer, Protocol):
-    """What the parts of an expression need of its translator."""
+    """`expressions.Translator`, for the modules that it imports."""
 
     context: SqlContext
 

@@ -22,7 +22,7 @@ class StoredTable(NamedTuple):
     shown: tuple[TypedName, ...]
     masks: Mapping[str, exp.Expr]
     row_filter: exp.Expr | None
-    is_private: bool = False  # a view or function reads it, and their reader may have no right to
+    is_private: bool = False  # read through a view or function, whose reader may lack access
     is_target: bool = False
 
 

@@ -93,7 +93,7 @@ class Translator:
         return calls.translate(CallSite(name, self), arguments)
 
     def _key(self, node: exp.Expr) -> Value | None:
-        """The key of the grouping that an expression is, if it is one."""
+        """The GROUP BY key that this expression equals, if there is one."""
         grouping = self.context.grouping
         assert grouping
         if type(node) not in grouping.shapes:
@@ -171,7 +171,7 @@ class Translator:
         return comparisons.compare(_COMPARISONS[type(node)], *sides)
 
     def _connector(self, node: exp.Expr) -> Value:
-        """A mask's `is_member('hr') OR ...` needs no translation of what follows, for a member."""
+        """AND or OR. If a constant decides it, the other operands need not be translatable."""
         operands, refusals = self._each_that_can_be(list(node.flatten(unnest=False)))
         found = comparisons.connect(node.key.upper(), [each for each in operands if each])
         if refusals and found.constant is not isinstance(node, exp.Or):

@@ -15,7 +15,7 @@ MOST_SETS = 4096
 
 
 class Precomputed:
-    """Values that are worked out in a step of their own, and known by a name after it."""
+    """Values that an inner SELECT computes, so that later clauses can use them by name."""
 
     def __init__(self, namer: Namer) -> None:
         self._namer = namer

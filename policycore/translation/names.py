@@ -1,6 +1,6 @@
-"""Gives every column of a statement a name of its own, so that no name needs a qualifier.
+"""Gives every column of a statement a unique name, so that no name needs a qualifier.
 
-An expression then means the same beneath a seal and above it.
+An expression then means the same inside a seal and outside it.
 """
 
 import re

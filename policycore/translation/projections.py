@@ -1,4 +1,4 @@
-"""One relation read by itself, for a step that follows it: a cast, a sort, a limit."""
+"""Wraps one relation in a SELECT that casts, sorts or limits its rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -53,7 +53,7 @@ def after_checks(relation: SqlQuery, checks: Sequence[Value]) -> SqlQuery:
 
 
 def for_a_client(relation: SqlQuery, namer: Namer) -> SqlQuery:
-    """With each interval that counts months as text. Python would take a month for 30 days."""
+    """The result with intervals of months as text, since Python takes a month for 30 days."""
     return converted(relation, [_readable(each.type) for each in relation.columns or ()], namer)
 
 

@@ -41,9 +41,10 @@ _MODIFIERS = ("order", "limit", "offset")
 
 
 class QueryTranslator:
-    """Translates the queries of one statement, in which each table and CTE has a name of its own.
+    """Translates the queries of one statement, in which each table and CTE has a unique name.
 
-    `inside` is entered round a view or a table's protections, whose SQL the reader may not see.
+    `inside` wraps the translation of a view or a table's protections, to keep their SQL out of
+    error messages.
     """
 
     def __init__(
@@ -64,7 +65,7 @@ class QueryTranslator:
         return f"WITH {listed}\n{statement}" if listed else statement
 
     def outermost(self, relation: SqlQuery) -> SqlQuery:
-        """The order of its rows can be seen, so it must not rest on hidden data."""
+        """Sorts the final rows if their order could otherwise depend on hidden data."""
         if relation.is_exposed and relation.is_shuffled and not relation.is_single:
             names = ", ".join(
                 f"#{n} AS {types.quoted(each.name or ' ')}"
@@ -101,7 +102,7 @@ class QueryTranslator:
         self._checks[-1].append(condition)
 
     def _checked(self, body: Callable[[], SqlQuery]) -> SqlQuery:
-        """Checks are tested as far out as their CTEs can be seen, so that less has to be sealed."""
+        """Tests the checks in the outermost query that sees their CTEs, so that less is sealed."""
         self._checks.append(checks := list[Value]())
         try:
             return projections.after_checks(body(), checks)
@@ -189,7 +190,7 @@ class QueryTranslator:
     def _recursive(
         self, name: str, query: exp.Expr, columns: list[str], outer: Outer | None
     ) -> SqlQuery:
-        """It is risky, since it may never end."""
+        """A recursive CTE. It counts as risky, since it may never end."""
         if not isinstance(query, exp.Union) or any(map(query.args.get, (*_MODIFIERS, "with_"))):
             raise Mistake("a recursive CTE is a UNION ALL of a start and a step")
         start = _renamed(self.query(query.this, outer), columns)
@@ -213,7 +214,7 @@ class QueryTranslator:
         return SqlQuery(seals.closed(sql), start.columns, is_risky=True)
 
     def source(self, node: exp.Expr, context: SqlContext) -> FromItem:
-        """One item of FROM. In the context are the sources before it, which only some may name."""
+        """One item of FROM. `context` holds the items before it, which a lateral one may name."""
         inner = node.this
         if isinstance(listed := inner or node, exp.Values) and not isinstance(node, exp.Subquery):
             relation = self.query(listed, context.scope.outer)

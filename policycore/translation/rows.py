@@ -1,4 +1,4 @@
-"""Builds one SELECT step by step, and seals what is exposed before the first risky step."""
+"""Builds one SELECT step by step, and adds a seal before the first risky step. See seals.py."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from policycore.translation.values import Risk, Value
 
 
 class Item(NamedTuple):
-    """One output. With no name, it is a whole row that stands for all of its columns."""
+    """One output of a SELECT. With no name, it stands for all the columns of a whole row."""
 
     name: str | None
     value: Value
@@ -48,7 +48,7 @@ class Rows:
     conditions: list[Value] = field(default_factory=list)
 
     def filter(self, conditions: Sequence[Value], later: Sequence[Value]) -> None:
-        """The steady conditions go first, so the others meet only the rows that those let by."""
+        """Adds conditions. The steady ones go first, so the risky ones see only rows that pass."""
         self.conditions += [each for each in conditions if not each.risk]
         if risky := [each for each in conditions if each.risk]:
             # DuckDB moves no condition past an OFFSET.
@@ -129,7 +129,7 @@ class Rows:
     def _ordering(
         self, order: Sequence[Order], limits: Limits, ties: Sequence[str], sql: str = ""
     ) -> str:
-        """ORDER BY and LIMIT. Where the plan would break ties, the columns do."""
+        """ORDER BY and LIMIT. Ties are broken by the columns, where the plan would decide them."""
         keys = [f"{each.value.sql} {each.direction}" for each in order]
         is_exposed = self.is_exposed or seals.has_marks(" ".join([sql or self._select([]), *keys]))
         if is_exposed and not self.is_risky and (keys or (limits.sql and self.is_shuffled)):

@@ -89,12 +89,12 @@ class FromItem:
         ]
 
     def lead_with(self, columns: Sequence[Value]) -> None:
-        """Puts first those of these columns that are its own."""
+        """Moves to the front of `table.*` those of these columns that belong to this item."""
         own = {field.value: field for fields in self._by_name.values() for field in fields}
         self.leading = list(dict.fromkeys([*(own[c] for c in columns if c in own), *self.leading]))
 
     def sql(self, used: set[str], conditions: Sequence[Value], with_marks: bool) -> str:
-        """As it stands in FROM. With marks, it can be sealed by itself, conditions and all."""
+        """The SQL for FROM. `with_marks` lets it be sealed by itself, with its conditions."""
         relation = self.relation
         listed = f"({', '.join(self._columns)})" if self._columns else ""
         lateral = "LATERAL " * relation.is_correlated
@@ -127,7 +127,7 @@ def _read(name: str, output: Output) -> Value:
 
 
 class Outer:
-    """The query round a subquery. It notes whether the subquery refers to it."""
+    """The query that encloses a subquery. It notes whether the subquery refers to it."""
 
     def __init__(
         self, find: Callable[[Sequence[str], bool], Value | None], scope: "FromScope"

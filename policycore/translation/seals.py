@@ -28,7 +28,7 @@ _SEAL = {
 
 
 class Output(NamedTuple):
-    """A column of a relation. A deferred one holds a value, or else the news that it failed."""
+    """A column of a query. A deferred one holds a struct: the value, and whether it failed."""
 
     name: str
     type: Type
@@ -44,9 +44,9 @@ class SqlQuery(NamedTuple):
     is_exposed: bool = False
     is_risky: bool = False
     is_shuffled: bool = False  # the order of its rows rests on the plan
-    is_correlated: bool = False  # then it is not exposed as a whole, and keeps the marks within
+    is_correlated: bool = False  # if so, it cannot be sealed as a whole, and its parts keep marks
     is_single: bool = False  # it has at most one row
-    unread: tuple[str, ...] = ()  # a table's other columns, of which a misspelt name may be one
+    unread: tuple[str, ...] = ()  # a table's other columns, to suggest for a misspelt name
 
     @property
     def marked(self) -> str:
@@ -75,10 +75,10 @@ def closed(sql: str) -> str:
 
 
 def private(relation: SqlQuery) -> SqlQuery:
-    """A view's or function's result, with nothing to be learnt of how it was made.
+    """Hides how a view's or function's result was made.
 
-    If it is risky, no predicate of the reader's may get in among its rows. And a seal within it
-    has sorted them by columns that the reader may not see, so they are sorted anew.
+    If it is risky, it is sealed, so that no predicate of the reader's moves inside. A seal within
+    it may have sorted the rows by columns that the reader may not see, so they are sorted again.
     """
     if not relation.is_risky:
         return relation if relation.is_correlated else relation._replace(is_exposed=True)
@@ -87,7 +87,7 @@ def private(relation: SqlQuery) -> SqlQuery:
 
 
 def settled(relation: SqlQuery) -> SqlQuery:
-    """The relation, with each mark in its SQL dropped, closed or left, as it should be."""
+    """Turns a risky query's marks into seals. A steady one loses them, unless correlated."""
     if relation.is_risky:
         assert not relation.is_exposed, "what is exposed must be sealed before anything risky"
         return relation._replace(sql=closed(relation.sql))

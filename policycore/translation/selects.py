@@ -228,7 +228,7 @@ def limits_of(node: exp.Expr, context: SqlContext) -> Limits:
 
 
 def by_name(items: Sequence[Item], is_repeating: bool = False) -> dict[str, Callable[[], Value]]:
-    """`is_repeating` says that whatever names an output will work it out again."""
+    """The outputs by name. `is_repeating` says that each use of a name evaluates it again."""
 
     def the_one(name: str) -> Value:
         first, *others = (each.value for each in items if (each.name or "").lower() == name)

@@ -1,4 +1,4 @@
-"""Picks the overload that fits a call, and casts the arguments as Spark does unasked."""
+"""Picks the overload that fits a call, and applies Spark's implicit casts to the arguments."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -141,7 +141,7 @@ def _fit(overload: Overload, pairs: list[tuple[Parameter, Argument]]) -> _Fit | 
 
 
 def _cost(given: Type, pattern: Type, seen: defaultdict[str, list[Type]]) -> int | None:
-    """None if the one cannot be passed for the other. It notes what each variable is given."""
+    """The cost of passing a type for a pattern, or None. `seen` collects each variable's types."""
     if pattern.name == "any" or given == pattern:
         return 0
     if _is_variable(pattern):

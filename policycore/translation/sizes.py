@@ -1,7 +1,7 @@
-"""A rough bound on how large a value can grow. One that could exhaust memory can fail.
+"""A rough bound on how large a value can grow. One that could exhaust memory counts as risky.
 
-`replace(replace(s, 'a', '<many>'), 'a', '<many>')` raises no error of its own. But tried on hidden
-rows, with an `s` that is empty for all but one of them, it would tell whether that row is there.
+`replace(replace(s, 'a', '<many>'), 'a', '<many>')` raises no error of its own. But if it ran on
+hidden rows, with an `s` that is empty for all but one, it would reveal whether that row exists.
 """
 
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ _REPEATING = frozenset({"repeat", "array_repeat", "space", "lpad", "rpad"})
 
 
 def of_call(name: str, arguments: Sequence[Value], bodies: Iterable[Value], result: Value) -> Value:
-    """`bodies` are those of its lambdas, each worked out for an element of the typical size."""
+    """The result, with its size estimated. `bodies` are those of the call's lambdas."""
     if result.is_constant:
         return result
     sizes = [each.size for each in arguments] or [1]

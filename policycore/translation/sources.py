@@ -72,7 +72,7 @@ def generated(node: exp.Expr, context: SqlContext, outer: Outer, keeps_empty: bo
 def unpack(
     translator: Translator, node: exp.Expr, name: str, keeps_empty: bool = False
 ) -> tuple[Value, list[Item]]:
-    """What gives a generator's rows as a column of this name, and the outputs that it then has."""
+    """An expression that gives a generator's rows as the column `name`, and the outputs from it."""
     array = call_sites.value(translator, node, is_generating=True)
     if array.type.name != "array" or array.type.element.name != "struct":
         if array.type.holds("unknown"):

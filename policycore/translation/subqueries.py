@@ -68,7 +68,7 @@ def contains(context: SqlContext, query: exp.Expr, sought: Sequence[Value]) -> V
 
 
 def _model(relation: SqlQuery, position: int) -> Value:
-    """Something of the type of one column, for `typeof`, which does not run it."""
+    """An expression with the type of one column. It is only for `typeof`, which does not run it."""
     assert relation.columns
     if (type_ := relation.columns[position].type) != types.UNKNOWN:
         return values.null(type_)

@@ -50,8 +50,8 @@ def protected(table: StoredTable, context: SqlContext) -> SqlQuery:
         if (name := field.name.lower()) in shown
     ]
     items = items or [Item(ROW, values.boolean(True))]
-    # DuckDB would work out the masks after a join, for each of its rows, unless it thinks that one
-    # of the columns beside them can fail. Nothing reads this one.
+    # DuckDB would evaluate the masks after a join, once for each joined row, unless it thinks that
+    # a column beside them can fail. So we add such a column, which nothing reads.
     raw = (each.value for each in source.fields[:1] if masks)
     anchors = [Item(ROW, values.typed("CAST({v} IS NULL AS BIGINT)", types.INT, v=v)) for v in raw]
     rows = projections.rows_of(source, context.namer)
@@ -68,7 +68,7 @@ def filter_is_risky(table: StoredTable, context: SqlContext) -> bool:
 
 
 def _closed(row_filter: Value) -> Value:
-    """A row on which the filter fails is hidden. An error would tell that the row is there."""
+    """A filter that hides a row on which it fails. An error would reveal that the row exists."""
     if row_filter.risk and row_filter.can_be_tried:
         return replace(row_filter, sql=values.tried(row_filter.sql), risk=Risk.NONE)
     return row_filter
@@ -91,10 +91,10 @@ def _stored(table: StoredTable, hides: bool = False) -> SqlQuery:
 
 
 def _read(column: TypedName, hides: bool, is_written: bool) -> str:
-    """DuckDB drops the cast if the column has the declared type, as it should.
+    """A stored column, cast to its declared type. DuckDB drops a cast that changes nothing.
 
-    If it does not, a hidden value must not make the cast fail. But a write must not take a value
-    that does not fit for NULL, and store that.
+    A hidden value must not make the cast fail, so it becomes NULL. But not in a write's target,
+    where that NULL would be stored.
     """
     type_, sql = types.declared(column.type), f"{ROW}.{types.quoted(column.name)}"
     if type_.padded_to:

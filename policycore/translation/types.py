@@ -34,10 +34,10 @@ INTERVAL_UNITS = {"year_month": ("year", "month"), "day_time": ("day", "hour", "
 
 @dataclass(frozen=True)
 class Type:
-    """`labels` are the names of a struct's fields, or the first and last unit of an interval.
+    """A type. `labels` name a struct's fields, or the first and last unit of an interval.
 
-    Two names are ours. `unknown` is for a parameter, or a column that no source describes.
-    `collated` is a string under some other collation than the binary one.
+    Two types are not Spark's. `unknown` is for a parameter, or a column that no source describes.
+    `collated` is a string with a collation other than UTF8_BINARY.
     """
 
     name: str
@@ -61,7 +61,7 @@ class Type:
 
     @property
     def element(self) -> "Type":
-        """Of an array."""
+        """The type of an array's elements."""
         return self.parts[0]
 
     def fits(self, number: int | Decimal) -> bool:
@@ -220,7 +220,7 @@ def _of_field(field: exp.Expr) -> Type:
 
 @lru_cache(maxsize=4096)
 def declared(text: str) -> Type:
-    """The type of a column. One that we cannot hold can still be passed along."""
+    """The type of a column. One that we cannot translate is unknown, and can still be selected."""
     node = data_type(text)
     try:
         if node is not None:

@@ -28,7 +28,7 @@ _WRONG_TYPE = (
 
 
 def only_if(test: str, result: str, otherwise: str = _WRONG_TYPE) -> str:
-    """DuckDB has to know the name of a field as it binds, so it works out the test right then."""
+    """`result`, if a test of types holds. The test picks a field's name, so it runs at binding."""
     field = f"CASE WHEN {test} THEN 'ok' ELSE '{otherwise}' END"
     return f"CASE WHEN struct_extract({{'ok': TRUE}}, {field}) THEN {result} END"
 
@@ -55,12 +55,12 @@ def is_decimal(name: str) -> str:
 
 
 def insisting(value: Value, on: Type) -> Value:
-    """The value, which must turn out to have this type."""
+    """The value, with a check at binding that it has this type."""
     return typed(only_if(has_type("v", on), "{v}"), on, Risk.ANY, v=value)
 
 
 def like(value: Value, model: Value) -> Value:
-    """The value, which must turn out to mix with the model in DuckDB as it does in Spark."""
+    """The value, with a check at binding that it mixes with `model` in DuckDB as in Spark."""
     moments = [_matches(name, "DATE|TIMESTAMP.*") for name in ("v", "model")]
     test = (
         f"typeof({{v}}) IN (typeof({{model}}), '{_NULL}') OR typeof({{model}}) = '{_NULL}'"

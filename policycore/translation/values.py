@@ -32,7 +32,7 @@ _STRICT = "strict "
 
 
 class Risk(IntEnum):
-    """Whether an expression can tell anything about the plan by which DuckDB runs it."""
+    """Whether an expression can reveal anything about DuckDB's plan, and so about hidden data."""
 
     NONE = 0  # it cannot fail, and the order of the rows means nothing to it
     ON_ROW = 1  # it fails on certain rows, and no optimizer can skip the part that fails
@@ -48,7 +48,7 @@ VARIES = _Varies.VARIES
 
 @dataclass(frozen=True, slots=True)
 class Value:
-    """`sql` can stand as the operand of any operator, and has the DuckDB type of `type`.
+    """A translated expression. `sql` can be the operand of any operator, and has the type `type`.
 
     `constant` is a Python value, if it is known: None for NULL, and a tuple for an array or a
     struct.
@@ -148,7 +148,7 @@ def made_of(sql: str, type_: Type, operands: Iterable[Value], risk: Risk = Risk.
     if len(sql) > MOST_CHARACTERS:
         raise UnreadableBody("the statement expands to too much SQL")
     has_query, is_random, sizes = False, False, []
-    # An optimizer may skip an operand of most operators. Those that it cannot pass ON_ROW.
+    # An optimizer may skip an operand of most operators. Callers pass ON_ROW where it cannot.
     least = Risk.ON_ROW if risk == Risk.ON_ROW else Risk.ANY
     for each in operands:
         risk = max(risk, each.risk, least) if each.risk else risk
@@ -236,7 +236,7 @@ def typed(template: str, type_: Type, risk: Risk = Risk.NONE, /, **operands: Ope
 
 
 def worked_out(value: Value) -> Value:
-    """The same, where it is the result of something and no longer a constant as written."""
+    """The same value, marked as computed. Spark types a literal more narrowly beside a decimal."""
     return replace(value, is_literal=False)
 
 
@@ -286,5 +286,5 @@ def tried(sql: str) -> str:
 
 
 def opaque(sql: str) -> str:
-    """In a lambda, statistics cannot show DuckDB a way to skip the part that fails."""
+    """Wraps SQL in a lambda, so that DuckDB's statistics cannot skip the part that fails."""
     return f"list_transform([TRUE], lambda _row: {sql})[1]"

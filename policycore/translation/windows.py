@@ -16,7 +16,7 @@ from policycore.translation.values import Risk, Value
 def specification(
     translator: TranslatorLike, window: exp.Expr, named: Mapping[str, exp.Expr], has_frame: bool
 ) -> Value:
-    """In its parentheses. It is risky if the result can rest on the order of rows that tie."""
+    """The parentheses after OVER. They are risky if the result depends on the order of ties."""
     seen = set()
     while (name := window.text("alias").lower()) and name not in seen:
         if name not in named or any(map(window.args.get, ("partition_by", "order", "spec"))):

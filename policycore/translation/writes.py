@@ -56,7 +56,7 @@ def statement(tree: exp.Expr, table: StoredTable, queries: QueryTranslator) -> s
         when = "NOT MATCHED" if action.verb == "INSERT" else "MATCHED"
         clauses.append(f"WHEN {when} AND changes.c1 = {number} THEN {then}")
     listed = ", ".join(f"c{each}" for each in range(position))
-    # With the last clause the changes are worked out even if the table has no row, hidden or not.
+    # The last clause makes DuckDB evaluate the changes even if the stored table is empty.
     source = f"({queries.outermost(changes).sql}) AS changes({listed})"
     return (
         f"MERGE INTO {stored} AS {ROW} USING {source}"

@@ -38,7 +38,7 @@ def typed(
     declared: Sequence[TypedName],
     sources: Sequence[FileRows],
 ) -> tuple[list[TypedName], str]:
-    """The columns and their query. A second source has a row for each file, and overrules."""
+    """The columns, and a query that gives them. A second source holds each file's partitions."""
     found = {}
     for number, rows in enumerate(sources):
         relation = connection.sql(rows.sql)

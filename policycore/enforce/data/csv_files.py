@@ -54,7 +54,7 @@ class _Layout(NamedTuple):
 def read(
     connection: DuckDBPyConnection, paths: Sequence[Path], wanted: Collection[str], scratch: Path
 ) -> FileRows:
-    """With no column wanted, it reads them all."""
+    """Reads the `wanted` columns, or all of them if none is named."""
     layouts: dict[int, _Layout] = {}
     for number, (path, plain) in enumerate(zip(paths, plain_files(paths, scratch), strict=True)):
         if layout := _layout(path, plain, wanted):
@@ -78,7 +78,7 @@ def read(
 
 
 def _layout(path: Path, plain: Path, wanted: Collection[str]) -> _Layout | None:
-    """None for a file with nothing in it, which Spark writes for a task without rows."""
+    """Finds the separator and the header. None for an empty file, which Spark often writes."""
     samples = {each: _sample(_Layout(path, plain, each)) for each in SEPARATORS}
     if not any(samples.values()):
         next(_records(_Layout(path, plain, ","), strict=True), None)  # raises, unless it is empty
@@ -106,7 +106,7 @@ def _likeliest(path: Path, plain: Path, samples: dict[str, _Sample]) -> _Layout:
 
 
 def _below_title(sample: _Sample) -> _Sample:
-    """Lines of one cell are a title only if an even table follows. A bare word is a header."""
+    """Skips leading lines of one cell if a regular table follows. One bare word is a header."""
     rows = list(dropwhile(lambda row: not any(row[1][1:]), sample))
     if len(rows) < 2 or (len(sample[0][1]) == 1 and sample[0][1][0].isidentifier()):
         return sample
@@ -211,7 +211,7 @@ def _rows(layout: _Layout) -> Iterator[tuple[int, list[str]]]:
 
 
 def _records(layout: _Layout, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    """Those that are not blank, each with the line on which it starts."""
+    """The rows that are not blank, each with the line on which it starts."""
     escape = None if layout.escape == '"' else layout.escape
     with layout.plain.open(encoding="utf-8", newline="") as file:
         reader = csv.reader(

@@ -43,7 +43,7 @@ class DeltaTable:
         self._has_deletions = self._confine_deletion_vectors()
 
     def read(self, helper: str) -> FileRows:
-        """`helper` names a table that it may make, and that the rows then need."""
+        """`helper` names a table that this may create, and that the rows' query then reads."""
         try:
             scan = self._connection.from_arrow(self._table.scan())
         except Exception as error:

@@ -29,7 +29,7 @@ class Folders:
         return any(map(real(path).is_relative_to, self.roots))
 
     def confined(self, path: Path) -> Path:
-        """Where the path really leads. Every file passes here before it is opened."""
+        """The resolved path, if it lies within the folders. Call it before opening any file."""
         if not self.holds(path):
             raise RequestError(f"{path} leads outside the folders given with -f or --data")
         if not (path.is_file() or path.is_dir()):  # reading a pipe could wait for ever
@@ -149,7 +149,7 @@ def _is_data(path: Path) -> bool:
 
 
 def _has_data(path: Path) -> bool:
-    """A folder `c/s/t` may just as well hold the table's SQL."""
+    """Whether a path may hold rows. A folder `c/s/t` may hold only the table's SQL."""
     return not path.is_dir() or any(
         each in (DELTA_LOG, "_SUCCESS")
         or "=" in each
@@ -160,7 +160,7 @@ def _has_data(path: Path) -> bool:
 
 
 def _entries(root: Path) -> Iterator[Path]:
-    """All that could bear a table's name, which nothing inside a Delta table or partition does."""
+    """Each path that could be named for a table. Delta tables and partitions are not entered."""
     yield root
     for parent, folders, files in os.walk(root):
         if DELTA_LOG in folders:

@@ -24,7 +24,7 @@ def read(
     exact: Collection[str],
     scratch: Path,
 ) -> FileRows:
-    """With no column wanted, it reads every key. The `exact` columns get numbers as strings."""
+    """Reads the `wanted` keys, or all if none is named. `exact` columns get numbers as strings."""
     plain = plain_files(paths, scratch)
 
     def place(file: int, row: int) -> str:

@@ -87,7 +87,7 @@ def zstd() -> Any:
 
 
 def _is_plain(path: Path) -> bool:
-    """A piece at a time, so that a large file is never in memory."""
+    """Whether a file is UTF-8 with no byte order mark. It is read in pieces, to save memory."""
     decoder = codecs.getincrementaldecoder("utf-8")()
     with path.open("rb") as file:
         piece = file.read(_PIECE_BYTES)

@@ -1,8 +1,8 @@
 """Writes each definition as a CTE, and fences off those that withhold rows.
 
 Spark is free to test the user's predicate before the row filter. If `CAST(ssn AS INT) = 1` fails
-there, it has told of a hidden row. So unless nothing in the statement can fail, whatever withholds
-rows stands behind a fence, and only predicates that cannot fail are let through.
+there, the error reveals a hidden row. So if anything in the statement can fail, each CTE that
+withholds rows gets a fence (see `text.fenced`), and only predicates that cannot fail go inside.
 """
 
 from sqlglot import exp

@@ -25,7 +25,7 @@ _WHOLE_DAYS = ("YEAR", "QUARTER", "MONTH", "WEEK", "DAY")
 
 @lru_cache(maxsize=1024)
 def family(declared: str) -> str | None:
-    """Columns of one family are compared with no cast that can fail."""
+    """A name for the types that can be compared with this one with no cast that can fail."""
     if (type_ := data_type(declared)) is None:
         return None
     if type_.is_type("decimal"):
@@ -43,7 +43,7 @@ def family(declared: str) -> str | None:
 def take(
     table: exp.Table, families: Mapping[str, str | None], rivals: set[str] | None
 ) -> list[exp.Expr]:
-    """The tests in WHERE that are on this table alone and cannot fail, to be made at its scan.
+    """Takes from WHERE the tests on this table alone that cannot fail, to run them in its scan.
 
     `rivals` are the columns of what the table is joined with, if they are known.
     """
@@ -65,7 +65,7 @@ def take(
     is_outer = bool(table.args.get("joins")) or any(join.side for join in joins)
 
     def is_movable(test: exp.Expr) -> bool:
-        # An outer join makes rows of NULLs, which the test must drop, and still be there to.
+        # An outer join adds rows of NULLs. So the test must drop those, and also stay in WHERE.
         if is_outer and test.find(exp.Is, exp.Boolean):
             return False
         return not isinstance(test, exp.Boolean) and _cannot_fail(test, family_of)

@@ -36,7 +36,7 @@ class Risks:
         return any(map(self.of_part, parts or [exp.Null()]))
 
     def of_part(self, expression: exp.Expr) -> bool:
-        """One expression of an UPDATE, DELETE or MERGE, with all that it can name."""
+        """Whether one expression of an UPDATE, DELETE or MERGE can fail."""
         tree = self._expanded.tree
         select = exp.Select(expressions=[expression.copy()], from_=exp.From(this=tree.this.copy()))
         select.set("with_", (ctes := tree.args.get("with_")) and ctes.copy())
@@ -58,7 +58,7 @@ class Risks:
 
 
 def discreet(mask: exp.Expr) -> exp.Expr:
-    """Spark's own message for a cast that fails would quote the value."""
+    """Marks the casts that must fail with our message, since Spark's would quote the value."""
     for cast in mask.find_all(exp.Cast):
         if type(cast) is exp.Cast and not cast.to.is_type("text") and bare(cast).find(exp.Column):
             cast.meta[DISCREET] = True
@@ -66,10 +66,10 @@ def discreet(mask: exp.Expr) -> exp.Expr:
 
 
 def false_if_failing(row_filter: exp.Expr) -> exp.Expr:
-    """A row on which the filter fails is hidden. An error would tell that the row is there.
+    """A filter that hides a row on which it fails. An error would reveal that the row exists.
 
     Spark has no TRY. But `try_to_binary` gives NULL for a failure anywhere in its argument. The
-    lambda keeps Spark from working out a repeated part beforehand, where nothing would catch it.
+    lambda keeps Spark from evaluating a repeated part beforehand, where nothing would catch it.
     """
     test = exp.Lambda(this=row_filter, expressions=[exp.to_identifier(f"{RESERVED}unused")])
     word = exp.If(

@@ -21,7 +21,7 @@ OF_TARGET = "of the target"  # in the meta of a column
 
 
 class WriteExpression(NamedTuple):
-    """One of the user's expressions, and what it may name."""
+    """An expression in a write, and whether it can name the target's and the source's columns."""
 
     node: exp.Expr
     sees_target: bool

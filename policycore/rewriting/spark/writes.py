@@ -1,7 +1,7 @@
-"""Keeps a write on Spark to what its principal sees of the target.
+"""Restricts a write on Spark to what its principal sees of the target.
 
-The target has to be the stored table itself. So it goes under a reserved alias, each reference to
-one of its columns is replaced by what the reader gets of it, and the filter joins the condition.
+The target has to be the stored table itself. So it gets a reserved alias, each use of one of its
+columns is replaced by the masked value, and the row filter is added to the condition.
 """
 
 from collections.abc import Callable
@@ -57,7 +57,7 @@ def _filter(tree: exp.Expr, row_filter: exp.Expr, is_risky: bool) -> None:
 
 
 def _guarded(row_filter: exp.Expr, condition: exp.Expr | None, is_risky: bool) -> exp.Expr:
-    """The filter and the condition, of which nothing that may fail meets a hidden row."""
+    """The filter AND the condition, such that no part that may fail runs on a hidden row."""
     if condition is None or not is_risky:
         return exp.and_(row_filter.copy(), condition, copy=False)
     condition = condition.unnest()

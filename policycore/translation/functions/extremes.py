@@ -21,7 +21,7 @@ def order_of(value: Value) -> Value:
 
 
 def risk_of_zeros(value: Value) -> Risk:
-    """Where `with_one_zero` cannot reach, the result shows whether 0.0 or -0.0 came first."""
+    """Nested floats are risky: the result shows whether 0.0 or -0.0 came first."""
     type_ = value.type
     has_zeros = type_.holds("unknown") or (type_.parts and type_.holds("float", "double"))
     return Risk.ANY if has_zeros else Risk.NONE

@@ -13,7 +13,7 @@ from policycore.translation.registry import function
 from policycore.translation.types import STRING, Type
 from policycore.translation.values import Value
 
-_DIALECT = json_text.Leniency(single_quotes=True, infinities=True, half_characters=True)
+_LENIENCY = json_text.Leniency(single_quotes=True, infinities=True, half_characters=True)
 _FITS = "_read['is_null'] OR _read['value'] IS NOT NULL"
 _VALUES = "list_transform({v}, lambda _read: _read['value'])"
 _ALL_FIT = f"len(list_filter({{v}}, lambda _read: {_FITS})) = len({{v}})"
@@ -51,7 +51,7 @@ class _FieldReader:
     def whole(self, text: Value, to: Type) -> Value:
         template = f"""CASE WHEN {{v}} IS NULL AND regexp_matches({{text}}, '{_recoverable(to)}')
             THEN {_GOES_ON} ELSE {{v}} END"""
-        root = within(template, NODE, json_text.document(text, _DIALECT), text=text)
+        root = within(template, NODE, json_text.document(text, _LENIENCY), text=text)
         root = json_text.tagged(root)
         if to.name == "struct":
             template = r"""CASE WHEN json_type({v}) = 'OBJECT' THEN json({v})

@@ -37,40 +37,40 @@ class Leniency(NamedTuple):
     half_characters: bool = False  # such as \ud800 alone, which is then read as a question mark
 
 
-def document(text: Value, dialect: Leniency) -> Value:
+def document(text: Value, leniency: Leniency) -> Value:
     """The first value in a text, as JSON that DuckDB reads. It is NULL if that is malformed."""
     template = f"""CASE WHEN json_valid({{t}}) AND NOT regexp_matches({{t}}, '{_DOUBTFUL}')
         THEN {{t}} ELSE {{mended}} END"""
-    return let(text, lambda t: inline(template, STRING, t=t, mended=_mended(t, dialect)))
+    return let(text, lambda t: inline(template, STRING, t=t, mended=_mended(t, leniency)))
 
 
-def _mended(text: Value, dialect: Leniency) -> Value:
+def _mended(text: Value, leniency: Leniency) -> Value:
     # The running number is the depth, until the first value ends. Then it is minus that place.
     first_value = """list_slice({v}, 1, greatest(0, -list_reduce({v}, lambda _depth, _token, _i:
         CASE WHEN _depth < 0 THEN _depth WHEN _token IN ('[', '{') THEN _depth + 1
         WHEN _token NOT IN (']', '}') AND _depth > 0 THEN _depth
         WHEN _depth > 1 THEN _depth - 1 ELSE -_i END, CAST(0 AS BIGINT))))"""
     tokens = within(first_value, STRINGS, _matches(text, _TOKEN))
-    mended = joined(each(tokens, lambda token: _mended_token(token, dialect)), " ")
+    mended = joined(each(tokens, lambda token: _mended_token(token, leniency)), " ")
     return within("CASE WHEN json_valid({v}) THEN {v} END", STRING, mended)
 
 
-def _mended_token(token: Value, dialect: Leniency) -> Value:
+def _mended_token(token: Value, leniency: Leniency) -> Value:
     """A `?` makes the document malformed."""
     part = r"""CASE WHEN {p} = '"' THEN '\"'"""
-    if dialect.single_quotes:
+    if leniency.single_quotes:
         part += r" WHEN {p} = '\''' THEN ''''"
-    if dialect.control_characters:
+    if leniency.control_characters:
         part += r" WHEN {p} < ' ' THEN printf('\u%04x', unicode({p}))"
-    if dialect.half_characters:
+    if leniency.half_characters:
         part += r" WHEN regexp_full_match({p}, '(?i)\\ud[89a-f][\da-f]{2}') THEN '?'"
     part += " ELSE {p} END"
     parts = _matches(inline("{t}[2:-2]", STRING, t=token), _PART_OF_STRING)
-    quotes = r'"\x27' if dialect.single_quotes else '"'
+    quotes = r'"\x27' if leniency.single_quotes else '"'
     template = (
         f"""CASE WHEN regexp_matches({{t}}, '(?s)^[{quotes}].') THEN '"' || {{inner}} || '"'"""
     )
-    if dialect.infinities:
+    if leniency.infinities:
         template += """ WHEN {t} IN ('NaN', 'Infinity', '-Infinity') THEN {t}
             WHEN {t} IN ('+INF', '+Infinity') THEN 'Infinity' WHEN {t} = '-INF' THEN '-Infinity'"""
     template += " WHEN regexp_matches({t}, '(?is)^(,.|-?nan|-?inf)') THEN '?' ELSE {t} END"

@@ -35,9 +35,9 @@ class _Near(Value):
 
 
 def near(found: Value, start: Value | None = None, days: float = 0) -> Value:
-    """`found` is at most `days` from `start` or else from today, and fails only by overflowing.
+    """Notes that `found` is at most `days` from `start`, or from today if there is no `start`.
 
-    So it is steady if `start` is known to be far from the ends of time.
+    `found` must fail only by overflowing. It becomes steady if it is then known not to overflow.
     """
     if isinstance(start, _Near):
         days += start.days
@@ -52,7 +52,7 @@ NOW = near(Value("now()", types.TIMESTAMP))
 
 
 def size(number: Value) -> float:
-    """The most that a whole number can be, without its sign."""
+    """An upper bound on the absolute value of an integer."""
     return abs(number.constant) if isinstance(number.constant, int) else inf
 
 
@@ -99,7 +99,7 @@ def unscaled(number: Value) -> str:
 
 
 def in_micros(seconds: Value) -> Value:
-    """Of a decimal that has six digits after its point, and at most twelve before."""
+    """The microseconds in a decimal of seconds, which has six digits after its point."""
     if isinstance(seconds.constant, Decimal):
         return whole(int(seconds.constant * SECOND))
     return typed(unscaled(seconds), BIGINT, n=seconds)

@@ -70,7 +70,7 @@ def _for_each(percentage: Value, at: Callable[[float], Value]) -> Value:
 
 
 def _number(value: Value) -> Value:
-    """As a double. Adding zero turns -0.0 into 0.0, so it is all one which comes first."""
+    """The value as a double. Adding zero turns -0.0 into 0.0, so their order does not matter."""
     if value.type.name in _MEASURES:
         value = moments.micros_of(value) if value.type.name == "time" else intervals.amount(value)
     elif not value.type.is_number and value.type not in (types.STRING, types.VOID, types.UNKNOWN):

@@ -1,4 +1,4 @@
-"""The functions that go by the places of rows: the first, the last, or one so many rows away."""
+"""The functions that pick a row by its position: the first, the last, or one some rows away."""
 
 from policycore.translation import casts, types, values
 from policycore.translation.calls import CallSite

@@ -135,9 +135,9 @@ def _fields(pattern: str, items: list[PatternPart]) -> dict[str, Letters]:
 
 
 def _sequence(items: list[PatternPart], next_starts: frozenset[str]) -> _Form:
-    """Java never takes back what it has read, so a pattern is refused where a regex might.
+    """Java's parser never backtracks, so a pattern is refused if its regex might.
 
-    It does leave room for the numbers of fixed width that directly follow one of any width.
+    Java does leave room for the numbers of fixed width that directly follow one of any width.
     """
     regex, after_numbers = "", next_starts
     for item in reversed(items):

@@ -98,6 +98,7 @@ def _plain_timestamp(v: Value, to: Type) -> Value | None:
 
 
 def _named_moment(v: Value, to: Type) -> Value | None:
+    """The value of a constant such as 'today' or 'epoch'. None for any other string."""
     word = v.constant.strip().lower() if isinstance(v.constant, str) else ""
     if word == "epoch":
         return casts.cast(values.text("1970-01-01 00:00:00Z"), to)

@@ -103,7 +103,7 @@ def instant_of(wall: Value, zone: Value | None = None) -> Value:
 
 
 def moved(instant: Value, wall: Value, to: Value) -> Value:
-    """When the clock shows `to` in place of `wall`, at the same offset if it can."""
+    """The instant when the clock shows `to` in place of `wall`, at the same offset if it can."""
     template = "{v} + to_microseconds(epoch_us({to}) - epoch_us({wall}))"
 
     def resolved(to: Value) -> Value:

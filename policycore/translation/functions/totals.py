@@ -59,7 +59,7 @@ def sum_of_unknown_type(call: CallSite, v: Value) -> Value:
 
 @function("avg mean(v: unknown)")
 def average_of_unknown_type(call: CallSite, v: Value) -> Value:
-    """That of decimals is a decimal, whose scale we would have to know."""
+    """Decimals are refused: their average is a decimal, whose scale we would have to know."""
     test = f"{untyped.is_number('v')} AND typeof({{v}}) NOT LIKE 'DECIMAL%'"
     number = values.fill(untyped.only_if(test, "{v}"), v.type, v=v)
     return call.aggregate("@avg({v})", types.DOUBLE, Risk.ANY, v=number)

@@ -34,7 +34,7 @@ _LEAST_DIGITS = r"""(^|[^\\])("-?\d{1,12}\.\d{1,12}?)0{1,12}\|\""""
 
 
 def opened(variant: Value) -> Value:
-    """As a tagged node."""
+    """A VARIANT as a tagged node: see json_text.py."""
     return json_text.tagged(inline("TRY_CAST({v} AS JSON)", NODE, v=variant))
 
 

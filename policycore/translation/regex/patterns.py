@@ -36,7 +36,7 @@ class Pattern:
         )
 
     def for_re2(self, captured: Collection[int] = ()) -> str:
-        """Only these groups capture, so they are numbered anew."""
+        """The pattern for RE2. Only the `captured` groups capture, so they are renumbered."""
         for loop in self._loops:
             inner = [each for each in _within(loop) if isinstance(each, Group) and each is not loop]
             if any(each.number in captured for each in inner):  # Java may keep a failed round's
