@@ -17,6 +17,7 @@ from estate import SHAPES, generate
 from report import duration, print_table, seconds, verify
 
 import policycore
+from policycore.engine.backend import Backend
 
 BATCH = 10_000  # distinct requests in one timed pass
 ROUNDS = 5  # passes; ours and Cedar's take turns, and the median counts
@@ -129,8 +130,8 @@ def measure(size):
         "Load from SQL": f"{duration(elapsed)} ({rate})",
         "Peak memory, with the generated input": f"{peak_megabytes():,.0f} MB",
     }
-    with uncached.estate() as facts:
-        cached = policycore.Engine(facts)  # saves a second load; only this one writes, at the end
+    # This saves a second load. Only this engine writes, at the end.
+    cached = policycore.Engine(Backend(uncached._backend.estate))
     requests = list(estate.requests(BATCH * (3 * ROUNDS + 3), seed=2).items())
     batches = (requests[n : n + BATCH] for n in range(0, len(requests), BATCH))
     before = peak_megabytes()

@@ -6,7 +6,7 @@ from policycore.analysis.audiences import Question
 from policycore.datalog.evaluator import Query, Slot
 from policycore.datalog.proofs import Fact
 from policycore.decision import requests
-from policycore.decision.requests import Context
+from policycore.decision.requests import Asker, Context
 from policycore.errors import Origin
 from policycore.explain.reasons import Narrator
 from policycore.metastore import names
@@ -28,11 +28,10 @@ def who_sees(estate: Estate, resource: str, context: Context) -> list[str]:
     return list(Question(estate, None, resource, context).audience())
 
 
-def what_can(estate: Estate, principal: str, action: str, context: Context) -> list[str]:
+def what_can(estate: Estate, asker: Asker, action: str) -> list[str]:
     action = requests.resolve_action(action)
-    principal = requests.resolve_principal(estate, principal, context.groups)
-    workspace, compute = requests.resolve_place(context)
-    if principal.startswith(names.RECIPIENT):
+    principal, workspace, compute = asker
+    if principal and principal.startswith(names.RECIPIENT):
         found = estate.evaluator.answers("receives", principal, action, None)
     else:
         query = Query("may", (Slot.GIVEN, action, Slot.OPEN, Slot.GIVEN, compute))

@@ -110,7 +110,7 @@ def load_quietly(arguments: Namespace, sources: Sequence[str] | None, keep_going
         evaluator=arguments.evaluator,
     )
     with progress_bar() as options["progress"]:
-        return load(*paths, **options)
+        return load(*paths, **options).for_one_thread()
 
 
 def _latest_revision(arguments: Namespace) -> Engine:
@@ -121,7 +121,7 @@ def _latest_revision(arguments: Namespace) -> Engine:
         raise RequestError("give -f or --metastore, and not both")
     options = Options(variables=dict(map(variable, arguments.var)), strict=arguments.strict)
     options |= Options(catalog=arguments.catalog, schema=arguments.schema)
-    return copy_of_latest(arguments.metastore, arguments.evaluator, options)
+    return copy_of_latest(arguments.metastore, arguments.evaluator, options).for_one_thread()
 
 
 def take_note(

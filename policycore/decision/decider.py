@@ -44,7 +44,7 @@ class Decider:
         plan = self._plans.get((action, self._kind_of(resource), compute))
         place = "" if workspace is None else workspace
         if plan is None or self._is_principal(principal) is None or type(place) is not str:
-            return self.check_in(principal, action, resource, Context(workspace, compute))
+            return self._check_as_written(principal, action, resource, Context(workspace, compute))
         if not plan[0](principal, resource, place):
             return DENIED
         if not plan[1](resource):
@@ -52,7 +52,9 @@ class Decider:
         decision = self._with_protections(resource, plan[2](principal, resource))
         return decision.through(views) if (views := plan[3](resource)) else decision
 
-    def check_in(self, principal: str, action: str, resource: str, context: Context) -> Decision:
+    def _check_as_written(
+        self, principal: str, action: str, resource: str, context: Context
+    ) -> Decision:
         request = resolve(self._estate, principal, action, resource, context)
         kind = self._kind_of(request.securable)
         if kind in kinds_by_action()[request.action] and len(self._plans) < _MOST_PLANS:

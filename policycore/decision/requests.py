@@ -61,6 +61,20 @@ class Context(NamedTuple):
     groups: Iterable[str] | None = None
 
 
+class Asker(NamedTuple):
+    """Who asks and from where, in stored names. A trusted caller has None for a principal."""
+
+    principal: str | None = None
+    workspace: str = ""
+    compute: str = "serverless"
+
+    def request(self, estate: Estate, action: str, resource: str | Ref) -> "Request":
+        assert self.principal is not None  # a trusted caller needs no decision
+        action = resolve_action(action)
+        securable = resolve_resource(estate, action, resource)
+        return Request(self.principal, action, securable, self.workspace, self.compute)
+
+
 class Request(NamedTuple):
     """A question in stored names."""
 

@@ -3,16 +3,12 @@
 import os
 from collections.abc import Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from policycore.decision.cache import DEFAULT_SIZE
 from policycore.engine.engine import Engine
 from policycore.engine.loading import Options
 from policycore.errors import RequestError
 from policycore.persistence.audit.sinks import Sink
-
-if TYPE_CHECKING:
-    from policycore.engine.shared.backend import SharedEngine
 
 _LEAST_STALENESS = 0.1  # a few polls must fit in it
 
@@ -30,7 +26,7 @@ def connect(
     strict: bool = False,
     cache_size: int = DEFAULT_SIZE,
     evaluator: str = "compiled",
-) -> "SharedEngine":
+) -> Engine:
     """An engine on the metastore in a database: a path or `sqlite:///path`, or `postgresql://...`.
 
     A database that holds no metastore gets one, with the facts of `initial`. One that was filled

@@ -11,6 +11,5 @@ from policycore.engine.loading import load
 def diff(before: Engine | str | PathLike[str], after: Engine | str | PathLike[str]) -> Diff:
     """Who gains and who loses what, between two engines, or two files or folders."""
     first, second = (each if isinstance(each, Engine) else load(each) for each in (before, after))
-    forked = second.fork()  # so that two engines' locks are never held at once
-    with first.estate() as old, forked.estate() as new:
+    with first.estate("diff") as old, second.estate("diff") as new:
         return compare(old, new)

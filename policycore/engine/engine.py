@@ -1,67 +1,83 @@
 """The front door: one `Engine` is one metastore."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
-from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
-from policycore.datalog.store import Change
 from policycore.decision import requests, show, sight
-from policycore.decision.cache import DEFAULT_SIZE, CacheInfo, DecisionCache
-from policycore.decision.decider import Decider
+from policycore.decision.cache import CacheInfo
 from policycore.decision.decisions import Decision
-from policycore.decision.requests import Context
+from policycore.decision.requests import Asker, Context, Request
 from policycore.decision.show import GrantRow, TableRow
-from policycore.engine.execution import Command, Outcome, run_command
-from policycore.errors import Notice, PermissionDenied, Problem, RequestError
+from policycore.engine.backend import Approve, Backend, Reading
+from policycore.engine.execution import Command, Outcome
+from policycore.engine.listening import EngineCall, Listener
+from policycore.errors import (
+    CopyRefused,
+    Notice,
+    PermissionDenied,
+    PolicyError,
+    Problem,
+    RequestError,
+)
 from policycore.explain import explainer, messages
 from policycore.explain.explanation import Explanation
-from policycore.locks import fork_safe_lock
 from policycore.metastore.estate import Estate
-from policycore.rewriting.results import ColumnsOf, Namespace
+from policycore.persistence.errors import AuditError
+from policycore.rewriting.results import ColumnsOf, Namespace, QueryExplanation, Rewritten
 
 if TYPE_CHECKING:
+    from policycore.analysis.describing import Description
     from policycore.analysis.lint import Finding
-    from policycore.rewriting.enforcer import Enforcer, Lineage, QueryExplanation, Rewritten
+    from policycore.analysis.searching import Match
+    from policycore.engine.shared.backend import SharedBackend
+    from policycore.engine.shared.plans import Plan
+    from policycore.persistence.ledger.revisions import Revision
+    from policycore.rewriting.lineage import Lineage
 
-# Late imports stand inside the lock, so that `os.fork` never copies one that is half done.
-
+T = TypeVar("T")
 TRUSTED: Any = object()  # no principal was named
+_NOWHERE = Context()
 
 
 class Engine:
-    """Answers questions about one metastore. Get one from `load` or `loads`.
+    """Answers questions about one metastore. Get one from `load`, `loads` or `connect`.
 
     Every method is safe under threads. Questions take their context as keywords: `workspace`,
     `compute`, and `groups` for a caller that vouches for the principal's groups.
     """
 
-    def __init__(self, estate: Estate, cache_size: int = DEFAULT_SIZE) -> None:
-        if not isinstance(cache_size, int) or cache_size < 0:
-            raise RequestError(f"cache_size is 0 or more, not {cache_size!r}")
-        # INVARIANT: every question but a cached check takes this lock, which is where a shared
-        # engine refuses to answer on old facts.
-        self._lock: AbstractContextManager[object] = fork_safe_lock()
-        self._cache_size = cache_size
+    # INVARIANT: a method reaches the facts only through `_asking` or `_changing`, which tell the
+    # listeners. Checks alone have a shorter way, which they take when there is no listener.
+    # Slow imports stand inside `_asking`, which `os.fork()` waits for.
+
+    def __init__(self, backend: Backend, listeners: Sequence[Listener] = ()) -> None:
+        self._backend = backend
+        self._listeners = tuple(listeners)
         self._hits = self._misses = 0
-        self._adopt(estate)
-        self.revision = 0
-        """Goes up by one with each `execute` that changes something."""
+
+    @property
+    def revision(self) -> int:
+        """Goes up by one with each `execute` or `apply` that changes something."""
+        return self._backend.revision
 
     @property
     def problems(self) -> list[Problem]:
         """What `keep_going` passed over."""
-        return self._estate.problems.copy()
+        return self._backend.estate.problems.copy()
 
     @property
     def accepted(self) -> list[Problem]:
         """The problems that `accept` names."""
-        return self._estate.accepted.copy()
+        return self._backend.estate.accepted.copy()
 
     @property
     def notices(self) -> list[Notice]:
         """What the sources held that is worth knowing, and is no problem."""
-        return self._estate.notices.copy()
+        return self._backend.estate.notices.copy()
+
+    # Checks
 
     def check(
         self,
@@ -74,25 +90,26 @@ class Engine:
         groups: Iterable[str] | None = None,
     ) -> Decision:
         """May the principal do this, here? The decision carries any masks and row filter."""
+        backend = self._backend
         try:
-            if groups is not None:
-                with self._lock:
-                    context = Context(workspace, compute, groups)
-                    return self._decider.check_in(principal, action, resource, context)
-            if (cache := self._cache) is None:
-                with self._lock:
-                    return self._decider.check(principal, action, resource, workspace, compute)
+            if groups is not None or self._listeners:
+                context = Context(workspace, compute, groups)
+                return self._check_each([(principal, action, resource)], context)[0]
+            if (recall := backend.recall) is None:
+                with backend.lock:
+                    return backend.decider.check(principal, action, resource, workspace, compute)
             key = principal, action, resource, workspace, compute
-            if (decision := cache[key]) is not None:
+            if (decision := recall(key)) is not None:
                 self._hits += 1
                 return decision
-            with self._lock:
+            with backend.lock:
                 self._misses += 1
-                # After a write in between, `cache` is no longer in use, and this entry is harmless.
-                decision = cache[key] = self._decider.check(*key)
+                decision = backend.cache[key] = backend.decider.check(*key)
                 return decision
         except TypeError:  # a list or the like, which resolving will name
-            self._request(principal, action, resource, Context(workspace, compute))
+            with backend.lock:
+                context = Context(workspace, compute)
+                requests.resolve(backend.estate, principal, action, resource, context)
             raise
 
     def check_many(
@@ -104,20 +121,20 @@ class Engine:
         groups: Iterable[str] | None = None,
     ) -> list[Decision]:
         """One decision for each (principal, action, resource), all from the same revision."""
-        asked = list(requests)
-        groups = groups if groups is None or isinstance(groups, str) else list(groups)
-        with self._lock:
-            try:
-                if groups is None and self._cache is None:
-                    check = self._decider.check
+        asked, backend = list(requests), self._backend
+        try:
+            if groups is not None or self._listeners:
+                return self._check_each(asked, Context(workspace, compute, _listed(groups)))
+            with backend.lock:
+                if backend.recall is None:
+                    check = backend.decider.check
                     return [check(p, a, r, workspace, compute) for p, a, r in asked]
                 return [
-                    Engine.check(self, p, a, r, workspace=workspace, compute=compute, groups=groups)
-                    for p, a, r in asked
+                    self.check(p, a, r, workspace=workspace, compute=compute) for p, a, r in asked
                 ]
-            except (TypeError, ValueError) as error:
-                message = f"each request is a (principal, action, resource) of strings: {error}"
-                raise RequestError(message) from error
+        except (TypeError, ValueError) as error:
+            message = f"each request is a (principal, action, resource) of strings: {error}"
+            raise RequestError(message) from error
 
     def require(
         self,
@@ -134,22 +151,30 @@ class Engine:
 
         Pass `applies_masks=True` only if you will apply the decision's masks and row filter.
         """
-        groups = groups if groups is None or isinstance(groups, str) else list(groups)
+        groups = groups if groups is None else _listed(groups)
         decision = self.check(
             principal, action, resource, workspace=workspace, compute=compute, groups=groups
         )
         if decision or (applies_masks and decision.allowed):
             return decision
-        with self._lock:
-            request = self._request(
-                principal, action, resource, Context(workspace, compute, groups)
-            )
-            why = explainer.explain(self._estate, request, self._decider.decide(request))
+        with self._backend.reading() as reading:
+            estate, context = reading.estate, Context(workspace, compute, groups)
+            request = requests.resolve(estate, principal, action, resource, context)
+            why = explainer.explain(estate, request, reading.decider.decide(request))
             if why.decision or (applies_masks and why.allowed):  # a write came in between
+                decided = [(request, why.decision)]
+                self._tell(EngineCall("check", Asker(), reading.revision, {}, decided))
                 return why.decision
-            as_written = requests.interpretations(self._estate, request.action, resource)[0]
-            message = messages.denial_message(self._estate, request, as_written, why.allowed)
+            as_written = requests.interpretations(estate, request.action, resource)[0]
+            message = messages.denial_message(estate, request, as_written, why.allowed)
         raise PermissionDenied(message, why)
+
+    def cache_info(self) -> CacheInfo:
+        """Hits and misses of the decision cache since the engine was made."""
+        backend = self._backend
+        return CacheInfo(self._hits, self._misses, backend.cache_size, len(backend.cache))
+
+    # Questions about one principal
 
     def explain(
         self,
@@ -162,11 +187,10 @@ class Engine:
         groups: Iterable[str] | None = None,
     ) -> Explanation:
         """Every reason for a denial with the smallest fix, or every route to an allow."""
-        with self._lock:
-            request = self._request(
-                principal, action, resource, Context(workspace, compute, groups)
-            )
-            return explainer.explain(self._estate, request, self._decider.decide(request))
+        with self._asking("explain", principal, Context(workspace, compute, groups)) as (at, call):
+            request = call.asker.request(at.estate, action, resource)
+            call.decisions = [(request, at.decider.decide(request))]
+            return explainer.explain(at.estate, *call.decisions[0])
 
     def sees(
         self,
@@ -181,13 +205,35 @@ class Engine:
 
         Either is "hidden" if the principal cannot read the table. An unknown name is an error.
         """
-        with self._lock:
+        with self._asking("sees", principal, Context(workspace, compute, groups)) as (at, call):
             from policycore.analysis import selection
 
-            table, column = sight.resolve_column(self._estate, resource)
-            request = self._request(principal, "SELECT", table, Context(workspace, compute, groups))
-            selection.check_names(self._estate, request, column)
-            return sight.sight(self._estate, self._decider, request, column)
+            table, column = sight.resolve_column(at.estate, resource)
+            request = call.asker.request(at.estate, "SELECT", table)
+            selection.check_names(at.estate, request, column)
+            seen = sight.sight(at.estate, at.decider, request, column)
+            if self._listeners:
+                call.decisions = [(request, at.decider.decide(request))]
+                call.arguments = {"sight": seen} | ({"column": column} if column else {})
+            return seen
+
+    def what_can(
+        self,
+        principal: str,
+        action: str,
+        *,
+        workspace: str | None = None,
+        compute: str = "serverless",
+        groups: Iterable[str] | None = None,
+    ) -> list[str]:
+        """Every securable on which the action is allowed, named as `check` takes it, sorted."""
+        context = Context(workspace, compute, groups)
+        with self._asking("what_can", principal, context, action=action) as (at, call):
+            from policycore.analysis import listings
+
+            return listings.what_can(at.estate, call.asker, action)
+
+    # Questions about everyone
 
     def who_can(
         self,
@@ -201,66 +247,96 @@ class Engine:
 
         With no workspace it covers all. The resource may be a selector, such as `TABLES IN prod`.
         """
-        with self._lock:
+        context = Context(workspace, compute)
+        with self._asking("who_can", TRUSTED, context, action=action, resource=resource) as (at, _):
             from policycore.analysis import listings
 
-            return listings.who_can(self._estate, action, resource, Context(workspace, compute))
+            return listings.who_can(at.estate, action, resource, context)
 
     def who_sees(
         self, resource: str, *, workspace: str | None = None, compute: str = "serverless"
     ) -> list[str]:
         """Everyone who may see a column unmasked, or a table unfiltered. "depends" counts."""
-        with self._lock:
+        context = Context(workspace, compute)
+        with self._asking("who_sees", TRUSTED, context, resource=resource) as (at, _):
             from policycore.analysis import listings
 
-            return listings.who_sees(self._estate, resource, Context(workspace, compute))
+            return listings.who_sees(at.estate, resource, context)
 
-    def what_can(
-        self,
-        principal: str,
-        action: str,
-        *,
-        workspace: str | None = None,
-        compute: str = "serverless",
-        groups: Iterable[str] | None = None,
-    ) -> list[str]:
-        """Every securable on which the action is allowed, named as `check` takes it, sorted."""
-        with self._lock:
-            from policycore.analysis import listings
+    def lint(self) -> "list[Finding]":
+        """Likely mistakes, each with a stable code, a place and a fix."""
+        with self._asking("lint") as (at, _):
+            from policycore.analysis.lint import lint
 
-            context = Context(workspace, compute, groups)
-            return listings.what_can(self._estate, principal, action, context)
+            return lint(at.estate)
+
+    def query(self, datalog: str) -> list[dict[str, str]]:
+        """Answer ad-hoc Datalog over the facts and the predicates of `rules/`."""
+        with self._asking("query", datalog=datalog) as (at, _):
+            from policycore.datalog.queries import run_query
+
+            return run_query(at.estate.store, datalog)
+
+    # Browsing. With a principal, each gives only what that principal may see from the workspace.
+
+    def describe(
+        self, name: str, *, principal: str = TRUSTED, workspace: str | None = None
+    ) -> "Description":
+        """A securable's kind, owner, comment, columns, tags and definition.
+
+        To a principal, one that is hidden and one that is missing give the same error.
+        """
+        with self._asking("describe", principal, Context(workspace), name=name) as (at, call):
+            from policycore.analysis.describing import describe
+
+            return describe(at.estate, name, *call.asker[:2])
+
+    def search(
+        self, text: str, *, principal: str = TRUSTED, workspace: str | None = None, limit: int = 20
+    ) -> "list[Match]":
+        """Securables by their names, synonyms, columns, tags and comments, the best first."""
+        with self._asking("search", principal, Context(workspace), text=text) as (at, call):
+            from policycore.analysis.searching import search
+
+            return search(at.estate, text, *call.asker[:2], limit)
 
     def show_grants(
         self, resource: str, *, principal: str = TRUSTED, workspace: str | None = None
     ) -> list[GrantRow]:
         """The rows of SHOW GRANTS, inherited ones too. With a principal, those it may see."""
-        with self._lock:
-            return show.grants(self._estate, resource, self._asker(principal), workspace or "")
+        return self._browse("show_grants", show.grants, principal, workspace, resource=resource)
 
     def show_catalogs(self, *, principal: str = TRUSTED, workspace: str | None = None) -> list[str]:
         """The catalogs. With a principal, those it may see from the workspace."""
-        with self._lock:
-            return show.children(self._estate, None, self._asker(principal), workspace or "")
+        return self._browse("show_catalogs", show.children, principal, workspace, container=None)
 
     def show_schemas(
         self, catalog: str, *, principal: str = TRUSTED, workspace: str | None = None
     ) -> list[str]:
         """A catalog's schemas, by their own names. With a principal, those it may see."""
-        with self._lock:
-            return show.schemas(self._estate, catalog, self._asker(principal), workspace or "")
+        return self._browse("show_schemas", show.schemas, principal, workspace, catalog=catalog)
 
     def show_tables(
         self, schema: str, *, principal: str = TRUSTED, workspace: str | None = None
     ) -> list[TableRow]:
         """A schema's tables and views. With a principal, those it may see."""
-        with self._lock:
-            return show.tables(self._estate, schema, self._asker(principal), workspace or "")
+        return self._browse("show_tables", show.tables, principal, workspace, schema=schema)
+
+    def lineage(
+        self, name: str, *, principal: str = TRUSTED, workspace: str | None = None
+    ) -> "Lineage":
+        """What a table or column is made from, and what is made from it."""
+        with self._asking("lineage", principal, Context(workspace), name=name) as (at, call):
+            from policycore.rewriting.lineage import trace
+
+            return trace(at.estate, name, *call.asker[:2])
 
     def storage_location(self, name: str) -> str | None:
         """Where an external table or volume lies, or else where managed data there lands."""
-        with self._lock:
-            return show.storage_location(self._estate, name)
+        with self._asking("storage_location", name=name) as (at, _):
+            return show.storage_location(at.estate, name)
+
+    # Queries
 
     def rewrite(
         self,
@@ -274,15 +350,18 @@ class Engine:
         catalog: str | None = None,
         schema: str | None = None,
         columns_of: ColumnsOf | None = None,
-    ) -> "Rewritten":
+    ) -> Rewritten:
         """Authorize a query, and return it with views expanded and masks and filters applied.
 
         `catalog` and `schema` complete short names, in place of the load's. `columns_of` is asked
         for the names and types of a stored table's columns, where the sources lack them.
         """
-        with self._lock:
-            context, namespace = Context(workspace, compute, groups), Namespace(catalog, schema)
-            return self._enforcer().rewrite(principal, sql, dialect, context, namespace, columns_of)
+        context, namespace = Context(workspace, compute, groups), Namespace(catalog, schema)
+        with self._asking("rewrite", principal, context, sql=sql) as (at, call):
+            rewritten = at.enforcer.rewrite(call.asker, sql, dialect, namespace, columns_of)
+            if self._listeners:
+                call.decisions = [(each, at.decider.decide(each)) for each in rewritten.requests]
+            return rewritten
 
     def explain_query(
         self,
@@ -294,32 +373,14 @@ class Engine:
         groups: Iterable[str] | None = None,
         catalog: str | None = None,
         schema: str | None = None,
-    ) -> "QueryExplanation":
+    ) -> QueryExplanation:
         """Everything that a query takes and the principal lacks."""
-        with self._lock:
-            context, namespace = Context(workspace, compute, groups), Namespace(catalog, schema)
-            return self._enforcer().explain(principal, sql, context, namespace)
+        context, namespace = Context(workspace, compute, groups), Namespace(catalog, schema)
+        with self._asking("explain_query", principal, context, sql=sql) as (at, call):
+            why = call.explained = at.enforcer.explain(call.asker, sql, namespace)
+            return why
 
-    def lineage(
-        self, name: str, *, principal: str = TRUSTED, workspace: str | None = None
-    ) -> "Lineage":
-        """What a table or column is made from, and what is made from it."""
-        with self._lock:
-            return self._enforcer().lineage(name, self._asker(principal), workspace or "")
-
-    def lint(self) -> "list[Finding]":
-        """Likely mistakes, each with a stable code, a place and a fix."""
-        with self._lock:
-            from policycore.analysis.lint import lint
-
-            return lint(self._estate)
-
-    def query(self, datalog: str) -> list[dict[str, str]]:
-        """Answer ad-hoc Datalog over the facts and the predicates of `rules/`."""
-        with self._lock:
-            from policycore.datalog.queries import run_query
-
-            return run_query(self._estate.store, datalog)
+    # Changes and copies
 
     def execute(
         self,
@@ -335,32 +396,25 @@ class Engine:
         """
         if not isinstance(sql, str):
             raise RequestError(f"the statements must be a string, not {type(sql).__name__}")
-        with self._lock:
-            command = Command(sql, self._asker(principal), workspace, parameters)
-        self._execute(command)
+        with self._backend.lock:
+            asker = _resolve(self._backend.estate, principal, Context(workspace))
+        with self._changing("execute", asker, sql) as approve:
+            self._backend.execute(Command(sql, asker.principal, workspace, parameters), approve)
 
     def fork(self) -> "Engine":
-        """A cheap copy. What either does later does not show in the other."""
-        with self._lock:
-            fork = Engine(self._estate.fork(), self._cache_size)
-            fork.revision = self.revision
-        return fork
+        """A cheap copy in memory. What either does later does not show in the other."""
+        backend = self._backend
+        with backend.lock:
+            copy = Backend(backend.estate.fork(), backend.cache_size, backend.revision)
+        return Engine(copy, [each for each in self._listeners if each.follows_forks])
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a snapshot, which `load` opens."""
-        from policycore.persistence.snapshots import save
+        with self._asking("save", path=fspath(path)) as (at, _):
+            from policycore.persistence import snapshots
 
-        save(self.fork()._estate, path)
-
-    @contextmanager
-    def estate(self) -> Iterator[Estate]:
-        """The facts, held still, for policycore's own modules. Not part of the public interface."""
-        with self._lock:
-            yield self._estate
-
-    def cache_info(self) -> CacheInfo:
-        """Hits and misses of the decision cache since the engine was made."""
-        return CacheInfo(self._hits, self._misses, self._cache_size, len(self._cache or ()))
+            content = snapshots.encode(at.estate)
+        snapshots.write(content, path)
 
     def __copy__(self) -> Self:
         """A second object over the same facts would miss the changes made through the first."""
@@ -374,51 +428,176 @@ class Engine:
         from policycore.persistence.snapshots import Pickled
 
         self._refuse_copy()
+        copy = self.fork()._backend
+        return _in_memory, (Pickled(copy.estate), copy.cache_size, copy.revision)
+
+    # A shared metastore, from `connect`
+
+    def plan(self, sources: "Engine") -> "Plan":
+        """What `apply` would do to the latest revision. Nothing is changed."""
+        self._shared("plan").sync()
+        with self._asking("plan"):
+            return self._shared("plan").plan(_estate_of(sources))
+
+    def apply(self, sources: "Engine | Plan") -> "Plan":
+        """Make the metastore equal the sources, in one revision, and return what that took.
+
+        Given a plan, it does exactly that, or refuses if the metastore has changed since.
+        """
+        shared = self._shared("apply")
+        from policycore.engine.shared.plans import Plan
+
+        with self._changing("apply", Asker(), "APPLY") as approve:
+            return shared.apply(
+                sources if isinstance(sources, Plan) else _estate_of(sources), approve
+            )
+
+    def history(self, *, after: int | None = None, limit: int = 100) -> "list[Revision]":
+        """Up to `limit` revisions, oldest first: those that follow `after`, or else the latest."""
+        revisions = self._shared("history").history(after, limit)
+        self._tell(EngineCall("history", Asker(), self.revision, {"after": after, "limit": limit}))
+        return revisions
+
+    def sync(self) -> int:
+        """Take in every change that was committed before this call, and return the revision."""
+        return self._backend.sync()
+
+    def close(self) -> None:
+        """Stop polling and disconnect. An engine on a shared metastore then answers no more."""
+        self._backend.close()
+
+    @property
+    def closed(self) -> bool:
+        """Whether `close` has disconnected it."""
+        return self._backend.closed
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # For policycore's own modules. These are no part of the public interface.
+
+    @contextmanager
+    def estate(self, method: str = "") -> Iterator[Estate]:
+        """The facts, held still. Listeners hear of it if it is for a public `method`."""
+        with self._backend.reading() as reading:
+            yield reading.estate
+            if method:
+                self._tell(EngineCall(method, Asker(), reading.revision))
+
+    def heard_by(self, listener: Listener) -> "Engine":
+        """A fork with one more listener."""
         fork = self.fork()
-        return Engine, (Pickled(fork._estate), self._cache_size), {"revision": fork.revision}
+        return Engine(fork._backend, [*fork._listeners, listener])
+
+    def for_one_thread(self) -> Self:
+        """A command has its engine to itself, so its slow questions need no copy of the facts."""
+        self._backend.has_one_user = True
+        return self
+
+    def _check_each(self, asked: list[tuple[str, str, str]], context: Context) -> list[Decision]:
+        """The longer way, on which each request is resolved first."""
+        backend, decided = self._backend, list[tuple[Request, Decision]]()
+        # Stored names serve as keys only if all checks come this way, and so none is as written.
+        recall = backend.recall if self._listeners else None
+        with backend.lock:
+            for principal, action, resource in asked:
+                request = requests.resolve(backend.estate, principal, action, resource, context)
+                if recall and (decision := backend.cache[request]) is not None:
+                    self._hits += 1
+                else:
+                    decision = backend.decider.decide(request)
+                    if recall:
+                        self._misses += 1
+                        backend.cache[request] = decision
+                decided.append((request, decision))
+            revision = backend.revision
+        if self._listeners:
+            self._tell(EngineCall("check", Asker(), revision, {}, decided))
+        return [decision for _, decision in decided]
+
+    @contextmanager
+    def _asking(
+        self, method: str, principal: str = TRUSTED, context: Context = _NOWHERE, **arguments: Any
+    ) -> Iterator[tuple[Reading, EngineCall]]:
+        """Around a question: it resolves who asks, and tells the listeners of how it ended."""
+        with self._backend.reading() as reading:
+            asker = _resolve(reading.estate, principal, context)
+            call = EngineCall(method, asker, reading.revision, arguments)
+            try:
+                yield reading, call
+            except PermissionDenied as denial:
+                call.error = denial
+                self._tell(call)
+                raise
+        self._tell(call)
+
+    def _browse(
+        self,
+        method: str,
+        answer: Callable[[Estate, Any, str | None, str], T],
+        principal: str,
+        workspace: str | None,
+        **subject: str | None,
+    ) -> T:
+        with self._asking(method, principal, Context(workspace), **subject) as (at, call):
+            (name,) = subject.values()
+            return answer(at.estate, name, *call.asker[:2])
+
+    @contextmanager
+    def _changing(self, method: str, asker: Asker, sql: str) -> Iterator[Approve]:
+        """The listeners hear of a change before it is made, so that not even a kill hides one."""
+        call = EngineCall(method, asker, self.revision, {"sql": sql})
+
+        def approve(change: Outcome) -> None:
+            call.revision, call.change = self.revision, change
+            self._tell(call)
+
+        try:
+            yield approve
+        except AuditError:
+            raise
+        except PolicyError as error:
+            call.revision, call.error = self.revision, error
+            self._tell(call)
+            raise
+
+    def _tell(self, call: EngineCall) -> None:
+        for listener in self._listeners:
+            listener.hear(call, self.estate)
+
+    def _shared(self, method: str) -> "SharedBackend":
+        if not self._backend.is_shared:
+            raise RequestError(f"{method} is for a shared metastore: open one with connect()")
+        return cast("SharedBackend", self._backend)
 
     def _refuse_copy(self) -> None:
-        """Raise if a copy in memory would not be an engine of this sort."""
+        for advice in (self._backend.copy_advice, *(each.copy_advice for each in self._listeners)):
+            if advice:
+                raise CopyRefused(advice)
 
-    def _execute(self, command: Command) -> None:
-        with self._lock:
-            self._publish(self._apply(command).changes)
 
-    def _apply(self, command: Command) -> Outcome:
-        """Change the facts, or raise. The caller holds the lock, and must publish or revert."""
-        return run_command(self._estate, command)
+def _resolve(estate: Estate, principal: str, context: Context) -> Asker:
+    if principal is None:
+        raise RequestError("principal=None is not trust: name someone, or leave it out")
+    place = requests.resolve_place(context)
+    if principal is TRUSTED:
+        return Asker(None, *place)
+    return Asker(requests.resolve_principal(estate, principal, context.groups), *place)
 
-    def _adopt(self, estate: Estate) -> None:
-        """Answer from these facts from now on. The caller holds the lock."""
-        self._estate = estate
-        self._decider = Decider(estate)
-        self._query_enforcer: Enforcer | None = None
-        self._cache = DecisionCache(self._cache_size) if self._cache_size else None
 
-    def _publish(self, changes: list[Change]) -> None:
-        """Start a new revision. The caller holds the lock."""
-        if changes:
-            self.revision += 1
-            self._decider.forget()
-            if self._query_enforcer is not None:
-                self._query_enforcer.forget()
-            if self._cache is not None:
-                self._cache = DecisionCache(self._cache_size)
+def _listed(groups: Any) -> Any:
+    """They are read more than once, and may have been given as an iterator."""
+    return list(groups) if isinstance(groups, Iterator) else groups
 
-    def _enforcer(self) -> "Enforcer":
-        if self._query_enforcer is None:
-            from policycore.rewriting.enforcer import Enforcer  # sqlglot is slow to import
 
-            self._query_enforcer = Enforcer(self._estate, self._decider)
-        return self._query_enforcer
+def _estate_of(sources: Engine) -> Estate:
+    if not isinstance(sources, Engine):
+        raise RequestError("the sources are an engine, such as policycore.load('governance/')")
+    return sources.fork()._backend.estate
 
-    def _request(
-        self, principal: str, action: str, resource: str, context: Context
-    ) -> requests.Request:
-        with self._lock:
-            return requests.resolve(self._estate, principal, action, resource, context)
 
-    def _asker(self, principal: str) -> str | None:
-        if principal is None:
-            raise RequestError("principal=None is not trust: name someone, or leave it out")
-        return None if principal is TRUSTED else requests.resolve_principal(self._estate, principal)
+def _in_memory(estate: Estate, cache_size: int, revision: int) -> Engine:
+    return Engine(Backend(estate, cache_size, revision))

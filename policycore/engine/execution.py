@@ -33,6 +33,7 @@ class Command(NamedTuple):
 class Outcome(NamedTuple):
     changes: list[Change]
     authorized: list[Request]  # what the rules were asked, and allowed, along the way
+    settings: Mapping[str, object] = {}  # what `apply` changes besides the facts
 
 
 class _WitnessedSession(Session):

@@ -9,9 +9,11 @@ from typing import Any, Literal, TypedDict, Unpack
 from policycore.datalog.collector import collector_paused
 from policycore.datalog.evaluator import Query, Slot
 from policycore.decision.cache import DEFAULT_SIZE
+from policycore.engine.backend import Backend
 from policycore.engine.config import Config
 from policycore.engine.engine import Engine
 from policycore.engine.execution import Run, checked
+from policycore.engine.listening import Listener
 from policycore.errors import LoadError, Origin, Problem, Refusal, RequestError
 from policycore.language.parser import Item
 from policycore.language.variables import Variables
@@ -90,7 +92,8 @@ def _build(
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     with collector_paused():
         estate = _first_estate(snapshot, options)
-        engine = _engine(estate, options)
+        backend = Backend(estate, options.get("cache_size", DEFAULT_SIZE))
+        engine = Engine(backend, listeners_for(options))
         # A program that passes text is there to give its values. A repository's are often not.
         keeps_unknowns = from_files and not estate.settings.strict
         settings = estate.settings._replace(keeps_unknowns=keeps_unknowns)
@@ -145,13 +148,12 @@ def _first_estate(snapshot: Path | None, options: Options) -> Estate:
     return estate
 
 
-def _engine(estate: Estate, options: Options) -> Engine:
-    cache_size = options.get("cache_size", DEFAULT_SIZE)
+def listeners_for(options: Options) -> list[Listener]:
     if (audit := options.get("audit")) is None:
-        return Engine(estate, cache_size)
-    from policycore.engine.auditing import AuditedEngine
+        return []
+    from policycore.engine.auditing import Auditor
 
-    return AuditedEngine(estate, cache_size).recording_to(audit)
+    return [Auditor(audit)]
 
 
 def settings_from(options: Options, saved: Settings) -> Settings:

@@ -9,6 +9,7 @@ from cachetools import FIFOCache
 
 from policycore.lineage.graph import Flow, Graph
 from policycore.lineage.steps import LineageStep
+from policycore.locks import fork_safe_lock
 from policycore.metastore import values
 from policycore.metastore.estate import Estate
 
@@ -24,6 +25,7 @@ class Written(NamedTuple):
 
 
 _WRITES: WeakKeyDictionary[Estate, FIFOCache[Flow, Written]] = WeakKeyDictionary()
+_LOCK = fork_safe_lock()  # the copies of one engine are used by several threads at once
 _MOST_WRITES = 100_000  # a writer can name any column of a table that declares none
 
 
@@ -51,13 +53,17 @@ def step_of(graph: Graph, target: str, statement: "exp.Expr") -> tuple[set[str],
 def record(estate: Estate, flows: Iterable[Flow], principal: str) -> None:
     for flow in flows:
         written = Written(values.caller_name(principal), datetime.now(UTC))
-        _WRITES.setdefault(estate, FIFOCache(_MOST_WRITES)).setdefault(flow, written)
+        with _LOCK:
+            known = _WRITES.setdefault(estate.original or estate, FIFOCache(_MOST_WRITES))
+            known.setdefault(flow, written)
 
 
 def writes(estate: Estate) -> dict[Flow, Written]:
     """The flows of governed writes, between tables that are still there."""
+    with _LOCK:
+        known = list(_WRITES.get(estate.original or estate, {}).items())
     return {
         flow: written
-        for flow, written in _WRITES.get(estate, {}).items()
+        for flow, written in known
         if estate.kind_of(flow.source) and estate.kind_of(flow.target)
     }

@@ -30,6 +30,7 @@ class Estate:
         self.formats: dict[str, list[str]] = {}  # the files read, by format; not saved
         self.supposed: dict[tuple[Any, ...], Estate] = {}  # kept by `suppositions.supposing`
         self.shared_with_forks: dict[str, Any] = {}  # indexes that check their own freshness
+        self.original: Estate | None = None  # of a copy that answers an engine's slow questions
         self.kind_of = store.getter("kind")
         self.kind_of_principal = store.getter("principal")
 

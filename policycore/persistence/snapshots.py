@@ -26,8 +26,7 @@ _HEADER_BYTES = 4096
 _new_origin = partial(tuple.__new__, Origin)  # Origin._make, without a Python call for each
 
 
-def save(estate: Estate, path: str | PathLike[str]) -> None:
-    content = encode(estate)
+def write(content: bytes, path: str | PathLike[str]) -> None:
     try:
         if len(content) > limits.FILE_BYTES:
             raise OSError(f"a file may hold {limits.FILE_BYTES >> 20:,} MB")

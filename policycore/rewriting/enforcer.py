@@ -1,4 +1,4 @@
-"""Authorizes a statement and rewrites it. The engine calls this under its lock."""
+"""Authorizes a statement and rewrites it."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
@@ -8,9 +8,8 @@ from typing import NamedTuple
 from cachetools import LRUCache
 from sqlglot import exp
 
-from policycore.decision import requests
 from policycore.decision.decider import Decider
-from policycore.decision.requests import Context, Request
+from policycore.decision.requests import Asker, Request
 from policycore.errors import PermissionDenied, RequestError
 from policycore.explain import explainer, messages
 from policycore.lineage import governed
@@ -28,7 +27,6 @@ from policycore.rewriting import (
 )
 from policycore.rewriting.dialects import DIALECTS, Dialect
 from policycore.rewriting.expansion import Expander
-from policycore.rewriting.lineage import Lineage, trace
 from policycore.rewriting.protection_cache import ProtectionCache
 from policycore.rewriting.results import (
     ColumnsOf,
@@ -42,8 +40,6 @@ from policycore.rewriting.stored_columns import Answers, StoredColumnsReader, st
 from policycore.sql.model import UnreadableBody
 from policycore.sql.syntax import guarded, quote
 from policycore.translation.errors import Mistake
-
-__all__ = ["Enforcer", "Lineage", "QueryExplanation", "Rewritten"]
 
 _CACHED_CHARACTERS = 32 << 20
 _ENTRY_CHARACTERS = 1024  # what an entry costs beside its text
@@ -60,13 +56,11 @@ class _Entry(NamedTuple):
 
 
 class Enforcer:
+    """It remembers what it has rewritten, so it must not outlive a change."""
+
     def __init__(self, estate: Estate, decider: Decider) -> None:
         self._estate = estate
         self._decider = decider
-        self.forget()
-
-    def forget(self) -> None:
-        """Call this when the facts have changed."""
         self._cache: LRUCache[Hashable, _Entry] = LRUCache(
             _CACHED_CHARACTERS, getsizeof=lambda entry: entry.size
         )
@@ -74,10 +68,9 @@ class Enforcer:
 
     def rewrite(
         self,
-        principal: str,
+        who: Asker,
         sql: str,
         dialect: str,
-        context: Context,
         given: Namespace,
         columns_of: ColumnsOf | None,
     ) -> Rewritten:
@@ -85,7 +78,7 @@ class Enforcer:
             raise RequestError(f"the dialect is {' or '.join(DIALECTS)}, not {dialect!r}")
         if columns_of is not None and not callable(columns_of):
             raise RequestError(f"columns_of must be a function, not {type(columns_of).__name__}")
-        asker = self._asker(principal, sql, context)
+        asker = _first_request(who, sql)
         namespace = namespaces.current(self._estate.settings, *given)
         entry = self._cache.get(key := (asker, sql, dialect, namespace, columns_of is None))
         if entry and still_hold(entry.answers, columns_of):
@@ -106,10 +99,8 @@ class Enforcer:
             self._cache[key] = _Entry(rewritten, size, reader.answers)
         return rewritten
 
-    def explain(
-        self, principal: str, sql: str, context: Context, given: Namespace
-    ) -> QueryExplanation:
-        asker, estate = self._asker(principal, sql, context), self._estate
+    def explain(self, who: Asker, sql: str, given: Namespace) -> QueryExplanation:
+        asker, estate = _first_request(who, sql), self._estate
         namespace = namespaces.current(estate.settings, *given)
         explained = []
         try:
@@ -124,18 +115,6 @@ class Enforcer:
         except QueryRefused as refusal:
             return QueryExplanation(tuple(explained), f"{refusal} {refusal.detail}".strip())
         return QueryExplanation(tuple(explained))
-
-    def lineage(self, name: str, asker: str | None, workspace: str) -> Lineage:
-        return trace(self._estate, name, asker, workspace)
-
-    def _asker(self, principal: str, sql: str, context: Context) -> Request:
-        """Who asks and from where, as the request that every statement makes."""
-        if not isinstance(sql, str):
-            raise RequestError(f"the statement must be a string, not {type(sql).__name__}")
-        name = requests.resolve_principal(self._estate, principal, context.groups)
-        if name.startswith(names.RECIPIENT):
-            raise RequestError("a recipient reads shares, and runs no queries here")
-        return Request(name, "DESCRIBE", names.METASTORE, *requests.resolve_place(context))
 
     def _read(self, sql: str, namespace: Namespace) -> _Statement:
         whole = statements.one_statement(sql)
@@ -210,6 +189,16 @@ class Enforcer:
             if reader.answers:  # what was worked out from the engine's types may not hold next time
                 self._protections = ProtectionCache()
         return rewritten, not system.shows_writes
+
+
+def _first_request(who: Asker, sql: str) -> Request:
+    """The request that every statement makes, which stands for who asks and from where."""
+    principal, workspace, compute = who
+    if not isinstance(sql, str):
+        raise RequestError(f"the statement must be a string, not {type(sql).__name__}")
+    if principal is None or principal.startswith(names.RECIPIENT):
+        raise RequestError("a recipient reads shares, and runs no queries here")
+    return Request(principal, "DESCRIBE", names.METASTORE, workspace, compute)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from policycore.analysis import selection
 from policycore.analysis.selection import NothingSelected, Targets
+from policycore.engine.backend import Backend
 from policycore.engine.engine import Engine
 from policycore.engine.execution import Run
 from policycore.errors import LoadError, Problem, RequestError, printable
@@ -126,7 +127,8 @@ def state_machine(
         @precondition(lambda _: bool(new_tables))
         @rule(data=st.data())
         def add_table(self, data: st.DataObject) -> None:
-            self._make(data.draw(strategies.new_tables(Engine(self._estate), within=scope)))
+            now = Engine(Backend(self._estate)).for_one_thread()
+            self._make(data.draw(strategies.new_tables(now, within=scope)))
 
         @precondition(lambda _: bool(who))
         @rule(data=st.data())

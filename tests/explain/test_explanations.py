@@ -4,6 +4,7 @@ import pytest
 import policycore
 from policycore.datalog.loader import load_program
 from policycore.datalog.store import Store
+from policycore.engine.backend import Backend
 from policycore.explain import tree
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import program
@@ -165,7 +166,7 @@ obstructed(Principal, 'SELECT', Securable, Workspace, Compute) <= frozen(Securab
             for row, origin in source.store.origins(relation).items():
                 store.add(relation, row, origin)
     store.commit()
-    why = policycore.Engine(Estate(store, Settings({}))).explain("ana", "SELECT", TABLE)
+    why = policycore.Engine(Backend(Estate(store, Settings({})))).explain("ana", "SELECT", TABLE)
     assert why.reasons[-1].text == f"table {TABLE} is frozen"
     assert why.fix[-1] == "ALTER TABLE prod.`front-desk`.t UNSET TAGS ('frozen');"
 

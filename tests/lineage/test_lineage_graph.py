@@ -109,7 +109,7 @@ def test_a_copy_follows_its_source_through_a_rename():
 
 def test_a_copy_is_found_in_facts_that_do_not_list_its_sources():
     engine = policycore.loads(ESTATE + "CREATE TABLE k AS SELECT ssn FROM t")
-    with engine.estate() as estate:
+    with engine.for_one_thread().estate() as estate:
         estate.store.remove_all("copies", None, None, None)
     assert carriers(engine) == "k.ssn"
 

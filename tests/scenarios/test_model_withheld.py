@@ -15,7 +15,7 @@ GRANT SELECT ON VIEW c.s.only_named TO ana;
 
 
 def without_bodies(evaluator, sql, *securables):
-    engine = policycore.loads(ESTATE + sql, evaluator=evaluator)
+    engine = policycore.loads(ESTATE + sql, evaluator=evaluator).for_one_thread()
     with engine.estate() as estate:
         for each in securables:
             estate.store.remove("definition", (each, estate.store.value("definition", each)))

@@ -60,7 +60,8 @@ def test_a_revoke_in_the_sources_reaches_the_metastore(run, url):
     report = json.loads(said)
     assert (status, report["applied"], report["revision"]) == (0, True, 2)
     assert [each["direction"] for each in report["changes"]] == ["loss"]
-    assert json.loads(Path("audit.jsonl").read_text())["action_name"] == "apply"
+    records = map(json.loads, Path("audit.jsonl").read_text().splitlines())
+    assert [each["action_name"] for each in records] == ["plan", "apply"]
     assert run("check", "--metastore", url, *READ)[0] == 1
 
 

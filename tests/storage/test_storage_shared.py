@@ -163,6 +163,8 @@ def questions(tmp_path):
         "explain_query": query,
         "lineage": (ORDERS,),
         "lint": (),
+        "describe": (ORDERS,),
+        "search": ("orders",),
         "query": ("member(A, B)",),
         "execute": (GRANT,),
         "fork": (),
@@ -176,13 +178,17 @@ def test_a_stale_engine_refuses_every_question_and_recovers(
 ):
     engine = connect(url, initial=policycore.loads(SETUP + GRANT), max_staleness=0.3, audit=audit)
     calls = questions(tmp_path)
-    reads_no_facts = {"problems", "accepted", "notices", "cache_info"}
+    reads_no_facts = {"problems", "accepted", "notices", "cache_info", "revision"}
+    reads_no_facts |= {"close", "closed", "for_one_thread"}
+    asks_the_database = {"sync", "plan", "apply", "history"}
     public = {name for name in vars(Engine) if name[0] != "_"}
-    assert public - reads_no_facts == {*calls, "estate"}
+    assert public - reads_no_facts - asks_the_database == {*calls, "estate", "heard_by"}
     durability.eventually(lambda: durability.answer(engine))
     with database(url) as connection:
         connection.exec_driver_sql("ALTER TABLE policycore_head RENAME TO hidden")
-    durability.eventually(lambda: durability.answer(engine) is None and engine._lease.fault)
+    durability.eventually(
+        lambda: durability.answer(engine) is None and engine._backend._lease.fault
+    )
     for name, arguments in calls.items():
         with pytest.raises(StaleError, match="policycore_head"):
             getattr(engine, name)(*arguments)

@@ -16,10 +16,7 @@ from policycore.cli import options, output, output_files
 from policycore.engine.config import read_config
 from policycore.engine.connecting import connect
 from policycore.engine.engine import Engine
-from policycore.engine.loading import loads
-from policycore.engine.shared.backend import SharedEngine
-from policycore.engine.shared.fitness import settled
-from policycore.engine.shared.opening import holds_metastore
+from policycore.engine.shared.opening import first_plan, holds_metastore
 from policycore.engine.shared.plans import Plan
 from policycore.errors import RequestError
 from policycore.persistence.audit.records import START
@@ -45,11 +42,11 @@ def run(arguments: Namespace) -> int:
     sources, audit = _sources(arguments), None if arguments.dry_run else arguments.audit
     with ExitStack() as stack:
 
-        def opened() -> SharedEngine:
+        def opened() -> Engine:
             return stack.enter_context(connect(arguments.url, audit=audit))
 
         shared = opened() if holds_metastore(arguments.url) else None
-        plan = shared.plan(sources) if shared else Plan(loads(""), settled(sources), None)
+        plan = shared.plan(sources) if shared else first_plan(sources)
         if not arguments.json:
             _show(plan, arguments.verbose)
         has_work = bool(plan) or shared is None

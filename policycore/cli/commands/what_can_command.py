@@ -9,7 +9,7 @@ from typing import Any
 
 from policycore.analysis import listings, selection
 from policycore.cli import listing, options
-from policycore.decision.requests import Context, resolve, resolve_principal
+from policycore.decision.requests import Asker, Context, resolve_place, resolve_principal
 from policycore.metastore.estate import Estate
 
 
@@ -40,18 +40,19 @@ def run(arguments: Namespace) -> int:
 def _rows(
     estate: Estate, arguments: Namespace, context: Context, workspaces: list[str]
 ) -> list[dict[str, Any]]:
-    principal, action = arguments.principal, arguments.action
+    principal = resolve_principal(estate, arguments.principal, context.groups)
+    asker = Asker(principal, *resolve_place(context))
     found: dict[str, list[str]] = {}
     for workspace in workspaces:
         for each in listings.what_can(
-            estate, principal, action, context._replace(workspace=workspace)
+            estate, asker._replace(workspace=workspace), arguments.action
         ):
             found.setdefault(each, []).append(workspace)
     rows: list[dict[str, Any]] = [{"securable": each} for each in sorted(found)]
     for row in rows if len(workspaces) > 1 else ():
         row["workspaces"] = listing.workspace_names(found[row["securable"]], workspaces)
     asked = [
-        resolve(estate, principal, action, each, context._replace(workspace=found[each][0]))
+        asker._replace(workspace=found[each][0]).request(estate, arguments.action, each)
         for each in sorted(found)
     ]
     listing.add_protections(estate, rows, asked)

@@ -1,22 +1,22 @@
-"""An engine whose facts are a copy, in memory, of those in a database."""
+"""A backend whose facts are a copy, in memory, of those in a database."""
 
 import logging
+import math
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from time import monotonic
-from typing import Self
 
 from policycore.datalog.collector import collector_paused
 from policycore.datalog.store import Change
 from policycore.decision.decisions import Decision
-from policycore.engine.engine import Engine
-from policycore.engine.execution import Command
-from policycore.engine.loading import Options, loads, settings_from
+from policycore.engine.backend import Approve, Backend, Recall
+from policycore.engine.execution import Command, Outcome
+from policycore.engine.loading import Options, settings_from
 from policycore.engine.shared.fitness import settled
 from policycore.engine.shared.lease import Lease
-from policycore.engine.shared.plans import Plan
-from policycore.errors import CopyRefused, RequestError
+from policycore.engine.shared.plans import Plan, empty_estate
+from policycore.errors import RequestError
 from policycore.metastore.estate import Estate
 from policycore.persistence import snapshots
 from policycore.persistence.errors import StorageError
@@ -32,16 +32,24 @@ CHECKPOINT_FROM = 500
 _FACTS_FOR_A_CHANGE = 20
 
 _log = logging.getLogger("policycore")
-_check = Engine.check
 
 _Edit = tuple[list[Change], Restatement | None]
 
 
-class SharedEngine(Engine):
-    """What `connect` returns. `execute` is durable, and reaches every other process."""
+class SharedBackend(Backend):
+    """A change is durable, and reaches every other process.
+
+    With `is_past` it stays at one revision, which cannot be changed and is never stale.
+    """
 
     # INVARIANT: locks are taken in the order _writing, _reading, the lease's. The last is never
     # held while waiting for the database, and the facts in memory are always committed ones.
+
+    is_shared = True
+    copy_advice = (
+        "an engine on a shared metastore cannot be copied or pickled."
+        " Call connect() in each process, or fork() for a copy that is not kept current."
+    )
 
     def __init__(
         self,
@@ -50,50 +58,39 @@ class SharedEngine(Engine):
         position: Position,
         options: Options,
         max_staleness: float,
+        is_past: bool,
     ) -> None:
-        self._options = options
-        super().__init__(estate, options["cache_size"])
-        self._database = database
-        self._position, self.revision = position, position.revision
-        self._lock = self._lease = Lease(max_staleness)
+        self._options, self._database, self._position = options, database, position
+        self._is_past, self._lease = is_past, Lease(math.inf if is_past else max_staleness)
         self._writing, self._reading = threading.Lock(), threading.Lock()
-        self.closed = False
+        super().__init__(estate, options["cache_size"], position.revision)
+        self.lock = self._lease  # every question takes it, so none is answered on old facts
 
-    def check(
-        self,
-        principal: str,
-        action: str,
-        resource: str,
-        *,
-        workspace: str | None = None,
-        compute: str = "serverless",
-        groups: Iterable[str] | None = None,
-    ) -> Decision:
-        """As `Engine.check`. Like every question, it raises `StaleError` on unconfirmed facts."""
-        if monotonic() > self._lease.ends:  # a cached check takes no lock
-            self._lease.await_renewal()
-        return _check(
-            self, principal, action, resource, workspace=workspace, compute=compute, groups=groups
-        )
+    def adopt(self, estate: Estate) -> None:
+        self._saved_settings = estate.settings
+        estate.settings = settings_from(self._options, estate.settings)
+        super().adopt(estate)
 
-    def plan(self, sources: Engine) -> Plan:
-        """What `apply` would do to the latest revision. Nothing is changed."""
-        sources = settled(sources)
-        self.sync()
-        return self._plan(sources)
+    def execute(self, command: Command, approve: Approve) -> None:
+        def edit() -> _Edit:
+            with self._lease.lock:
+                changes = self.run(command, approve)
+                self.estate.store.revert(changes)
+            return changes, None
 
-    def apply(self, sources: Engine | Plan) -> Plan:
-        """Make the metastore equal the sources, in one revision, and return what that took.
+        self._commit(command.principal, redacted(command.sql), edit)
 
-        Given a plan, it does exactly that, or refuses if the metastore has changed since.
-        """
+    def plan(self, sources: Estate) -> Plan:
+        return self._plan(settled(sources))
+
+    def apply(self, sources: Estate | Plan, approve: Approve) -> Plan:
         wanted = sources if isinstance(sources, Plan) else settled(sources)
         plan: Plan
 
         def edit() -> _Edit:
             nonlocal plan
             plan = self._still_fitting(wanted) if isinstance(wanted, Plan) else self._plan(wanted)
-            self._will_apply(plan)
+            approve(Outcome(plan.changes, [], plan.settings))
             return plan.changes, plan.restatement if plan else None
 
         with collector_paused():
@@ -101,13 +98,11 @@ class SharedEngine(Engine):
         return plan
 
     def sync(self) -> int:
-        """Take in every change that was committed before this call, and return the revision."""
         with self._reading, self._ledger() as ledger:
             self._catch_up(ledger)
         return self.revision
 
-    def history(self, *, after: int | None = None, limit: int = 100) -> list[Revision]:
-        """Up to `limit` revisions, oldest first: those that follow `after`, or else the latest."""
+    def history(self, after: int | None, limit: int) -> list[Revision]:
         if not all(type(each) is int and each >= 0 for each in (after or 0, limit)):
             raise RequestError("after and limit are whole numbers, 0 or more")
         with self._reading, self._ledger() as ledger:
@@ -116,38 +111,29 @@ class SharedEngine(Engine):
             return [each for _, each in ledger.revisions(after, min(latest, after + limit))]
 
     def close(self) -> None:
-        """Stop polling and disconnect. The engine answers nothing more."""
-        with self._at_rest():
+        with self.at_rest():
             self.closed = True
             self._lease.end("the engine is closed")
 
-    def __enter__(self) -> Self:
-        return self
+    def _guarded(self, recall: Recall) -> Recall:
+        lease = self._lease
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        def while_current(key: Hashable) -> Decision | None:
+            if monotonic() <= lease.ends:
+                return recall(key)
+            lease.await_renewal()
+            return None  # the facts may have changed during the wait
 
-    def _refuse_copy(self) -> None:
-        advice = "Call connect() in each process, or fork() for a copy that is not kept current."
-        raise CopyRefused(f"an engine on a shared metastore cannot be copied or pickled. {advice}")
+        return while_current
 
-    def _execute(self, command: Command) -> None:
-        def edit() -> _Edit:
-            with self._lease.lock:
-                changes = self._apply(command).changes
-                self._estate.store.revert(changes)
-            return changes, None
-
-        self._commit(command.principal, redacted(command.sql), edit)
-
-    def _plan(self, sources: Engine) -> Plan:
+    def _plan(self, sources: Estate) -> Plan:
         position, estate = self._as_saved()
         with collector_paused():
-            return Plan(Engine(estate), sources, position)
+            return Plan(estate, sources, position)
 
     def _still_fitting(self, plan: Plan) -> Plan:
         if plan.position is None:  # it was made for a metastore that was not there yet
-            has_moved = self.revision > 0 or bool(self._plan(loads("")))
+            has_moved = self.revision > 0 or bool(self._plan(empty_estate()))
         else:
             has_moved = plan.position != self._position
         if has_moved:
@@ -155,17 +141,16 @@ class SharedEngine(Engine):
             raise RequestError(f"nothing is applied: the metastore changed after the diff, {now}")
         return plan
 
-    def _will_apply(self, plan: Plan) -> None:
-        """The last moment at which to refuse. An audited engine writes its record here."""
-
     def _commit(self, principal: str | None, statements: str, edit: Callable[[], _Edit]) -> None:
         """`edit` is called while no one else can write, and leaves the facts as they are."""
+        if self._is_past:
+            advice = "Connect without as_of to change the metastore, or fork() to try something."
+            raise RequestError(f"revision {self.revision} is read-only. {advice}")
         with self._writing:
             with self._ledger(writing=True) as ledger:
                 self._catch_up(ledger)  # so that authority is that of the latest revision
                 with self._lease.lock:
-                    before, store = self._position, self._estate.store
-                    facts = sum(map(store.count, store.layout))
+                    before, facts = self._position, self.estate.facts.count()
                 changes, restatement = edit()
                 if not (changes or restatement):
                     return
@@ -187,7 +172,7 @@ class SharedEngine(Engine):
         self._lease.renew(asked_at)
 
     def _latest(self, ledger: Ledger) -> Position:
-        return ledger.head()
+        return self._position if self._is_past else ledger.head()
 
     def _advance(
         self,
@@ -198,31 +183,26 @@ class SharedEngine(Engine):
     ) -> None:
         with self._lease.lock:
             if self._position == before:  # or else another thread has done it
-                replay(self._estate, after.revision, changes, restatement)
+                replay(self.estate, after.revision, changes, restatement)
                 if restatement:
-                    self._adopt(self._estate)
-                self._publish(changes)
+                    self.adopt(self.estate)
+                self.publish(changes)
                 self._position, self.revision = after, after.revision
 
     def _start_again(self, ledger: Ledger, lost: Position, latest: Position) -> Position:
         """The database was restored or replaced, and our revision is no part of its history."""
         self._lease.end()
         self._database.refuse_if_swapped()
-        estate, position = restore(ledger, latest.revision, self._estate.evaluator_name)
+        estate, position = restore(ledger, latest.revision, self.estate.evaluator_name)
         with self._lease.lock:
             if self._position == lost:
-                self._adopt(estate)
+                self.adopt(estate)
                 self._position, self.revision = position, position.revision
         return position
 
-    def _adopt(self, estate: Estate) -> None:
-        self._saved_settings = estate.settings
-        estate.settings = settings_from(self._options, estate.settings)
-        super()._adopt(estate)
-
     def _as_saved(self) -> tuple[Position, Estate]:
         with self._lease.lock:
-            estate = self._estate.fork()
+            estate = self.estate.fork()
             estate.settings = self._saved_settings  # this process's options are not everyone's
             return self._position, estate
 
@@ -245,9 +225,10 @@ class SharedEngine(Engine):
                 ledger.lock()
             yield ledger
 
-    def _poll(self) -> bool:
+    def poll(self) -> bool:
         try:
-            self.sync()
+            if not self._is_past:
+                self.sync()
         except Exception as error:  # whatever it is, polling must go on, or nothing recovers
             if not self._lease.fault:
                 _log.warning("cannot confirm the metastore's revision: %s", error)
@@ -258,21 +239,7 @@ class SharedEngine(Engine):
         return True
 
     @contextmanager
-    def _at_rest(self) -> Iterator[None]:
+    def at_rest(self) -> Iterator[None]:
         with self._writing, self._reading, self._lease.lock:
             self._database.disconnect()
             yield
-
-
-class PastEngine(SharedEngine):
-    """The metastore as of one revision. The past does not change, so it is never stale."""
-
-    def _latest(self, ledger: Ledger) -> Position:
-        return self._position
-
-    def _poll(self) -> bool:
-        return True
-
-    def _commit(self, principal: str | None, statements: str, edit: Callable[[], _Edit]) -> None:
-        advice = "Connect without as_of to change the metastore, or fork() to try something."
-        raise RequestError(f"revision {self.revision} is read-only. {advice}")

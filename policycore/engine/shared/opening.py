@@ -1,20 +1,18 @@
 """Finds or makes the metastore in a database, and builds its engine."""
 
-import math
 import random
 import time
 from datetime import datetime
 
 from policycore.datalog.collector import collector_paused
 from policycore.datalog.store import Change
-from policycore.engine.auditing import AuditedEngine
+from policycore.engine.backend import Backend
 from policycore.engine.engine import Engine
-from policycore.engine.execution import Command, Outcome
-from policycore.engine.loading import Options, loads, settings_from
+from policycore.engine.loading import Options, listeners_for, loads, settings_from
 from policycore.engine.shared import polling
-from policycore.engine.shared.backend import PastEngine, SharedEngine
-from policycore.engine.shared.fitness import refuse_unknown_values
-from policycore.engine.shared.plans import Plan
+from policycore.engine.shared.backend import SharedBackend
+from policycore.engine.shared.fitness import refuse_unknown_values, settled
+from policycore.engine.shared.plans import Plan, empty_estate
 from policycore.errors import RequestError
 from policycore.metastore import values
 from policycore.metastore.estate import Estate
@@ -23,27 +21,18 @@ from policycore.persistence.errors import StorageError, Unreadable
 from policycore.persistence.ledger.database import Database
 from policycore.persistence.ledger.ledger import Ledger
 from policycore.persistence.ledger.restoring import restore
-from policycore.persistence.ledger.revisions import APPLY
 
 _ATTEMPTS = 8
-_APPLYING = Command(APPLY, None, None, None)
 _OTHER_SOURCES = (
     "holds a metastore from other sources than `initial`, which only fills an empty database."
     " To make it equal these, use `policycore apply`, or connect(url).apply(sources)."
 )
 
 
-class AuditedSharedEngine(AuditedEngine, SharedEngine):
-    def apply(self, sources: Engine | Plan) -> Plan:
-        with self._failure_recorded("apply", _APPLYING):
-            return super().apply(sources)
-
-    def _will_apply(self, plan: Plan) -> None:
-        self._record_change("apply", _APPLYING, Outcome(plan.changes, []), plan.settings)
-
-
-class AuditedPastEngine(AuditedSharedEngine, PastEngine):
-    pass
+def first_plan(sources: Engine) -> Plan:
+    """For a database that holds no metastore yet."""
+    with sources.estate() as stated:
+        return Plan(empty_estate(), settled(stated.fork()), None)
 
 
 def holds_metastore(address: str) -> bool:
@@ -69,7 +58,7 @@ def copy_of_latest(address: str, evaluator: str, options: Options) -> Engine:
     finally:
         database.disconnect()
     estate.settings = settings_from(options, estate.settings)
-    return Engine(estate)
+    return Engine(Backend(estate))
 
 
 def open_engine(
@@ -78,7 +67,7 @@ def open_engine(
     as_of: int | datetime | None,
     max_staleness: float,
     options: Options,
-) -> SharedEngine:
+) -> Engine:
     database = Database(address, create=as_of is None)
     try:
         is_new = as_of is None and _ensure_metastore(database, initial)
@@ -87,17 +76,13 @@ def open_engine(
             estate, position = restore(ledger, _revision(ledger, as_of), options["evaluator"])
             if initial and as_of is None and not (is_new or _holds(ledger, estate, initial)):
                 raise RequestError(f"{database.name} {_OTHER_SOURCES}")
-        parts = database, estate, position, options, max_staleness if as_of is None else math.inf
-        if (audit := options.get("audit")) is None:
-            engine = (SharedEngine if as_of is None else PastEngine)(*parts)
-        else:
-            audited = (AuditedSharedEngine if as_of is None else AuditedPastEngine)(*parts)
-            engine = audited.recording_to(audit)
-        engine.sync()
+        listeners, is_past = listeners_for(options), as_of is not None
+        backend = SharedBackend(database, estate, position, options, max_staleness, is_past)
+        backend.sync()
     finally:
         database.disconnect()  # from here on, connections are opened where a fork waits for them
-    polling.keep_current(engine)
-    return engine
+    polling.keep_current(backend)
+    return Engine(backend, listeners)
 
 
 def _holds(ledger: Ledger, latest: Estate, initial: Engine) -> bool:
@@ -109,7 +94,8 @@ def _holds(ledger: Ledger, latest: Estate, initial: Engine) -> bool:
 
 
 def _states(estate: Estate, sources: Engine) -> bool:
-    plan = Plan(Engine(estate.fork()), sources.fork(), None)
+    with sources.estate() as stated:
+        plan = Plan(estate.fork(), stated.fork(), None)
     relations = {each.relation for each in _beyond_return_types(plan.changes)}
     # An upgrade may find new sorts of fact in the same sources. That matters if access changes.
     return not (plan.changes and (any(map(estate.store.count, relations)) or plan.diff))
@@ -139,9 +125,8 @@ def _ensure_metastore(database: Database, initial: Engine | None) -> bool:
                 if Ledger(connection).exists():
                     break
             if snapshot is None:
-                if initial:
-                    refuse_unknown_values(initial)
                 with (initial or loads("")).estate() as estate:
+                    refuse_unknown_values(estate)
                     snapshot = snapshots.encode(estate)
             with database.writing() as connection:
                 Ledger(connection).create(snapshot)

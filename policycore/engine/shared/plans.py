@@ -4,13 +4,13 @@ from collections import Counter
 from functools import cached_property
 from typing import Any
 
+from policycore.analysis.diff.passes import compare
 from policycore.analysis.diff.report import Diff
 from policycore.datalog.program import Row
 from policycore.datalog.store import Change, Store
-from policycore.engine.diffing import diff
-from policycore.engine.engine import Engine
 from policycore.errors import Origin, printable
 from policycore.metastore.estate import Estate
+from policycore.metastore.model import empty_store
 from policycore.metastore.session import Settings
 from policycore.persistence import snapshots
 from policycore.persistence.ledger.ledger import Position
@@ -24,25 +24,24 @@ _LONGEST_VALUE = 100
 class Plan:
     """What makes one revision of a metastore equal some sources. It is true if anything does."""
 
-    def __init__(self, metastore: Engine, sources: Engine, position: Position | None) -> None:
-        """Both engines are the plan's own. `position` is None if there is no metastore yet."""
+    def __init__(self, before: Estate, after: Estate, position: Position | None) -> None:
+        """Both estates are the plan's own. `position` is None if there is no metastore yet."""
         self.position = position
         self.revision = position.revision if position else 0
         """The one that it starts from."""
-        self._engines = metastore, sources
-        with metastore.estate() as before, sources.estate() as after:
-            self.changes, moved = _compare(before.store, after.store)
-            """Each fact that is removed, and then each that is added."""
-            old, new = _settings(before), _settings(after)
-            self.settings = {key: (old[key], new[key]) for key in new if old[key] != new[key]}
-            """What else changes, with its value before and after."""
-            changes_settings = bool(self.settings.keys() & Settings._fields)
-            self.restatement = Restatement(snapshots.about(after), moved, changes_settings)
+        self._estates = before, after
+        self.changes, moved = _changes_between(before.store, after.store)
+        """Each fact that is removed, and then each that is added."""
+        old, new = _settings(before), _settings(after)
+        self.settings = {key: (old[key], new[key]) for key in new if old[key] != new[key]}
+        """What else changes, with its value before and after."""
+        changes_settings = bool(self.settings.keys() & Settings._fields)
+        self.restatement = Restatement(snapshots.about(after), moved, changes_settings)
 
     @cached_property
     def diff(self) -> Diff:
         """Who gains and who loses what."""
-        return diff(*self._engines)
+        return compare(*self._estates)
 
     @cached_property
     def unshown(self) -> list[Change]:
@@ -86,7 +85,11 @@ class Plan:
         return "\n".join([str(self.diff), *self.lines()])
 
 
-def _compare(before: Store, after: Store) -> tuple[list[Change], list[Change]]:
+def empty_estate() -> Estate:
+    return Estate(empty_store(), Settings({}))
+
+
+def _changes_between(before: Store, after: Store) -> tuple[list[Change], list[Change]]:
     """The facts that go or come, and those that stay but are now stated somewhere else."""
     removed: list[Change] = []
     added: list[Change] = []

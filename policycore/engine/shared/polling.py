@@ -14,10 +14,10 @@ _RETRY_SECONDS = 0.25  # so that many workers do not besiege a database that is 
 class Polled(Protocol):
     closed: bool
 
-    def _poll(self) -> bool:
+    def poll(self) -> bool:
         """Catch up, and say whether that worked."""
 
-    def _at_rest(self) -> AbstractContextManager[None]:
+    def at_rest(self) -> AbstractContextManager[None]:
         """While in it, the engine has no connection and no other thread is using it."""
 
 
@@ -40,7 +40,7 @@ def _start(engine: Polled) -> None:
 
 def _run(reference: "weakref.ref[Polled]") -> None:
     while (engine := reference()) is not None and not engine.closed:
-        worked = engine._poll()
+        worked = engine.poll()
         del engine
         time.sleep(INTERVAL_SECONDS if worked else _RETRY_SECONDS)
 
@@ -53,7 +53,7 @@ def _before_fork() -> None:
     _registry.acquire()
     _held_over_fork.callback(_registry.release)
     for engine in list(_engines):
-        _held_over_fork.enter_context(engine._at_rest())
+        _held_over_fork.enter_context(engine.at_rest())
 
 
 def _after_fork() -> None:

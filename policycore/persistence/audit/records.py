@@ -16,8 +16,8 @@ START = b'{"version":"2.0",'  # of every line, and of nothing within one
 OK, REFUSED, DENIED, FAILED = 200, 400, 403, 500
 
 
-class Call:
-    """One call of the engine. Its records share a time, a revision and a `request_id`."""
+class Recorder:
+    """Makes the records of one call. They share a time, a revision and a `request_id`."""
 
     def __init__(self, name: str, revision: int) -> None:
         self._name = name
