@@ -12,9 +12,11 @@ PACKAGE = Path(policycore.__file__).parent
 STORAGE = ("datalog/", "metastore/", "persistence/")
 # It commits, reverts and replicates changes, and hands the store to pyDatalog.
 BACKEND = (
-    "engine/auditing.py",
+    "engine/backend.py",
     "engine/engine.py",
     "engine/execution.py",
+    "engine/loading.py",
+    "engine/shared/fitness.py",
     "engine/shared/backend.py",
     "engine/shared/opening.py",
     "engine/shared/plans.py",
@@ -29,8 +31,6 @@ NOT_YET_CONVERTED = (
     "analysis/diff/",
     "analysis/lint/grants.py",
     "analysis/lint/protections.py",
-    "engine/loading.py",
-    "engine/shared/fitness.py",
     "testing/surroundings.py",
 )
 ALLOWED = (*STORAGE, *BACKEND, *HOT_PATH_OF_A_CHECK, *NOT_YET_CONVERTED)
