@@ -1,5 +1,6 @@
 """Each TEST of tests/scenarios, under both evaluators."""
 
+import re
 import subprocess
 import sys
 from functools import cache
@@ -35,6 +36,11 @@ def test_scenario(path, number, evaluator):
     each = suite(path, evaluator)
     failures = each.run(each.cases[number]).failures
     assert not failures, "\n\n".join(map(str, failures))
+
+
+def test_no_title_cites_an_id():
+    """A title says what is tested. A reader could not look up an ID such as `AB-1`."""
+    assert [label for *_, label in scenarios() if re.search(r"\b[A-Z]+-\d", label)] == []
 
 
 def test_a_sample_of_mutants_is_caught():

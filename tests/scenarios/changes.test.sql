@@ -7,7 +7,7 @@ CREATE FUNCTION c.s.hide(v STRING) RETURN '***';
 GRANT USE CATALOG, USE SCHEMA ON CATALOG c TO `account users`;
 GRANT SELECT ON SCHEMA c.s TO ana;
 
-TEST 'PRV-6 ALL PRIVILEGES may be listed with what it leaves out';
+TEST 'ALL PRIVILEGES may be listed with what it leaves out';
 GRANT MANAGE, ALL PRIVILEGES ON c.s.t TO bo;
 ASSERT bo CAN GRANT ON c.s.t;
 ASSERT bo CAN MODIFY ON c.s.t;
@@ -20,7 +20,7 @@ ASSERT bo CANNOT CREATE MODEL VERSION ON c.s.m;
 GRANT CREATE MODEL VERSION ON CATALOG c TO bo;
 ASSERT bo CAN CREATE MODEL VERSION ON c.s.m;
 
-TEST 'TAG-6 no way of dropping a column takes a governed tag with it';
+TEST 'no way of dropping a column takes a governed tag with it';
 CREATE GOVERNED TAG secret;
 SET TAG ON COLUMN c.s.t.mail secret;
 ASSERT FAILS CREATE OR REPLACE TABLE c.s.t (id INT);
@@ -103,7 +103,7 @@ ASSERT ana CANNOT SELECT ON c.s.piped;
 ASSERT ana CANNOT SELECT ON c.s.aged;
 ASSERT ana CANNOT SELECT ON c.s.deep;
 
-TEST 'BRW-4 information_schema takes USE CATALOG, and no more';
+TEST 'information_schema takes USE CATALOG, and no more';
 CREATE CATALOG closed; CREATE WORKSPACE here; CREATE WORKSPACE there;
 ASSERT bo CAN SELECT ON c.information_schema.columns;
 ASSERT bo CAN SELECT ON system.information_schema.columns;
@@ -119,7 +119,7 @@ ALTER WORKSPACE here ADD USER ana;
 ASSERT ana CAN SELECT ON c.information_schema.columns IN WORKSPACE here;
 ASSERT bo CANNOT SELECT ON c.information_schema.columns IN WORKSPACE here;
 
-TEST 'BRW-4 so does the owner of a view that reads it';
+TEST 'the owner of a view that reads information_schema needs USE CATALOG';
 CREATE VIEW c.s.listing AS TABLE other.information_schema.tables UNION TABLE system.information_schema.tables;
 ALTER VIEW c.s.listing OWNER TO bo;
 CREATE CATALOG other;
@@ -155,7 +155,7 @@ ASSERT ana CANNOT SELECT ON second BECAUSE UNKNOWN;
 ASSERT ana CANNOT SELECT ON third BECAUSE UNKNOWN;
 ASSERT bo CANNOT REFRESH ON summary MISSING SELECT ON TABLE c.s.t;
 
-TEST 'BRW-4 system.information_schema takes the USE CATALOG that everyone starts with';
+TEST 'system.information_schema takes the USE CATALOG that everyone starts with';
 REVOKE USE CATALOG ON CATALOG system FROM bo;
 ASSERT bo CAN SELECT ON system.information_schema.tables;
 REVOKE ALL PRIVILEGES ON CATALOG system FROM `account users`;
@@ -167,7 +167,7 @@ RESET SESSION AUTHORIZATION;
 GRANT USE CATALOG ON CATALOG system TO bo;
 ASSERT bo CAN SELECT ON system.information_schema.tables;
 
-TEST 'BRW-4 a view of system.information_schema stops when its owner loses that';
+TEST 'a view of system.information_schema stops when its owner loses USE CATALOG on system';
 CREATE VIEW c.s.listing AS TABLE system.information_schema.tables; ALTER VIEW c.s.listing OWNER TO bo;
 CREATE VIEW c.s.one AS SELECT 1; ALTER VIEW c.s.one OWNER TO bo;
 ASSERT ana CAN SELECT ON c.s.listing;
@@ -177,7 +177,7 @@ ASSERT ana CAN SELECT ON c.s.one;
 GRANT USE CATALOG ON CATALOG system TO bo;
 ASSERT ana CAN SELECT ON c.s.listing;
 
-TEST 'BRW-4 system.information_schema is bound with its catalog';
+TEST 'system.information_schema is bound with its catalog';
 CREATE WORKSPACE here; CREATE WORKSPACE there; BIND CATALOG system TO WORKSPACE here;
 ASSERT bo CAN SELECT ON system.information_schema.tables IN WORKSPACE here;
 ASSERT bo CANNOT SELECT ON system.information_schema.tables IN WORKSPACE there;

@@ -25,7 +25,7 @@ ASSERT ana CAN SELECT ON prod.s.orders;
 ASSERT ana CANNOT SELECT ON prod.s.orders IN WORKSPACE anywhere BECAUSE UNKNOWN;
 ASSERT ana CANNOT READ FILES ON '/Volumes/prod/s/files/a' IN WORKSPACE anywhere BECAUSE UNKNOWN;
 
-TEST 'or once users are assigned to one';
+TEST 'an unknown workspace is denied once users are assigned to any';
 ALTER WORKSPACE bi ADD USER ana;
 ASSERT ana CAN SELECT ON prod.s.orders IN WORKSPACE bi;
 ASSERT ana CANNOT SELECT ON prod.s.orders IN WORKSPACE b1 BECAUSE UNKNOWN;
@@ -62,7 +62,7 @@ ASSERT FAILS CREATE TABLE prod.s.filtered (region STRING);
 SET TAG ON COLUMN prod.s.tagged.emial pii;
 ASSERT FAILS CREATE TABLE prod.s.tagged (email STRING);
 
-TEST 'so must what was said of an assumed function, tag or group';
+TEST 'what was said of an assumed function, tag or group must fit what it turns out to be';
 ALTER TABLE prod.s.orders ALTER COLUMN email SET MASK prod.s.later;
 ASSERT FAILS CREATE FUNCTION prod.s.later(a STRING, b STRING) RETURN a;
 ASSERT FAILS CREATE FUNCTION prod.s.later(a STRING) RETURNS STRING LANGUAGE PYTHON AS $$ return a $$;
@@ -127,7 +127,7 @@ ASSERT FAILS CREATE VIEW prod.s.v AS SELECT * FROM prod.s.unknown;
 ASSERT FAILS BIND CATALOG prod TO WORKSPACE unknown;
 ASSERT FAILS CREATE POLICY p ON CATALOG prod ROW FILTER prod.s.never TO ana FOR TABLES WHEN has_tag('unknown');
 
-TEST 'WS-8 no default grant is assumed, not even on main';
+TEST 'no default grant is assumed, not even on main';
 CREATE CATALOG main;
 ASSERT ana CANNOT USE CATALOG ON main;
 GRANT USE CATALOG ON CATALOG main TO `account users`;

@@ -6,7 +6,7 @@ CREATE CATALOG C; CREATE SCHEMA c.`front-desk`; CREATE TABLE c.`front-desk`.`a``
 CREATE TABLE c.s.t (id INT);
 GRANT USE CATALOG, USE SCHEMA ON CATALOG c TO `account users`;
 
-TEST 'ID-1 objects and columns match in any case';
+TEST 'objects and columns match in any case';
 GRANT SELECT ON C.`FRONT-DESK`.`A``B` TO bo;
 ASSERT bo SEES c.`front-desk`.`a``b`.`full name` CLEAR;
 ASSERT FAILS CREATE TABLE c.s.T (id INT);
@@ -15,20 +15,20 @@ ASSERT FAILS CREATE TABLE c.s.`a.b` (id INT);
 ASSERT FAILS CREATE TABLE c.s.`a/b` (id INT);
 ASSERT FAILS CREATE TABLE c.s.u (id INT, ID INT);
 
-TEST 'ID-2 a service principal goes by its application ID';
+TEST 'a service principal goes by its application ID';
 CREATE SERVICE PRINCIPAL `4f1c0000-0000-0000-0000-000000000001` DISPLAY_NAME 'deployer';
 ASSERT FAILS GRANT SELECT ON c.s.t TO deployer;
 ASSERT `4f1c0000-0000-0000-0000-000000000001` CANNOT SELECT ON c.s.t MISSING SELECT ON c.s.t;
 GRANT SELECT ON c.s.t TO `4F1C0000-0000-0000-0000-000000000001`;
 ASSERT `4f1c0000-0000-0000-0000-000000000001` CAN SELECT ON c.s.t;
 
-TEST 'ID-2 account users holds everyone, and cannot be changed';
+TEST 'account users holds everyone, and cannot be changed';
 ASSERT bo CAN USE CATALOG ON c;
 ASSERT Analysts CAN USE CATALOG ON c;
 ASSERT FAILS ALTER GROUP `account users` DROP USER bo;
 ASSERT FAILS DROP GROUP `account users`;
 
-TEST 'ID-3 a workspace-local group has no part in Unity Catalog';
+TEST 'a workspace-local group has no part in Unity Catalog';
 CREATE GROUP locals IN WORKSPACE dev WITH USER bo;
 GRANT SELECT ON hive_metastore.old.t TO locals;
 ASSERT FAILS GRANT SELECT ON c.s.t TO locals;
@@ -38,12 +38,12 @@ ASSERT FAILS ALTER TABLE c.s.t OWNER TO locals;
 ASSERT FAILS ALTER GROUP Analysts ADD GROUP locals;
 ASSERT FAILS ALTER ACCOUNT ADD ADMIN locals;
 
-TEST 'ID-4 groups are case-sensitive, and emails are not';
+TEST 'groups are case-sensitive, and emails are not';
 ASSERT FAILS GRANT SELECT ON c.s.t TO analysts;
 GRANT SELECT ON c.s.t TO `ANA@ACME.COM`;
 ASSERT `ana@acme.com` CAN SELECT ON c.s.t;
 
-TEST 'ID-5 grants and ownership follow nested groups, downward only';
+TEST 'grants and ownership follow nested groups, downward only';
 CREATE GROUP staff WITH USER bo GROUP Analysts;
 ALTER TABLE c.s.t OWNER TO staff;
 GRANT SELECT ON SCHEMA c.`front-desk` TO Analysts;

@@ -6,7 +6,7 @@ ALTER METASTORE OWNER TO ana; ALTER CATALOG samples OWNER TO ana; ALTER CONNECTI
 ALTER CATALOG hive_metastore OWNER TO ana; ALTER SCHEMA hive_metastore.old OWNER TO ana;
 ALTER GOVERNED TAG level OWNER TO ana;
 
-TEST 'WS-8 no one grants on samples';
+TEST 'no one grants on samples';
 ASSERT ana CANNOT GRANT ON samples;
 ASSERT ana CANNOT GRANT ON samples.s.t;
 ASSERT ana CANNOT GRANT EXTERNAL USE SCHEMA ON samples.s;

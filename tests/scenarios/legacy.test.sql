@@ -10,7 +10,7 @@ CREATE SCHEMA old; CREATE TABLE old.t (id INT); CREATE TABLE old.u (id INT);
 CREATE VIEW old.v AS SELECT id FROM old.t;
 GRANT USAGE ON SCHEMA old TO team;
 
-TEST 'WS-9 it is local to one workspace';
+TEST 'hive_metastore is local to one workspace';
 GRANT SELECT ON old.t TO ana;
 BIND CATALOG hive_metastore TO WORKSPACE bi;
 ASSERT ana CAN SELECT ON old.t IN WORKSPACE bi;
@@ -61,7 +61,7 @@ DENY SELECT ON SCHEMA old TO ana; ALTER TABLE old.u OWNER TO ana;
 ASSERT ana CANNOT SELECT ON old.t;
 ASSERT ana CAN SELECT ON old.u;
 
-TEST 'a DENY to users or admins';
+TEST 'a DENY may name the groups users and admins';
 GRANT ALL PRIVILEGES ON CATALOG hive_metastore TO `account users`;
 ALTER WORKSPACE bi ADD ADMIN bo;
 DENY SELECT ON old.t TO users; DENY ALL PRIVILEGES ON old.u TO admins;
@@ -146,7 +146,7 @@ ASSERT ana SEES old.over.email MASKED;
 DROP FUNCTION c.s.hide;
 ASSERT ana CANNOT SELECT ON old.over;
 
-TEST 'so is a legacy function';
+TEST 'a legacy function over Unity Catalog data is held to the rules of that data';
 CREATE FUNCTION old.peek() RETURN (SELECT max(email) FROM c.s.t);
 CREATE VIEW old.calls AS SELECT old.peek() AS email;
 GRANT SELECT ON SCHEMA old TO ana;
@@ -156,7 +156,7 @@ GRANT ALL PRIVILEGES ON CATALOG c TO ana;
 ASSERT ana CAN EXECUTE ON FUNCTION old.peek;
 ASSERT ana CANNOT EXECUTE ON FUNCTION old.peek USING COMPUTE no_isolation;
 
-TEST 'and so are files that Unity Catalog governs';
+TEST 'files that Unity Catalog governs keep their rules in hive_metastore';
 CREATE EXTERNAL LOCATION raw URL 's3://b/raw' WITH (STORAGE CREDENTIAL role);
 CREATE VIEW old.files AS SELECT * FROM json.`s3://b/raw/a`;
 CREATE VIEW old.outside AS SELECT * FROM json.`s3://elsewhere/a`;

@@ -10,7 +10,7 @@ CREATE FUNCTION c.s.guard(v STRING) RETURN CASE WHEN is_account_group_member('hr
 CREATE FUNCTION c.s.eu(r STRING) RETURN is_account_group_member('hr') OR r = 'EU';
 GRANT USE CATALOG, USE SCHEMA, SELECT ON CATALOG c TO `account users`;
 
-TEST 'FGA-1 set at creation or later, and dropped';
+TEST 'a mask or filter is set at creation or later, and can be dropped';
 CREATE TABLE c.s.born (email STRING MASK c.s.hide, region STRING) WITH ROW FILTER c.s.eu ON (region);
 ASSERT ana SEES c.s.born.email MASKED BY c.s.hide;
 ASSERT ana SEES c.s.born.region CLEAR;
@@ -24,7 +24,7 @@ CREATE FUNCTION c.s.never() RETURN false;
 ALTER TABLE c.s.t SET ROW FILTER c.s.never ON ();
 ASSERT ana SEES c.s.t FILTERED;
 
-TEST 'FGA-1 a mask is passed its column, and then columns or constants';
+TEST 'a mask is passed its column, and then columns or constants';
 CREATE FUNCTION c.s.unless(v STRING, g STRING) RETURN IF(is_account_group_member(g), v, NULL);
 ALTER TABLE c.s.t ALTER COLUMN email SET MASK c.s.unless USING COLUMNS ('hr');
 ASSERT ana SEES c.s.t.email MASKED;
@@ -33,7 +33,7 @@ ASSERT FAILS ALTER TABLE c.s.t ALTER COLUMN email SET MASK c.s.unless;
 ASSERT FAILS ALTER TABLE c.s.t ALTER COLUMN email SET MASK c.s.unless USING COLUMNS (regoin);
 ASSERT FAILS ALTER TABLE c.s.t ALTER COLUMN emial SET MASK c.s.hide;
 
-TEST 'FGA-2 one mask a column, in SQL, and never on a view';
+TEST 'one mask a column, in SQL, and never on a view';
 CREATE FUNCTION c.s.py(v STRING) RETURNS STRING LANGUAGE PYTHON AS $$ return v $$;
 CREATE VIEW c.s.v AS SELECT email FROM c.s.t;
 ALTER TABLE c.s.t ALTER COLUMN email SET MASK c.s.guard;
@@ -42,7 +42,7 @@ ASSERT bo SEES c.s.t.email MASKED BY c.s.hide;
 ASSERT FAILS ALTER TABLE c.s.t ALTER COLUMN email SET MASK c.s.py;
 ASSERT FAILS ALTER TABLE c.s.v ALTER COLUMN email SET MASK c.s.hide;
 
-TEST 'FGA-3 attaching takes EXECUTE on the function, and MANAGE on the table';
+TEST 'attaching takes EXECUTE on the function, and MANAGE on the table';
 GRANT MANAGE ON c.s.t TO ana; GRANT MODIFY ON c.s.open TO ana;
 GRANT EXECUTE ON FUNCTION c.s.hide TO ana;
 SET SESSION AUTHORIZATION ana;
@@ -53,7 +53,7 @@ ASSERT FAILS ALTER TABLE c.s.open ADD COLUMN phone STRING MASK c.s.hide;
 SET SESSION AUTHORIZATION bo;
 ASSERT FAILS ALTER TABLE c.s.t ALTER COLUMN email DROP MASK;
 
-TEST 'FGA-4 the function describes the reader, and no owner or admin is exempt';
+TEST 'the function describes the reader, and no owner or admin is exempt';
 ALTER TABLE c.s.t ALTER COLUMN email SET MASK c.s.guard;
 ALTER TABLE c.s.t SET ROW FILTER c.s.eu ON (region);
 ALTER TABLE c.s.t OWNER TO ana; ALTER METASTORE OWNER TO ana;
@@ -62,7 +62,7 @@ ASSERT ana SEES c.s.t FILTERED;
 ASSERT bo SEES c.s.t.email CLEAR;
 ASSERT bo SEES c.s.t UNFILTERED;
 
-TEST 'FGA-4 the function runs as its owner, and within the bindings';
+TEST 'the function runs as its owner, and within the bindings';
 CREATE TABLE d.s.allowed (region STRING);
 CREATE FUNCTION c.s.listed(r STRING) RETURN r IN (SELECT region FROM d.s.allowed);
 ALTER FUNCTION c.s.listed OWNER TO bo;
@@ -77,7 +77,7 @@ ASSERT ana CAN SELECT ON c.s.t IN WORKSPACE bi;
 ASSERT ana CANNOT SELECT ON c.s.t IN WORKSPACE dev;
 ASSERT ana CAN SELECT ON c.s.open IN WORKSPACE dev;
 
-TEST 'FGA-4 a function that works with no workspace can still fail in one';
+TEST 'a function that works with no workspace can still fail in one';
 CREATE TABLE hive_metastore.old.allowed (region STRING);
 CREATE GROUP locals IN WORKSPACE dev WITH USER bo;
 GRANT USAGE, SELECT ON SCHEMA hive_metastore.old TO users;
@@ -88,7 +88,7 @@ ALTER WORKSPACE dev ADD USER ana;
 ASSERT ana CAN SELECT ON c.s.t;
 ASSERT ana CANNOT SELECT ON c.s.t IN WORKSPACE dev;
 
-TEST 'FGA-5 a filter counts as filtering unless it is certain to pass every row';
+TEST 'a filter counts as filtering unless it is certain to pass every row';
 CREATE FUNCTION c.s.other(n INT) RETURN n IS NULL;
 CREATE FUNCTION c.s.always(n INT) RETURN true;
 ALTER TABLE c.s.t SET ROW FILTER c.s.other ON (region);
@@ -96,7 +96,7 @@ ASSERT ana SEES c.s.t FILTERED;
 ALTER TABLE c.s.t SET ROW FILTER c.s.always ON (region);
 ASSERT ana SEES c.s.t UNFILTERED;
 
-TEST 'FGA-6 nothing reads the raw rows of a protected table';
+TEST 'nothing reads the raw rows of a protected table';
 CREATE EXTERNAL LOCATION raw URL 's3://b/raw' WITH (STORAGE CREDENTIAL role);
 CREATE TABLE c.s.ext (email STRING) LOCATION 's3://b/raw/ext';
 ALTER METASTORE SET EXTERNAL ACCESS ON; GRANT EXTERNAL USE SCHEMA ON CATALOG c TO bo;
@@ -114,7 +114,7 @@ ASSERT bo CAN TIME TRAVEL ON c.s.t;
 ASSERT bo CAN CLONE ON c.s.t;
 ASSERT bo CAN SELECT ON c.s.t USING COMPUTE external;
 
-TEST 'FGA-6 a view with no known owner does not read round a mask by path';
+TEST 'a view with no known owner does not read round a mask by path';
 CREATE EXTERNAL LOCATION raw URL 's3://b/raw' WITH (STORAGE CREDENTIAL role);
 CREATE TABLE c.s.ext (email STRING) LOCATION 's3://b/raw/ext';
 CREATE VIEW c.s.files AS SELECT email FROM delta.`s3://b/raw/ext`;
@@ -128,7 +128,7 @@ ASSERT ana CANNOT SELECT ON c.s.above;
 ASSERT ana CANNOT SELECT ON c.s.glob;
 ASSERT ana CAN SELECT ON c.s.loose;
 
-TEST 'FGA-6 a filter cannot read a table that has one';
+TEST 'a filter cannot read a table that has one';
 CREATE FUNCTION c.s.listed(e STRING) RETURN e IN (SELECT email FROM c.s.open);
 ALTER TABLE c.s.t SET ROW FILTER c.s.listed ON (email);
 ASSERT ana CAN SELECT ON c.s.t;
@@ -136,7 +136,7 @@ ALTER TABLE c.s.open ALTER COLUMN email SET MASK c.s.hide;
 ASSERT ana CANNOT SELECT ON c.s.t;
 ASSERT ana CAN SELECT ON c.s.open;
 
-TEST 'FGA-6 a masked column and a generated column exclude each other, in either order';
+TEST 'a masked column and a generated column exclude each other, in either order';
 CREATE TABLE c.s.g (a STRING, b STRING GENERATED ALWAYS AS (upper(a)));
 ASSERT FAILS ALTER TABLE c.s.g ALTER COLUMN a SET MASK c.s.hide;
 ALTER TABLE c.s.t ALTER COLUMN email SET MASK c.s.hide;
@@ -163,7 +163,7 @@ DROP FUNCTION c.s.hide;
 ASSERT ana CANNOT SELECT ON c.s.mv;
 ASSERT ana CAN REFRESH ON c.s.mv;
 
-TEST 'ID-5 is_account_group_member sees nested account groups, and no user or local group';
+TEST 'is_account_group_member sees nested account groups, and no user or local group';
 CREATE GROUP staff WITH GROUP hr; CREATE GROUP locals IN WORKSPACE bi WITH USER ana;
 CREATE SERVICE PRINCIPAL robot;
 CREATE FUNCTION c.s.unless(v STRING, g STRING) RETURN IF(is_account_group_member(g), v, NULL);
@@ -178,7 +178,7 @@ ASSERT ana SEES c.s.m.of_local MASKED IN WORKSPACE bi;
 ASSERT ana SEES c.s.m.of_user MASKED;
 ASSERT robot SEES c.s.m.of_robot MASKED;
 
-TEST 'ID-5 is_member sees local groups, and account groups that are assigned to the workspace';
+TEST 'is_member sees local groups, and account groups that are assigned to the workspace';
 CREATE GROUP locals IN WORKSPACE bi WITH USER ana;
 ALTER WORKSPACE bi ADD USER ana GROUP hr; ALTER WORKSPACE bi ADD ADMIN bo;
 ALTER WORKSPACE dev ADD USER ana, bo;

@@ -11,7 +11,7 @@ CREATE FUNCTION c.s.hide(v STRING) RETURN '***';
 CREATE FUNCTION c.s.eu(r STRING) RETURN r = 'EU';
 GRANT USE CATALOG, USE SCHEMA ON CATALOG c TO `account users`;
 
-TEST 'OP-1 OP-2 a write takes SELECT, and MODIFY or its child';
+TEST 'a write takes SELECT, and MODIFY or its child';
 GRANT MODIFY ON c.s.t TO ana; GRANT SELECT, UPDATE ON c.s.t TO bo;
 ASSERT ana CANNOT SELECT ON c.s.t;
 ASSERT ana CANNOT INSERT ON c.s.t MISSING SELECT ON c.s.t;
@@ -23,14 +23,14 @@ GRANT SELECT ON c.s.t TO ana;
 ASSERT ana CAN INSERT ON c.s.t;
 ASSERT ana CAN DELETE ON c.s.t;
 
-TEST 'OP-3 INSERT OVERWRITE takes INSERT and DELETE';
+TEST 'INSERT OVERWRITE takes INSERT and DELETE';
 GRANT SELECT, INSERT ON c.s.t TO ana; GRANT SELECT, DELETE ON c.s.t TO bo;
 ASSERT ana CANNOT INSERT OVERWRITE ON c.s.t;
 ASSERT bo CANNOT INSERT OVERWRITE ON c.s.t;
 GRANT DELETE ON c.s.t TO ana;
 ASSERT ana CAN INSERT OVERWRITE ON c.s.t;
 
-TEST 'OP-4 MERGE takes all three children, and TRUNCATE takes DELETE';
+TEST 'MERGE takes all three children, and TRUNCATE takes DELETE';
 GRANT SELECT, INSERT, UPDATE, DELETE ON c.s.t TO ana;
 ASSERT ana CAN MERGE ON c.s.t;
 REVOKE INSERT ON c.s.t FROM ana;
@@ -42,7 +42,7 @@ GRANT UPDATE ON c.s.t TO ana; REVOKE DELETE ON c.s.t FROM ana;
 ASSERT ana CANNOT MERGE ON c.s.t;
 ASSERT ana CANNOT TRUNCATE ON c.s.t;
 
-TEST 'OP-5 OP-6 maintenance, columns and properties take MODIFY itself';
+TEST 'maintenance, columns and properties take MODIFY itself';
 GRANT SELECT, MODIFY ON c.s.t TO ana; GRANT SELECT, INSERT, UPDATE, DELETE ON c.s.t TO bo;
 ASSERT ana CAN OPTIMIZE ON c.s.t;
 ASSERT ana CAN VACUUM ON c.s.t;
@@ -57,7 +57,7 @@ SET SESSION AUTHORIZATION bo;
 ASSERT FAILS ALTER TABLE c.s.t DROP COLUMN phone;
 ASSERT FAILS ALTER TABLE c.s.t SET TBLPROPERTIES ('a' = 'c');
 
-TEST 'OP-7 other changes to a table take ownership';
+TEST 'other changes to a table take ownership';
 ALTER TABLE c.s.t OWNER TO ana; GRANT SELECT, MODIFY, MANAGE ON c.s.t TO bo;
 ASSERT ana CAN ALTER ON c.s.t;
 ASSERT bo CANNOT ALTER ON c.s.t;
@@ -70,7 +70,7 @@ ALTER TABLE c.s.t RENAME TO c.s.u;
 RESET SESSION AUTHORIZATION;
 ASSERT FAILS ALTER TABLE c.s.u RENAME TO d.s.u;
 
-TEST 'OP-8 OP-23 the query of a view belongs to its owner, and MANAGE renames it';
+TEST 'the query of a view belongs to its owner, and MANAGE renames it';
 ALTER VIEW c.s.v OWNER TO ana; GRANT MANAGE ON c.s.v TO bo;
 ASSERT ana CAN ALTER ON c.s.v;
 ASSERT ana CAN REPLACE ON c.s.v;
@@ -78,7 +78,7 @@ ASSERT bo CANNOT ALTER ON c.s.v;
 ASSERT bo CANNOT REPLACE ON c.s.v;
 ASSERT bo CAN RENAME ON c.s.v;
 
-TEST 'OP-9 COMMENT';
+TEST 'COMMENT takes MODIFY on a table, MANAGE on a container, and otherwise ownership';
 GRANT SELECT, MODIFY ON SCHEMA c.s TO ana; GRANT MANAGE ON CATALOG c TO bo;
 ASSERT bo CAN COMMENT ON c;
 ASSERT bo CANNOT COMMENT ON c.s.v;
@@ -88,7 +88,7 @@ COMMENT ON COLUMN c.s.t.id IS 'x';
 ASSERT FAILS COMMENT ON COLUMN c.s.v.id IS 'x';
 ASSERT FAILS COMMENT ON CATALOG c IS 'x';
 
-TEST 'OP-10 ALL PRIVILEGES does not drop, and a container that is not empty takes CASCADE';
+TEST 'ALL PRIVILEGES does not drop, and a container that is not empty takes CASCADE';
 GRANT ALL PRIVILEGES ON CATALOG c TO ana; ALTER SCHEMA c.s OWNER TO bo;
 ASSERT ana CANNOT DROP ON c.s.t;
 SET SESSION AUTHORIZATION bo;
@@ -98,7 +98,7 @@ ASSERT FAILS DROP SCHEMA c.s;
 DROP SCHEMA c.s CASCADE;
 ASSERT ana CANNOT SELECT ON c.s.t;
 
-TEST 'OP-10 a temporary view hides no schema of the same name from DROP';
+TEST 'a temporary view hides no schema of the same name from DROP';
 GRANT SELECT ON c.s.t TO ana;
 USE CATALOG c;
 CREATE TEMPORARY VIEW s AS SELECT 1;
@@ -108,7 +108,7 @@ CREATE TEMPORARY VIEW s AS SELECT 1;
 DROP SCHEMA s CASCADE;
 ASSERT ana CANNOT SELECT ON c.s.t;
 
-TEST 'OP-11 UNDROP takes the table and CREATE TABLE';
+TEST 'UNDROP takes the table and CREATE TABLE';
 ALTER TABLE c.s.t OWNER TO ana; GRANT CREATE TABLE ON SCHEMA c.s TO bo;
 GRANT CREATE TABLE ON SCHEMA c.other TO ana;
 DROP TABLE c.s.t;
@@ -119,7 +119,7 @@ SET SESSION AUTHORIZATION ana;
 UNDROP TABLE c.s.t;
 ASSERT ana CAN MODIFY ON c.s.t;
 
-TEST 'OP-11 or owning a container, or the metastore, while the parents exist';
+TEST 'the owner of a container or of the metastore may UNDROP, while the parents exist';
 DROP TABLE c.s.t;
 ALTER SCHEMA c.other OWNER TO ana; ALTER METASTORE OWNER TO bo;
 ASSERT bo CAN UNDROP ON c.s.t;
@@ -132,31 +132,31 @@ ASSERT ana CAN UNDROP ON c.s.t;
 DROP SCHEMA c.s CASCADE; CREATE SCHEMA c.s;
 ASSERT FAILS UNDROP TABLE c.s.t;
 
-TEST 'OP-12 REFRESH';
+TEST 'refreshing takes REFRESH, and SELECT is not enough';
 CREATE MATERIALIZED VIEW c.s.mv AS SELECT 1 AS one;
 GRANT REFRESH ON c.s.mv TO ana; GRANT SELECT ON c.s.mv TO bo;
 ASSERT ana CAN REFRESH ON c.s.mv;
 ASSERT bo CANNOT REFRESH ON c.s.mv;
 
-TEST 'OP-13 the metadata of a table takes SELECT or oversight';
+TEST 'the metadata of a table takes SELECT or oversight';
 GRANT SELECT ON c.s.t TO ana; GRANT MODIFY, APPLY TAG ON c.s.t TO bo;
 ASSERT ana CAN DESCRIBE ON c.s.t;
 ASSERT bo CANNOT DESCRIBE ON c.s.t;
 ALTER SCHEMA c.s OWNER TO bo;
 ASSERT bo CAN DESCRIBE ON c.s.t;
 
-TEST 'OP-14 EXECUTE';
+TEST 'calling a function takes EXECUTE';
 GRANT EXECUTE ON FUNCTION c.s.hide TO ana;
 ASSERT ana CAN EXECUTE ON c.s.hide;
 ASSERT bo CANNOT EXECUTE ON c.s.hide;
 
-TEST 'OP-15 writing a volume takes reading it';
+TEST 'writing a volume takes reading it';
 GRANT WRITE VOLUME ON VOLUME c.s.files TO `account users`;
 GRANT READ VOLUME ON VOLUME c.s.files TO ana;
 ASSERT ana CAN WRITE VOLUME ON c.s.files;
 ASSERT bo CANNOT WRITE VOLUME ON c.s.files MISSING READ VOLUME ON c.s.files;
 
-TEST 'OP-16 OP-24 renaming a volume, or replacing a table, takes MANAGE and the right to create it';
+TEST 'renaming a volume, or replacing a table, takes MANAGE and the right to create it';
 GRANT MANAGE ON SCHEMA c.s TO ana;
 GRANT CREATE VOLUME, CREATE TABLE ON SCHEMA c.s TO bo;
 GRANT CREATE VOLUME ON SCHEMA c.other TO ana; GRANT CREATE TABLE ON SCHEMA c.s TO ana;
@@ -167,7 +167,7 @@ ASSERT bo CANNOT REPLACE ON c.s.t;
 GRANT CREATE VOLUME ON SCHEMA c.s TO ana;
 ASSERT ana CAN RENAME ON VOLUME c.s.files;
 
-TEST 'OP-17 OP-18 catalogs and schemas, with managed storage';
+TEST 'what it takes to create catalogs and schemas, with managed storage';
 GRANT CREATE CATALOG ON METASTORE TO ana; GRANT CREATE SCHEMA ON CATALOG c TO bo;
 GRANT CREATE MANAGED STORAGE ON EXTERNAL LOCATION raw TO bo;
 SET SESSION AUTHORIZATION ana;
@@ -179,7 +179,7 @@ SET SESSION AUTHORIZATION bo;
 CREATE SCHEMA c.kept MANAGED LOCATION 's3://b/raw/kept';
 ASSERT FAILS CREATE CATALOG theirs;
 
-TEST 'OP-19 each kind has its privilege to create it';
+TEST 'each kind has its privilege to create it';
 GRANT CREATE TABLE, CREATE MODEL ON SCHEMA c.s TO ana;
 GRANT CREATE MATERIALIZED VIEW, CREATE VOLUME, CREATE FUNCTION ON SCHEMA c.s TO bo;
 SET SESSION AUTHORIZATION ana;
@@ -193,7 +193,7 @@ ASSERT FAILS CREATE TABLE c.s.x (id INT);
 ASSERT FAILS CREATE TABLE IF NOT EXISTS c.s.t (id INT);
 ASSERT FAILS CREATE MODEL c.s.n;
 
-TEST 'OP-19 a copy takes the right to read its source';
+TEST 'a copy takes the right to read its source';
 GRANT CREATE TABLE ON SCHEMA c.s TO `account users`; GRANT SELECT ON c.s.t TO ana;
 SET SESSION AUTHORIZATION bo;
 ASSERT FAILS CREATE TABLE c.s.copy DEEP CLONE c.s.t;
@@ -207,7 +207,7 @@ DROP TABLE c.s.t;
 ASSERT ana SEES c.s.copy.email CLEAR;
 ASSERT ana CAN SELECT ON c.s.part;
 
-TEST 'OP-20 external tables and volumes take a privilege on the location';
+TEST 'external tables and volumes take a privilege on the location';
 GRANT CREATE TABLE, CREATE VOLUME ON SCHEMA c.s TO `account users`;
 GRANT CREATE EXTERNAL TABLE, READ FILES ON EXTERNAL LOCATION raw TO ana;
 GRANT CREATE EXTERNAL VOLUME ON EXTERNAL LOCATION raw TO bo;
@@ -218,7 +218,7 @@ SET SESSION AUTHORIZATION bo;
 CREATE EXTERNAL VOLUME c.s.b LOCATION 's3://b/raw/b';
 ASSERT FAILS CREATE TABLE c.s.x LOCATION 's3://b/raw/x';
 
-TEST 'OP-21 a location takes the privilege on both metastore and credential';
+TEST 'a location takes the privilege on both metastore and credential';
 CREATE USER cy; ALTER METASTORE OWNER TO cy;
 GRANT CREATE EXTERNAL LOCATION ON METASTORE TO ana;
 GRANT CREATE EXTERNAL LOCATION, READ FILES ON STORAGE CREDENTIAL role TO bo;
@@ -232,7 +232,7 @@ GRANT CREATE EXTERNAL LOCATION ON STORAGE CREDENTIAL role TO ana;
 SET SESSION AUTHORIZATION ana;
 CREATE EXTERNAL LOCATION l URL 's3://l' WITH (STORAGE CREDENTIAL role);
 
-TEST 'OP-22 a foreign catalog takes CREATE CATALOG, and a privilege on the connection';
+TEST 'a foreign catalog takes CREATE CATALOG, and a privilege on the connection';
 CREATE CONNECTION pg;
 GRANT CREATE CATALOG ON METASTORE TO ana; GRANT CREATE FOREIGN CATALOG ON CONNECTION pg TO bo;
 ASSERT bo CANNOT CREATE FOREIGN CATALOG ON CONNECTION pg;
@@ -243,14 +243,14 @@ GRANT CREATE FOREIGN CATALOG ON CONNECTION pg TO ana;
 SET SESSION AUTHORIZATION ana;
 CREATE FOREIGN CATALOG far USING CONNECTION pg;
 
-TEST 'OP-23 replacing a function takes MANAGE, and the same signature';
+TEST 'replacing a function takes MANAGE, and the same signature';
 GRANT CREATE FUNCTION ON SCHEMA c.s TO ana; GRANT MANAGE ON FUNCTION c.s.hide TO ana;
 SET SESSION AUTHORIZATION ana;
 ASSERT FAILS CREATE OR REPLACE FUNCTION c.s.eu(r STRING) RETURN true;
 ASSERT FAILS CREATE OR REPLACE FUNCTION c.s.hide(v INT) RETURN 0;
 CREATE OR REPLACE FUNCTION c.s.hide(v STRING) RETURN '';
 
-TEST 'OP-25 a replaced table keeps its grants, owner, filter, and the masks of remaining columns';
+TEST 'a replaced table keeps its grants, owner, filter, and the masks of remaining columns';
 GRANT SELECT ON c.s.t TO ana; ALTER TABLE c.s.t OWNER TO bo;
 ALTER TABLE c.s.t ALTER COLUMN email SET MASK c.s.hide;
 ALTER TABLE c.s.t ALTER COLUMN id SET MASK c.s.hide;
@@ -265,14 +265,14 @@ CREATE OR REPLACE TABLE c.s.t (email STRING);
 ASSERT ana CANNOT SELECT ON c.s.t;
 ASSERT FAILS CREATE OR REPLACE VIEW c.s.t AS SELECT 1;
 
-TEST 'OP-26 a replaced view loses its grants, and an altered one keeps them';
+TEST 'a replaced view loses its grants, and an altered one keeps them';
 GRANT SELECT ON c.s.v TO ana;
 ALTER VIEW c.s.v AS SELECT id, region FROM c.s.t;
 ASSERT ana CAN SELECT ON c.s.v;
 CREATE OR REPLACE VIEW c.s.v AS SELECT id FROM c.s.t;
 ASSERT ana CANNOT SELECT ON c.s.v;
 
-TEST 'OP-27 a table that is made again starts bare, and UNDROP brings the old one back';
+TEST 'a table that is made again starts bare, and UNDROP brings the old one back';
 GRANT SELECT ON c.s.t TO ana; GRANT SELECT ON SCHEMA c.s TO bo;
 ALTER TABLE c.s.t ALTER COLUMN email SET MASK c.s.hide;
 DROP TABLE c.s.t;
@@ -287,7 +287,7 @@ ALTER TABLE c.s.t RENAME TO c.s.second;
 UNDROP TABLE c.s.t;
 ASSERT ana SEES c.s.t.email MASKED;
 
-TEST 'OP-28 a rename keeps grants and masks, and breaks the views that name the table';
+TEST 'a rename keeps grants and masks, and breaks the views that name the table';
 GRANT SELECT ON c.s.t TO ana; GRANT SELECT ON c.s.v TO ana;
 CREATE VIEW c.s.above AS SELECT id FROM c.s.v; CREATE VIEW c.s.sound AS SELECT 1;
 GRANT SELECT ON SCHEMA c.s TO bo;
@@ -303,7 +303,7 @@ ASSERT ana CANNOT SELECT ON c.s.v;
 ASSERT bo CANNOT SELECT ON c.s.above;
 ASSERT bo CAN SELECT ON c.s.sound;
 
-TEST 'OP-28 a replaced function loses its grants, and stays attached';
+TEST 'a replaced function loses its grants, and stays attached';
 GRANT SELECT ON c.s.t TO ana; GRANT EXECUTE ON FUNCTION c.s.hide TO ana;
 ALTER TABLE c.s.t ALTER COLUMN email SET MASK c.s.hide;
 CREATE OR REPLACE FUNCTION c.s.hide(v STRING) RETURN NULL;

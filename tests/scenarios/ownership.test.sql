@@ -7,7 +7,7 @@ CREATE TABLE c.s.t (id INT);
 CREATE VIEW c.s.v AS SELECT 1 AS one;
 GRANT USE CATALOG, USE SCHEMA ON CATALOG c TO ana;
 
-TEST 'OWN-1 the creator is the one owner, until it hands the object over';
+TEST 'the creator is the one owner, until it hands the object over';
 GRANT CREATE TABLE ON SCHEMA c.s TO ana;
 SET SESSION AUTHORIZATION ana;
 CREATE TABLE c.s.mine (id INT);
@@ -18,7 +18,7 @@ ALTER TABLE c.s.mine OWNER TO cy;
 ASSERT ana CANNOT SELECT ON c.s.mine;
 ASSERT FAILS GRANT MODIFY ON c.s.mine TO bo;
 
-TEST 'OWN-2 ownership never supplies external use';
+TEST 'ownership never supplies external use';
 CREATE EXTERNAL LOCATION raw URL 's3://b/raw' WITH (STORAGE CREDENTIAL role);
 ALTER SCHEMA c.s OWNER TO ana; ALTER EXTERNAL LOCATION raw OWNER TO ana;
 ASSERT ana CANNOT EXTERNAL USE SCHEMA ON c.s;
@@ -26,7 +26,7 @@ ASSERT ana CANNOT EXTERNAL USE LOCATION ON EXTERNAL LOCATION raw;
 GRANT EXTERNAL USE SCHEMA ON SCHEMA c.s TO ana;
 ASSERT ana CAN EXTERNAL USE SCHEMA ON c.s;
 
-TEST 'OWN-3 the owner of a container manages what it holds, and must grant itself the data';
+TEST 'the owner of a container manages what it holds, and must grant itself the data';
 ALTER CATALOG c OWNER TO bo;
 ASSERT bo CAN DROP ON c.s.t;
 ASSERT bo CANNOT SELECT ON c.s.t MISSING USE SCHEMA ON c.s, SELECT ON c.s.t;
@@ -34,7 +34,7 @@ SET SESSION AUTHORIZATION bo;
 GRANT USE SCHEMA, SELECT ON SCHEMA c.s TO bo;
 ASSERT bo CAN SELECT ON c.s.t;
 
-TEST 'OWN-4 the owner of a table needs the gates, and owning a container opens its gate';
+TEST 'the owner of a table needs the gates, and owning a container opens its gate';
 ALTER TABLE c.s.t OWNER TO bo;
 ASSERT bo CANNOT SELECT ON c.s.t MISSING USE CATALOG ON c, USE SCHEMA ON c.s;
 ASSERT bo CANNOT RENAME ON c.s.t;
@@ -43,7 +43,7 @@ ALTER CATALOG c OWNER TO bo; ALTER SCHEMA c.s OWNER TO bo;
 ASSERT bo CAN SELECT ON c.s.t;
 ASSERT bo CAN RENAME ON c.s.t;
 
-TEST 'OWN-5 MANAGE grants, transfers and drops, and gives no data';
+TEST 'MANAGE grants, transfers and drops, and gives no data';
 GRANT MANAGE ON SCHEMA c.s TO ana;
 CREATE TABLE c.other.t (id INT);
 ASSERT ana CAN GRANT ON c.s.t;
@@ -52,7 +52,7 @@ ASSERT ana CAN DROP ON c.s.t;
 ASSERT ana CANNOT SELECT ON c.s.t;
 ASSERT ana CANNOT DROP ON c.other.t;
 
-TEST 'OWN-6 MANAGE needs the gates only above where it is held';
+TEST 'MANAGE needs the gates only above where it is held';
 GRANT MANAGE ON CATALOG c TO bo;
 ASSERT bo CAN DROP ON CATALOG c;
 ASSERT bo CAN DROP ON c.s.t;
@@ -68,7 +68,7 @@ REVOKE USE CATALOG ON CATALOG c FROM cy;
 ASSERT cy CANNOT DROP ON c.s.t;
 ASSERT cy CANNOT DROP ON SCHEMA c.s;
 
-TEST 'OWN-7 who may grant and revoke';
+TEST 'who may grant and revoke';
 ALTER TABLE c.s.t OWNER TO team; ALTER METASTORE OWNER TO bo; ALTER ACCOUNT ADD ADMIN cy;
 ASSERT ana CAN GRANT ON c.s.t;
 ASSERT ana CANNOT GRANT ON c.s.v;
@@ -80,7 +80,7 @@ SET SESSION AUTHORIZATION ana;
 REVOKE SELECT ON c.s.t FROM bo;
 ASSERT FAILS REVOKE SELECT ON c.s.v FROM bo;
 
-TEST 'OWN-8 only the catalog owner grants EXTERNAL USE SCHEMA';
+TEST 'only the catalog owner grants EXTERNAL USE SCHEMA';
 CREATE CATALOG d; ALTER CATALOG d OWNER TO ana;
 ALTER CATALOG c OWNER TO bo; ALTER SCHEMA c.s OWNER TO ana; ALTER METASTORE OWNER TO cy;
 ASSERT cy CANNOT GRANT EXTERNAL USE SCHEMA ON c.s;
@@ -91,13 +91,13 @@ SET SESSION AUTHORIZATION bo;
 GRANT EXTERNAL USE SCHEMA ON SCHEMA c.s TO ana;
 ASSERT ana CAN EXTERNAL USE SCHEMA ON c.s;
 
-TEST 'OWN-8 whoever manages a location grants EXTERNAL USE LOCATION';
+TEST 'whoever manages a location grants EXTERNAL USE LOCATION';
 CREATE EXTERNAL LOCATION raw URL 's3://b/raw' WITH (STORAGE CREDENTIAL role);
 GRANT MANAGE ON EXTERNAL LOCATION raw TO ana; ALTER METASTORE OWNER TO cy;
 ASSERT ana CAN GRANT EXTERNAL USE LOCATION ON EXTERNAL LOCATION raw;
 ASSERT cy CANNOT GRANT EXTERNAL USE LOCATION ON EXTERNAL LOCATION raw;
 
-TEST 'OWN-9 what runs as its owner goes only to oneself or to a group that one is in';
+TEST 'what runs as its owner goes only to oneself or to a group that one is in';
 CREATE MATERIALIZED VIEW c.s.mv AS SELECT 1 AS one;
 GRANT MANAGE ON SCHEMA c.s TO ana; ALTER METASTORE OWNER TO cy;
 SET SESSION AUTHORIZATION ana;
@@ -110,17 +110,17 @@ SET SESSION AUTHORIZATION cy;
 ALTER VIEW c.s.v OWNER TO bo;
 ASSERT ana CANNOT SELECT ON c.s.v;
 
-TEST 'OWN-9 only the metastore admin hands over a share';
+TEST 'only the metastore admin hands over a share';
 CREATE SHARE sh; ALTER SHARE sh OWNER TO ana; ALTER METASTORE OWNER TO cy;
 ASSERT ana CANNOT TRANSFER OWNERSHIP ON SHARE sh;
 ASSERT cy CAN TRANSFER OWNERSHIP ON SHARE sh;
 
-TEST 'OWN-10 who sees every grant';
+TEST 'who sees every grant';
 ALTER SCHEMA c.s OWNER TO ana; GRANT ALL PRIVILEGES ON CATALOG c TO bo;
 ASSERT ana CAN SHOW GRANTS ON c.s.t;
 ASSERT bo CANNOT SHOW GRANTS ON c.s.t;
 
-TEST 'OWN-11 the metastore admin governs everything, and has no data';
+TEST 'the metastore admin governs everything, and has no data';
 ALTER METASTORE OWNER TO team;
 ASSERT ana CAN CREATE CATALOG ON METASTORE;
 ASSERT ana CAN DESCRIBE ON c.s.t;
@@ -133,7 +133,7 @@ ASSERT bo CANNOT CREATE CATALOG ON METASTORE;
 ASSERT bo CANNOT DROP ON CATALOG c;
 ASSERT bo CANNOT GRANT ON c.s.t;
 
-TEST 'OWN-12 account admins appoint the metastore admin, and manage principals';
+TEST 'account admins appoint the metastore admin, and manage principals';
 ALTER ACCOUNT ADD ADMIN team;
 SET SESSION AUTHORIZATION bo;
 ASSERT FAILS ALTER METASTORE OWNER TO bo;
@@ -149,7 +149,7 @@ ALTER METASTORE OWNER TO di;
 ASSERT di CAN GRANT ON c.s.t IN WORKSPACE bi;
 ASSERT ana CANNOT DESCRIBE ON c.s.t;
 
-TEST 'OWN-12 workspace admins create things from their own workspace, and grant on nothing else';
+TEST 'workspace admins create things from their own workspace, and grant on nothing else';
 CREATE WORKSPACE bi WITH CATALOG; CREATE WORKSPACE dev;
 ALTER WORKSPACE bi ADD ADMIN bo; ALTER WORKSPACE dev ADD ADMIN bo, cy;
 ASSERT bo CAN CREATE CATALOG ON METASTORE IN WORKSPACE bi;
@@ -162,13 +162,13 @@ ASSERT FAILS CREATE GROUP others IN WORKSPACE bi;
 ASSERT FAILS CREATE GROUP others;
 ASSERT FAILS ALTER WORKSPACE bi ADD ADMIN cy;
 
-TEST 'DEN-1 DENY is refused outside hive_metastore';
+TEST 'DENY is refused outside hive_metastore';
 GRANT SELECT ON c.s.t TO ana;
 ASSERT FAILS DENY SELECT ON c.s.t TO ana;
 ASSERT FAILS DENY READ FILES ON EXTERNAL LOCATION hive_metastore TO ana;
 ASSERT ana CAN SELECT ON c.s.t;
 
-TEST 'DEN-2 a DENY policy takes grants, transfers, policies and bindings, and nothing else';
+TEST 'a DENY policy takes grants, transfers, policies and bindings, and nothing else';
 ALTER CATALOG c OWNER TO ana; GRANT SELECT ON c.s.t TO ana;
 CREATE CATALOG d; ALTER CATALOG d OWNER TO ana;
 CREATE POLICY lock ON CATALOG c TO team DENY MANAGE ACCESS CONTROL FOR CATALOGS;
@@ -182,7 +182,7 @@ ASSERT ana CAN SELECT ON c.s.t;
 ASSERT ana CAN GRANT ON d;
 ASSERT FAILS CREATE POLICY p ON CATALOG c TO bo DENY SELECT FOR TABLES;
 
-TEST 'DEN-3 denials flow down and add up, and spare the metastore admin';
+TEST 'denials flow down and add up, and spare the metastore admin';
 GRANT MANAGE ON CATALOG c TO `account users`; ALTER METASTORE OWNER TO cy;
 CREATE POLICY one ON CATALOG c TO `account users` EXCEPT ana DENY MANAGE ACCESS CONTROL FOR SCHEMAS;
 ASSERT ana CAN GRANT ON c.s.t;
@@ -196,13 +196,13 @@ ASSERT bo CANNOT GRANT ON c.s.t;
 DROP POLICY one ON CATALOG c;
 ASSERT bo CAN GRANT ON c.s.t;
 
-TEST 'DEN-3 a denial on a location takes the right to grant its external use';
+TEST 'a denial on a location takes the right to grant its external use';
 CREATE EXTERNAL LOCATION raw URL 's3://b/raw' WITH (STORAGE CREDENTIAL role);
 ALTER EXTERNAL LOCATION raw OWNER TO ana;
 CREATE POLICY lock ON METASTORE TO ana DENY MANAGE ACCESS CONTROL FOR EXTERNAL LOCATIONS;
 ASSERT ana CANNOT GRANT EXTERNAL USE LOCATION ON EXTERNAL LOCATION raw;
 
-TEST 'DEN-4 DEN-5 a GRANT policy serves tagged models, and supplies no gate';
+TEST 'a GRANT policy serves tagged models, and supplies no gate';
 CREATE MODEL c.s.m; CREATE MODEL c.s.draft; CREATE FUNCTION c.s.f() RETURN 1;
 SET TAG ON FUNCTION c.s.m approved; SET TAG ON FUNCTION c.s.f approved;
 CREATE POLICY serve ON CATALOG c TO ana, bo GRANT EXECUTE FOR MODELS WHEN has_tag('approved');
@@ -218,7 +218,7 @@ ASSERT ana CAN GRANT ON FUNCTION c.s.m;
 ASSERT FAILS CREATE POLICY p ON CATALOG c TO ana GRANT SELECT FOR TABLES;
 ASSERT FAILS CREATE POLICY p ON CATALOG c TO ana GRANT MANAGE FOR MODELS;
 
-TEST 'DEN-4 a GRANT policy lapses when its tag is no longer governed';
+TEST 'a GRANT policy lapses when its tag is no longer governed';
 CREATE GOVERNED TAG approved; CREATE MODEL c.s.m;
 SET TAG ON FUNCTION c.s.m approved;
 CREATE POLICY serve ON CATALOG c TO ana GRANT EXECUTE FOR MODELS WHEN has_tag('approved');

@@ -8,7 +8,7 @@ CREATE VOLUME c.s.files;
 CREATE FUNCTION c.s.f() RETURN 1;
 GRANT USE CATALOG, USE SCHEMA ON CATALOG c TO ana;
 
-TEST 'PRV-1 a privilege must fit its securable';
+TEST 'a privilege must fit its securable';
 CREATE MATERIALIZED VIEW c.s.mv AS SELECT 1 AS one;
 CREATE FOREIGN TABLE c.s.far (id INT);
 CREATE CLEAN ROOM room; CREATE RECIPIENT globex;
@@ -26,13 +26,13 @@ ASSERT FAILS GRANT ALL PRIVILEGES ON CLEAN ROOM room TO ana;
 ASSERT FAILS GRANT MANAGE ON RECIPIENT globex TO ana;
 ASSERT FAILS GRANT SELCT ON c.s.t TO ana;
 
-TEST 'PRV-1 a privilege that is only there to be inherited is not used where it is granted';
+TEST 'a privilege that is only there to be inherited is not used where it is granted';
 GRANT SELECT, MODIFY ON SCHEMA c.s TO ana;
 ASSERT ana CAN MODIFY ON c.s.t;
 ASSERT ana CANNOT MODIFY ON c.s.v;
 ASSERT ana CANNOT TRUNCATE ON c.s.v;
 
-TEST 'PRV-1 what stands outside catalogs needs no gate';
+TEST 'what stands outside catalogs needs no gate';
 CREATE SERVICE CREDENTIAL api; CREATE CONNECTION pg; CREATE CLEAN ROOM room;
 CREATE EXTERNAL METADATA board;
 GRANT ACCESS ON SERVICE CREDENTIAL api TO bo;
@@ -47,7 +47,7 @@ ASSERT bo CANNOT MODIFY CLEAN ROOM ON CLEAN ROOM room;
 ASSERT ana CANNOT ACCESS ON SERVICE CREDENTIAL api;
 ASSERT ana CANNOT USE CONNECTION ON CONNECTION pg;
 
-TEST 'PRV-2 secrets, features and services';
+TEST 'secrets, features and services have privileges of their own';
 CREATE SECRET c.s.key; CREATE FEATURE c.s.age; CREATE MCP SERVICE c.s.tools;
 ASSERT ana CANNOT READ FEATURE ON FEATURE c.s.age;
 ASSERT ana CANNOT EXECUTE ON MCP SERVICE c.s.tools;
@@ -57,7 +57,7 @@ ASSERT ana CANNOT WRITE SECRET ON SECRET c.s.key;
 ASSERT ana CAN READ FEATURE ON FEATURE c.s.age;
 ASSERT ana CAN EXECUTE ON MCP SERVICE c.s.tools;
 
-TEST 'PRV-3 MODIFY and its children are separate rows';
+TEST 'MODIFY and its children are separate rows';
 GRANT SELECT, MODIFY, INSERT ON c.s.t TO ana;
 REVOKE DELETE ON c.s.t FROM ana;
 ASSERT ana CAN DELETE ON c.s.t;
@@ -69,7 +69,7 @@ ASSERT ana CANNOT ALTER COLUMN ON c.s.t;
 ASSERT ana CANNOT INSERT ON c.s.t USING COMPUTE dedicated;
 ASSERT ana CAN SELECT ON c.s.t USING COMPUTE dedicated;
 
-TEST 'PRV-4 READ METADATA is the read-only child of MANAGE';
+TEST 'READ METADATA is the read-only child of MANAGE';
 GRANT READ METADATA ON c.s.t TO ana;
 GRANT MANAGE ON c.s.v TO ana;
 ASSERT ana CAN SHOW GRANTS ON c.s.t;
@@ -79,7 +79,7 @@ ASSERT ana CANNOT SELECT ON c.s.t;
 ASSERT ana CANNOT SHOW GRANTS ON VOLUME c.s.files;
 ASSERT FAILS GRANT MANAGE ACCESS CONTROL ON c.s.t TO ana;
 
-TEST 'PRV-5 keywords after ON';
+TEST 'each keyword after ON names its kind of securable';
 CREATE CONNECTION pg; CREATE MODEL c.s.m;
 GRANT CREATE TABLE ON DATABASE c.s TO ana;
 GRANT SELECT ON TABLE c.s.v TO ana;
@@ -91,12 +91,12 @@ ASSERT ana CAN USE CONNECTION ON CONNECTION pg;
 ASSERT ana CAN EXECUTE ON c.s.m;
 ASSERT ana CANNOT EXECUTE ON c.s.f;
 
-TEST 'PRV-6 a list gives each privilege, and a holder cannot pass it on';
+TEST 'a list gives each privilege, and a holder cannot pass it on';
 GRANT SELECT, MODIFY ON c.s.t TO ana;
 ASSERT ana CAN MODIFY ON c.s.t;
 ASSERT ana CANNOT GRANT ON c.s.t;
 
-TEST 'PRV-7 underscores and old spellings';
+TEST 'a privilege may be written with underscores, or in its old spelling';
 GRANT USAGE, CREATE ON CATALOG c TO bo;
 GRANT USAGE, CREATE ON SCHEMA c.s TO bo;
 GRANT READ_VOLUME ON VOLUME c.s.files TO bo;
@@ -106,13 +106,13 @@ ASSERT bo CAN CREATE FUNCTION ON c.s;
 ASSERT bo CAN READ VOLUME ON c.s.files;
 ASSERT bo CANNOT CREATE VOLUME ON c.s;
 
-TEST 'PRV-8 views are created with CREATE TABLE';
+TEST 'views are created with CREATE TABLE';
 ASSERT ana CANNOT CREATE VIEW ON c.s MISSING CREATE TABLE ON c.s;
 GRANT CREATE TABLE ON SCHEMA c.s TO ana;
 ASSERT ana CAN CREATE VIEW ON c.s;
 ASSERT FAILS GRANT CREATE VIEW ON SCHEMA c.s TO ana;
 
-TEST 'INH-1 a grant on a container reaches what it holds, now or later, and nothing else';
+TEST 'a grant on a container reaches what it holds, now or later, and nothing else';
 GRANT SELECT ON CATALOG c TO ana;
 CREATE SCHEMA c.later; CREATE TABLE c.later.t (id INT);
 CREATE TABLE d.s.t (id INT);
@@ -122,7 +122,7 @@ ASSERT ana CAN SELECT ON c.later.t;
 ASSERT ana CANNOT SELECT ON d.s.t MISSING SELECT ON d.s.t;
 ASSERT bo CANNOT SELECT ON c.s.t;
 
-TEST 'INH-2 only READ METADATA flows down from the metastore';
+TEST 'only READ METADATA flows down from the metastore';
 CREATE SERVICE CREDENTIAL api;
 GRANT READ METADATA, CREATE CONNECTION ON METASTORE TO bo;
 ASSERT bo CAN SHOW GRANTS ON c.s.t;
@@ -130,7 +130,7 @@ ASSERT bo CAN CREATE CONNECTION ON METASTORE;
 ASSERT bo CANNOT CREATE CONNECTION ON SERVICE CREDENTIAL api;
 ASSERT bo CANNOT DROP ON c.s.t;
 
-TEST 'INH-3 using an object takes both gates';
+TEST 'using an object takes both gates';
 GRANT SELECT ON c.s.t TO bo;
 GRANT CREATE SCHEMA, CREATE TABLE ON CATALOG c TO bo;
 ASSERT bo CANNOT SELECT ON c.s.t MISSING USE CATALOG ON c, USE SCHEMA ON c.s;
@@ -144,21 +144,21 @@ ASSERT bo CAN SELECT ON c.s.t;
 REVOKE USE CATALOG ON CATALOG c FROM bo;
 ASSERT bo CANNOT SELECT ON c.s.t MISSING USE CATALOG ON c;
 
-TEST 'INH-3 the gates of another catalog open nothing';
+TEST 'the gates of another catalog open nothing';
 CREATE TABLE d.s.t (id INT);
 GRANT USE SCHEMA, SELECT, MANAGE ON SCHEMA d.s TO ana;
 ASSERT ana CANNOT SELECT ON d.s.t MISSING USE CATALOG ON d;
 CREATE CATALOG d;
 ASSERT ana CANNOT DROP ON SCHEMA d.s;
 
-TEST 'INH-4 ALL PRIVILEGES on a schema supplies USE SCHEMA, and on a catalog both gates';
+TEST 'ALL PRIVILEGES on a schema supplies USE SCHEMA, and on a catalog both gates';
 GRANT ALL PRIVILEGES ON SCHEMA c.s TO bo;
 ASSERT bo CANNOT SELECT ON c.s.t MISSING USE CATALOG ON c;
 GRANT ALL PRIVILEGES ON CATALOG c TO bo;
 ASSERT bo CAN MODIFY ON c.s.t;
 ASSERT bo CAN WRITE VOLUME ON c.s.files;
 
-TEST 'INH-5 what ALL PRIVILEGES leaves out';
+TEST 'what ALL PRIVILEGES leaves out';
 CREATE EXTERNAL LOCATION raw URL 's3://b/raw' WITH (STORAGE CREDENTIAL role);
 GRANT ALL PRIVILEGES ON CATALOG c TO bo;
 GRANT ALL PRIVILEGES ON EXTERNAL LOCATION raw TO bo;
@@ -169,7 +169,7 @@ ASSERT bo CANNOT READ METADATA ON c.s.t;
 ASSERT bo CANNOT EXTERNAL USE SCHEMA ON c.s;
 ASSERT bo CANNOT EXTERNAL USE LOCATION ON EXTERNAL LOCATION raw;
 
-TEST 'INH-6 REVOKE ALL PRIVILEGES takes what ALL implies, on that object alone';
+TEST 'REVOKE ALL PRIVILEGES takes what ALL implies, on that object alone';
 GRANT ALL PRIVILEGES ON SCHEMA c.s TO ana;
 GRANT SELECT, MANAGE, EXTERNAL USE SCHEMA ON SCHEMA c.s TO ana;
 GRANT SELECT ON c.s.v TO ana;
@@ -179,7 +179,7 @@ ASSERT ana CAN SELECT ON c.s.v;
 ASSERT ana CAN MANAGE ON c.s;
 ASSERT ana CAN EXTERNAL USE SCHEMA ON c.s;
 
-TEST 'INH-7 REVOKE cuts no hole in a wider grant';
+TEST 'REVOKE cuts no hole in a wider grant';
 GRANT SELECT ON SCHEMA c.s TO ana;
 GRANT ALL PRIVILEGES ON VOLUME c.s.files TO ana;
 REVOKE SELECT ON c.s.t FROM ana;
@@ -189,7 +189,7 @@ ASSERT ana CAN READ VOLUME ON c.s.files;
 REVOKE SELECT ON SCHEMA c.s FROM ana;
 ASSERT ana CANNOT SELECT ON c.s.t;
 
-TEST 'BRW-1 BROWSE is granted on a catalog, or on what stands outside one';
+TEST 'BROWSE is granted on a catalog, or on what stands outside one';
 CREATE EXTERNAL LOCATION raw URL 's3://b/raw' WITH (STORAGE CREDENTIAL role);
 ASSERT FAILS GRANT BROWSE ON SCHEMA c.s TO bo;
 ASSERT FAILS GRANT BROWSE ON c.s.t TO bo;
@@ -200,7 +200,7 @@ ASSERT bo CANNOT BROWSE ON c.s.t MISSING BROWSE ON c;
 GRANT ALL PRIVILEGES ON SCHEMA c.s TO bo;
 ASSERT bo CANNOT BROWSE ON c.s.t;
 
-TEST 'BRW-2 BROWSE shows that things exist, with no gate and no data';
+TEST 'BROWSE shows that things exist, with no gate and no data';
 ASSERT bo CANNOT DESCRIBE ON c.s.t;
 GRANT BROWSE ON CATALOG c TO bo;
 ASSERT bo CAN DESCRIBE ON c;
@@ -209,13 +209,13 @@ ASSERT bo CAN DESCRIBE ON c.s.t;
 ASSERT bo CANNOT SELECT ON c.s.t;
 ASSERT bo CANNOT SHOW GRANTS ON c.s.t;
 
-TEST 'BRW-3 BRW-4 a binding hides metadata too';
+TEST 'a binding hides metadata too';
 GRANT BROWSE ON CATALOG c TO bo;
 BIND CATALOG c TO WORKSPACE bi READ ONLY;
 ASSERT bo CAN DESCRIBE ON c.s.t IN WORKSPACE bi;
 ASSERT bo CANNOT DESCRIBE ON c.s.t IN WORKSPACE dev;
 
-TEST 'BRW-5 BRW-6 BROWSE is not the sight of masks and grants that MANAGE gives';
+TEST 'BROWSE does not show masks and grants, as MANAGE does';
 GRANT BROWSE ON CATALOG c TO bo;
 GRANT MANAGE ON c.s.t TO ana;
 ASSERT bo CANNOT READ METADATA ON c.s.t;

@@ -33,7 +33,7 @@ ALTER EXTERNAL LOCATION raw SET READ WRITE;
 CREATE TABLE c.s.t LOCATION 's3://b/raw/t';
 ASSERT ana CAN WRITE FILES ON 's3://b/raw/0';
 
-TEST 'nor are the tables and volumes in it written, external or managed';
+TEST 'the tables and volumes in a read-only location are not written, external or managed';
 ALTER EXTERNAL LOCATION raw SET READ ONLY;
 CREATE FUNCTION c.kept.f() RETURN 1; ALTER FUNCTION c.kept.f OWNER TO ana;
 ASSERT ana CAN SELECT ON c.s.ext;

@@ -9,7 +9,7 @@ GRANT ALL PRIVILEGES ON CATALOG c TO bo;
 ALTER SHARE sh ADD TABLE c.s.t;
 GRANT SELECT ON SHARE sh TO RECIPIENT globex;
 
-TEST 'SHR-1 a recipient reads what its shares hold, and nothing else';
+TEST 'a recipient reads what its shares hold, and nothing else';
 CREATE SHARE second; ALTER SHARE second OWNER TO bo; ALTER SHARE second ADD TABLE c.s.other;
 ASSERT RECIPIENT globex CAN SELECT ON c.s.t;
 ASSERT RECIPIENT globex CAN SELECT ON SHARE sh;
@@ -26,7 +26,7 @@ ASSERT FAILS GRANT MODIFY ON SHARE sh TO RECIPIENT globex;
 REVOKE SELECT ON SHARE sh FROM RECIPIENT globex;
 ASSERT RECIPIENT globex CANNOT SELECT ON c.s.t;
 
-TEST 'SHR-2 the owner of the share must keep SELECT';
+TEST 'the owner of the share must keep SELECT';
 GRANT ALL PRIVILEGES ON CATALOG c TO ana; ALTER CATALOG c OWNER TO ana;
 REVOKE ALL PRIVILEGES ON CATALOG c FROM bo;
 ASSERT RECIPIENT globex CANNOT SELECT ON c.s.t;
@@ -38,7 +38,7 @@ ASSERT RECIPIENT globex CAN SELECT ON c.s.t;
 DROP USER ana;
 ASSERT RECIPIENT globex CANNOT SELECT ON c.s.t;
 
-TEST 'SHR-2 a shared schema includes what it comes to hold, if that can be shared';
+TEST 'a shared schema includes what it comes to hold, if that can be shared';
 ALTER SHARE sh ADD SCHEMA c.s;
 CREATE TABLE c.s.later (id INT); CREATE VOLUME c.s.files; CREATE TABLE c.beside.t (id INT);
 CREATE VIEW c.s.kpi WITH METRICS LANGUAGE YAML AS $$
@@ -57,14 +57,14 @@ ASSERT RECIPIENT globex CANNOT SELECT ON c.s.kpis;
 ASSERT RECIPIENT globex CANNOT SELECT ON c.s.kpi;
 ASSERT RECIPIENT globex CANNOT SELECT ON c.beside.t;
 
-TEST 'SHR-2 what is removed or dropped leaves the share';
+TEST 'what is removed or dropped leaves the share';
 ALTER SHARE sh ADD TABLE c.s.other;
 ALTER SHARE sh REMOVE TABLE s.other;
 ASSERT RECIPIENT globex CANNOT SELECT ON c.s.other;
 DROP TABLE c.s.t; CREATE TABLE c.s.t (id INT);
 ASSERT RECIPIENT globex CANNOT SELECT ON c.s.t;
 
-TEST 'SHR-2 a shared view must work, and must not lead round a filter';
+TEST 'a shared view must work, and must not lead round a filter';
 CREATE EXTERNAL LOCATION raw URL 's3://b/raw' WITH (STORAGE CREDENTIAL role);
 CREATE TABLE c.s.ext (id INT) LOCATION 's3://b/raw/ext';
 CREATE VIEW c.s.v AS SELECT id FROM c.s.other;
@@ -83,7 +83,7 @@ DROP TABLE c.s.other;
 ASSERT RECIPIENT globex CANNOT SELECT ON c.s.v;
 ASSERT RECIPIENT globex CAN SELECT ON c.s.mv;
 
-TEST 'SHR-3 granting a share takes a right to the share, and one to the recipient';
+TEST 'granting a share takes a right to the share, and one to the recipient';
 ALTER RECIPIENT initech OWNER TO bo;
 SET SESSION AUTHORIZATION bo;
 GRANT SELECT ON SHARE sh TO RECIPIENT initech;
@@ -97,7 +97,7 @@ ASSERT ana CAN GRANT ON SHARE sh;
 REVOKE USE SHARE ON METASTORE FROM ana;
 ASSERT ana CANNOT GRANT ON SHARE sh;
 
-TEST 'SHR-4 mounting a share takes CREATE CATALOG, and the provider';
+TEST 'mounting a share takes CREATE CATALOG, and the provider';
 CREATE PROVIDER vendor; ALTER PROVIDER vendor OWNER TO bo;
 GRANT USE PROVIDER ON METASTORE TO ana;
 ASSERT ana CANNOT CREATE CATALOG ON PROVIDER vendor;
@@ -110,7 +110,7 @@ ASSERT FAILS CREATE CATALOG theirs USING SHARE vendor.prices;
 SET SESSION AUTHORIZATION bo;
 CREATE CATALOG theirs USING SHARE vendor.prices;
 
-TEST 'SHR-4 a shared catalog is read-only, and takes local grants';
+TEST 'a shared catalog is read-only, and takes local grants';
 CREATE CATALOG theirs USING SHARE vendor.prices; ALTER CATALOG theirs OWNER TO bo;
 CREATE TABLE theirs.s.t (id INT);
 SET SESSION AUTHORIZATION bo;
@@ -123,14 +123,14 @@ ASSERT bo CANNOT DROP ON theirs.s.t;
 ASSERT bo CANNOT CREATE SCHEMA ON theirs;
 ASSERT bo CAN CREATE SCHEMA ON c;
 
-TEST 'SHR-5 a table under a policy is shared only while the owner is exempt';
+TEST 'a table under a policy is shared only while the owner is exempt';
 ALTER CATALOG c OWNER TO ana;
 CREATE POLICY p ON CATALOG c ROW FILTER c.s.never TO `account users` EXCEPT bo FOR TABLES;
 ASSERT RECIPIENT globex CAN SELECT ON c.s.t;
 CREATE OR REPLACE POLICY p ON CATALOG c ROW FILTER c.s.never TO `account users` FOR TABLES;
 ASSERT RECIPIENT globex CANNOT SELECT ON c.s.t;
 
-TEST 'SHR-5 a foreign catalog is read-only';
+TEST 'a foreign catalog is read-only';
 CREATE FOREIGN CATALOG far USING CONNECTION pg;
 GRANT ALL PRIVILEGES ON CATALOG far TO ana; GRANT SELECT ON far.s.t TO ana;
 ASSERT ana CAN SELECT ON far.s.t;

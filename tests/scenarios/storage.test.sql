@@ -9,7 +9,7 @@ CREATE EXTERNAL VOLUME c.s.images LOCATION 's3://b/raw/images';
 GRANT USE CATALOG, USE SCHEMA ON CATALOG c TO `account users`;
 GRANT READ FILES ON EXTERNAL LOCATION raw TO ana;
 
-TEST 'STO-1 nothing overlaps, on whole segments';
+TEST 'nothing overlaps, on whole segments';
 CREATE SCHEMA c.kept MANAGED LOCATION 's3://b/raw/kept';
 CREATE EXTERNAL LOCATION beside URL 's3://b/raw2' WITH (STORAGE CREDENTIAL role);
 CREATE TABLE c.s.beside LOCATION 's3://b/raw/tables/ext2';
@@ -22,7 +22,7 @@ ASSERT FAILS CREATE TABLE c.s.t LOCATION 's3://b/raw/kept/t';
 ASSERT FAILS CREATE SCHEMA c.more MANAGED LOCATION 's3://b/raw/tables';
 ASSERT FAILS ALTER TABLE c.s.beside SET LOCATION 's3://b/raw/tables/ext/x';
 
-TEST 'STO-1 catalogs and schemas share managed storage only by FORCE, and it stays closed for the last';
+TEST 'catalogs and schemas share managed storage only by FORCE, and it stays closed for the last';
 CREATE CATALOG one MANAGED LOCATION 's3://b/raw/kept';
 ASSERT FAILS CREATE CATALOG two MANAGED LOCATION 's3://b/raw/kept';
 ASSERT FAILS CREATE SCHEMA one.s MANAGED LOCATION 's3://b/raw/kept/s';
@@ -34,20 +34,20 @@ ASSERT ana CANNOT READ FILES ON 's3://b/raw/kept/s/0';
 DROP CATALOG one;
 ASSERT ana CAN READ FILES ON 's3://b/raw/kept/s/0';
 
-TEST 'STO-1 a location with a wildcard claims the folder before it';
+TEST 'a location with a wildcard claims the folder before it';
 ASSERT FAILS CREATE TABLE c.s.t USING PARQUET LOCATION 's3://b/raw/tables/e*';
 ASSERT FAILS CREATE TABLE c.s.t USING PARQUET LOCATION 's3://*/raw/tables/ext';
 CREATE TABLE c.s.t USING CSV LOCATION 's3://b/raw/csv/*.csv';
 ASSERT ana CANNOT READ FILES ON 's3://b/raw/csv/a.csv';
 
-TEST 'STO-2 managed storage lies in an external location';
+TEST 'managed storage lies in an external location';
 GRANT CREATE SCHEMA ON CATALOG c TO ana;
 GRANT CREATE MANAGED STORAGE ON EXTERNAL LOCATION raw TO ana;
 SET SESSION AUTHORIZATION ana;
 ASSERT FAILS CREATE SCHEMA c.kept MANAGED LOCATION 's3://elsewhere/kept';
 CREATE SCHEMA c.kept MANAGED LOCATION 's3://b/raw/kept';
 
-TEST 'STO-3 a table or volume governs its own files, until it is dropped';
+TEST 'a table or volume governs its own files, until it is dropped';
 GRANT SELECT ON c.s.ext TO bo; GRANT READ VOLUME ON VOLUME c.s.images TO bo;
 ASSERT ana CANNOT READ FILES ON 's3://b/raw/tables/ext/0' MISSING SELECT ON c.s.ext;
 ASSERT ana CANNOT READ FILES ON 's3://b/raw/images/0';
@@ -63,12 +63,12 @@ DROP TABLE c.s.ext;
 ASSERT ana CAN READ FILES ON 's3://b/raw/tables/ext/0';
 ASSERT bo CANNOT READ FILES ON 's3://b/raw/tables/ext/0';
 
-TEST 'STO-3 a wildcard must not reach what something else governs';
+TEST 'a wildcard must not reach what something else governs';
 ASSERT ana CAN READ FILES ON 's3://b/raw/drop/*.json';
 ASSERT ana CANNOT READ FILES ON 's3://b/raw/tables/e*/0';
 ASSERT ana CANNOT READ FILES ON 's3://b/raw/{images,drop}/0';
 
-TEST 'STO-4 writing to a location takes reading too';
+TEST 'writing to a location takes reading too';
 GRANT WRITE FILES ON EXTERNAL LOCATION raw TO bo;
 ASSERT ana CAN READ FILES ON 's3://b/raw/0';
 ASSERT ana CANNOT WRITE FILES ON 's3://b/raw/0';
@@ -76,13 +76,13 @@ ASSERT bo CANNOT WRITE FILES ON 's3://b/raw/0' MISSING READ FILES ON EXTERNAL LO
 GRANT READ FILES ON EXTERNAL LOCATION raw TO bo;
 ASSERT bo CAN WRITE FILES ON 's3://b/raw/0';
 
-TEST 'STO-5 managed storage is closed, even to owners';
+TEST 'managed storage is closed, even to owners';
 CREATE SCHEMA c.kept MANAGED LOCATION 's3://b/raw/kept';
 ALTER SCHEMA c.kept OWNER TO ana; ALTER EXTERNAL LOCATION raw OWNER TO ana;
 ASSERT ana CANNOT READ FILES ON 's3://b/raw/kept/0';
 ASSERT ana CAN READ FILES ON 's3://b/raw/kept2/0';
 
-TEST 'STO-6 /Volumes paths';
+TEST 'a /Volumes path takes the privileges of its volume';
 CREATE VOLUME c.s.docs; GRANT READ VOLUME ON VOLUME c.s.docs TO bo;
 ASSERT bo CAN READ FILES ON '/Volumes/c/s/docs/a.pdf';
 ASSERT bo CAN READ FILES ON 'dbfs:/Volumes/c/s/docs/a.pdf';
@@ -91,7 +91,7 @@ ASSERT bo CANNOT READ FILES ON '/Volumes/c/s/images/a.png';
 ASSERT bo CANNOT READ FILES ON '/Volumes/c/s/docs/../images/a.png';
 ASSERT FAILS CREATE TABLE c.s.t LOCATION '/Volumes/c/s/docs/t';
 
-TEST 'STO-6 a view with no known owner may read an undeclared volume, but not a dropped one';
+TEST 'a view with no known owner may read an undeclared volume, but not a dropped one';
 CREATE VIEW c.s.v AS SELECT * FROM json.`/Volumes/c/s/images/a`;
 CREATE VIEW c.s.w AS SELECT * FROM json.`/Volumes/c/s/undeclared/a`;
 GRANT SELECT ON SCHEMA c.s TO bo;
@@ -100,7 +100,7 @@ DROP VOLUME c.s.images;
 ASSERT bo CANNOT SELECT ON c.s.v;
 ASSERT bo CAN SELECT ON c.s.w;
 
-TEST 'STO-7 an outside engine needs the switch, EXTERNAL USE SCHEMA and the ordinary privileges';
+TEST 'an outside engine needs the switch, EXTERNAL USE SCHEMA and the ordinary privileges';
 GRANT ALL PRIVILEGES ON CATALOG c TO ana;
 GRANT EXTERNAL USE SCHEMA ON SCHEMA c.s TO `account users`;
 CREATE TABLE c.other.t (id INT);
@@ -116,7 +116,7 @@ ASSERT ana CAN DESCRIBE ON c.other.t USING COMPUTE external;
 GRANT EXTERNAL USE SCHEMA ON CATALOG c TO ana;
 ASSERT ana CAN MODIFY ON c.other.t USING COMPUTE external;
 
-TEST 'STO-7 an outside engine runs no body, and gets no bare credential';
+TEST 'an outside engine runs no body, and gets no bare credential';
 CREATE VIEW c.s.v AS SELECT 1 AS one; CREATE FUNCTION c.s.f() RETURN 1;
 CREATE EXTERNAL METADATA board;
 ALTER METASTORE SET EXTERNAL ACCESS ON;
@@ -128,7 +128,7 @@ ASSERT ana CANNOT EXECUTE ON c.s.f USING COMPUTE external;
 ASSERT ana CANNOT READ FILES ON STORAGE CREDENTIAL role USING COMPUTE external;
 ASSERT ana CAN MODIFY ON EXTERNAL METADATA board USING COMPUTE external;
 
-TEST 'STO-7 a path takes EXTERNAL USE LOCATION, and inside a table EXTERNAL USE SCHEMA too';
+TEST 'a path takes EXTERNAL USE LOCATION, and inside a table EXTERNAL USE SCHEMA too';
 ALTER METASTORE SET EXTERNAL ACCESS ON; GRANT SELECT ON c.s.ext TO ana;
 ASSERT ana CANNOT READ FILES ON 's3://b/raw/0' USING COMPUTE external;
 GRANT EXTERNAL USE LOCATION ON EXTERNAL LOCATION raw TO ana;

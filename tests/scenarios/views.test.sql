@@ -11,7 +11,7 @@ GRANT USE SCHEMA ON SCHEMA c.api TO `account users`;
 GRANT SELECT, EXECUTE, REFRESH ON SCHEMA c.api TO ana;
 GRANT USE SCHEMA, SELECT ON SCHEMA c.s TO bo;
 
-TEST 'VW-1 with nesting, the innermost owner counts';
+TEST 'with nesting, the innermost owner counts';
 CREATE VIEW c.api.above AS SELECT id FROM c.api.v;
 ALTER VIEW c.api.above OWNER TO cy;
 ASSERT ana CANNOT SELECT ON c.api.above MISSING SELECT ON c.api.v;
@@ -21,7 +21,7 @@ REVOKE SELECT ON SCHEMA c.s FROM bo;
 GRANT USE SCHEMA, SELECT ON SCHEMA c.s TO cy;
 ASSERT ana CANNOT SELECT ON c.api.above MISSING SELECT ON c.s.t;
 
-TEST 'VW-1 a SQL function runs as its owner, and a Python one reads nothing';
+TEST 'a SQL function runs as its owner, and a Python one reads nothing';
 CREATE FUNCTION c.api.total() RETURN (SELECT count(*) FROM c.s.t);
 CREATE FUNCTION c.api.py() RETURNS INT LANGUAGE PYTHON AS $$ return 1 # FROM c.s.t $$;
 ALTER FUNCTION c.api.total OWNER TO bo; ALTER FUNCTION c.api.py OWNER TO cy;
@@ -30,7 +30,7 @@ ASSERT ana CAN EXECUTE ON c.api.py;
 ALTER FUNCTION c.api.total OWNER TO cy;
 ASSERT ana CANNOT EXECUTE ON c.api.total;
 
-TEST 'VW-1 an INVOKER procedure keeps the rights of whatever calls it';
+TEST 'an INVOKER procedure keeps the rights of whatever calls it';
 CREATE PROCEDURE c.api.mine() LANGUAGE SQL SQL SECURITY INVOKER AS BEGIN SELECT * FROM c.s.t; END;
 CREATE PROCEDURE c.api.theirs() LANGUAGE SQL SQL SECURITY DEFINER AS BEGIN CALL c.api.mine(); END;
 CREATE PROCEDURE c.api.other() LANGUAGE SQL SQL SECURITY INVOKER AS BEGIN SELECT * FROM c.s.secret; END;
@@ -46,7 +46,7 @@ ASSERT ana CANNOT CALL ON c.api.theirs;
 DROP USER cy;
 ASSERT bo CAN CALL ON c.api.mine;
 
-TEST 'VW-1 calling a function does not need what the function reads';
+TEST 'calling a function does not need what the function reads';
 CREATE FUNCTION c.api.total() RETURN (SELECT count(*) FROM c.s.t);
 CREATE VIEW c.api.sums AS SELECT c.api.total() AS n;
 ALTER FUNCTION c.api.total OWNER TO bo; ALTER VIEW c.api.sums OWNER TO cy;
@@ -54,7 +54,7 @@ ASSERT ana CANNOT SELECT ON c.api.sums MISSING EXECUTE ON c.api.total;
 GRANT EXECUTE ON FUNCTION c.api.total TO cy;
 ASSERT ana CAN SELECT ON c.api.sums;
 
-TEST 'VW-1 a procedure that writes needs MODIFY, and a binding that allows it';
+TEST 'a procedure that writes needs MODIFY, and a binding that allows it';
 CREATE PROCEDURE c.api.wipe() LANGUAGE SQL SQL SECURITY DEFINER AS BEGIN DELETE FROM c.s.t; END;
 ALTER PROCEDURE c.api.wipe OWNER TO bo;
 ASSERT ana CANNOT CALL ON c.api.wipe MISSING MODIFY ON c.s.t;
@@ -63,7 +63,7 @@ ASSERT ana CAN CALL ON c.api.wipe;
 BIND CATALOG c TO WORKSPACE bi READ ONLY;
 ASSERT ana CANNOT CALL ON c.api.wipe IN WORKSPACE bi;
 
-TEST 'VW-2 the reader needs the view, and its owner the sources, at query time';
+TEST 'the reader needs the view, and its owner the sources, at query time';
 ASSERT ana CAN SELECT ON c.api.v;
 ASSERT ana CANNOT SELECT ON c.s.t;
 ASSERT cy CANNOT SELECT ON c.api.v MISSING SELECT ON c.api.v;
@@ -73,7 +73,7 @@ ASSERT ana CANNOT SELECT ON c.api.v MISSING USE SCHEMA ON c.s;
 ASSERT ana CAN SELECT ON c.api.sound;
 ASSERT bo CAN DROP ON c.api.v;
 
-TEST 'VW-2 whoever writes a body must be able to read its sources';
+TEST 'whoever writes a body must be able to read its sources';
 GRANT CREATE TABLE ON SCHEMA c.api TO `account users`;
 SET SESSION AUTHORIZATION ana;
 ASSERT FAILS CREATE VIEW c.api.mine AS SELECT * FROM c.s.t;
@@ -82,7 +82,7 @@ CREATE VIEW c.api.mine AS SELECT * FROM c.api.v;
 ASSERT ana CAN SELECT ON c.api.mine;
 ASSERT FAILS ALTER VIEW c.api.mine AS SELECT * FROM c.s.t;
 
-TEST 'VW-2 a body that reads files needs its owner to have them';
+TEST 'a body that reads files needs its owner to have them';
 CREATE EXTERNAL LOCATION raw URL 's3://b/raw' WITH (STORAGE CREDENTIAL role);
 CREATE VIEW c.api.files AS SELECT * FROM json.`s3://b/raw/a`;
 CREATE PROCEDURE c.api.peek() LANGUAGE SQL SQL SECURITY INVOKER AS BEGIN SELECT * FROM json.`s3://b/raw/a`; END;
@@ -123,13 +123,13 @@ CREATE VIEW c.api.above AS SELECT id FROM c.api.v;
 ASSERT FAILS ALTER VIEW c.api.v AS SELECT id FROM c.api.above;
 ASSERT FAILS CREATE OR REPLACE VIEW c.api.v AS SELECT id FROM c.api.v;
 
-TEST 'VW-3 identity functions describe the reader';
+TEST 'identity functions describe the reader';
 CREATE VIEW c.api.dynamic AS SELECT CASE WHEN is_account_group_member('team') THEN name ELSE 'x' END AS name FROM c.s.t;
 ALTER VIEW c.api.dynamic OWNER TO bo;
 ASSERT ana SEES c.api.dynamic.name MASKED;
 ASSERT bo SEES c.api.dynamic.name CLEAR;
 
-TEST 'VW-4 stored rows stay readable when a refresh can no longer run';
+TEST 'stored rows stay readable when a refresh can no longer run';
 CREATE MATERIALIZED VIEW c.api.mv AS SELECT id FROM c.s.t;
 CREATE STREAMING TABLE c.api.st AS SELECT id FROM STREAM(c.s.t);
 CREATE VIEW c.api.above AS SELECT id FROM c.api.mv;
@@ -142,7 +142,7 @@ ASSERT ana CANNOT REFRESH ON c.api.st;
 ASSERT ana CAN SELECT ON c.api.mv;
 ASSERT ana CAN SELECT ON c.api.above;
 
-TEST 'VW-4 a metric view resolves its source as its owner';
+TEST 'a metric view resolves its source as its owner';
 CREATE VIEW c.api.kpi WITH METRICS LANGUAGE YAML AS $$
 version: 1.1
 source: c.s.t
@@ -158,13 +158,13 @@ ASSERT ana CAN SELECT ON c.api.kpi;
 ALTER VIEW c.api.kpi OWNER TO cy;
 ASSERT ana CANNOT SELECT ON c.api.kpi;
 
-TEST 'VW-5 a group lends only what the group has, and the metastore admin is not excused';
+TEST 'a group lends only what the group has, and the metastore admin is not excused';
 ALTER VIEW c.api.v OWNER TO team; ALTER METASTORE OWNER TO team;
 ASSERT ana CANNOT SELECT ON c.api.v;
 GRANT USE SCHEMA, SELECT ON SCHEMA c.s TO team;
 ASSERT ana CAN SELECT ON c.api.v;
 
-TEST 'VW-6 old dedicated compute makes the reader of a view need its sources';
+TEST 'old dedicated compute makes the reader of a view need its sources';
 CREATE VIEW c.api.constant AS SELECT 1 AS one;
 CREATE VIEW c.api.above AS SELECT id FROM c.api.v;
 ASSERT ana CAN SELECT ON c.api.v USING COMPUTE warehouse;
@@ -176,7 +176,7 @@ ASSERT ana CAN DESCRIBE ON c.api.v USING COMPUTE dedicated_legacy;
 ASSERT ana CAN SELECT ON c.api.constant USING COMPUTE dedicated_legacy;
 ASSERT bo CAN SELECT ON c.api.v USING COMPUTE dedicated_legacy;
 
-TEST 'VW-6 old dedicated compute refuses dynamic and materialized views, at any depth';
+TEST 'old dedicated compute refuses dynamic and materialized views, at any depth';
 CREATE VIEW c.api.dynamic AS SELECT current_user() AS me;
 CREATE MATERIALIZED VIEW c.api.mv AS SELECT 1 AS one;
 CREATE VIEW c.api.above AS SELECT me FROM c.api.dynamic;
@@ -190,7 +190,7 @@ ASSERT ana CAN DESCRIBE ON c.api.mv USING COMPUTE dedicated_legacy;
 ASSERT ana CAN EXECUTE ON c.api.me USING COMPUTE dedicated_legacy;
 ASSERT bo CAN SELECT ON c.api.v USING COMPUTE dedicated_legacy;
 
-TEST 'VW-6 compute with no isolation has no Unity Catalog';
+TEST 'compute with no isolation has no Unity Catalog';
 ASSERT bo CAN SELECT ON c.s.t;
 ASSERT bo CANNOT SELECT ON c.s.t USING COMPUTE no_isolation;
 ASSERT bo CANNOT DESCRIBE ON c.s.t USING COMPUTE no_isolation;

@@ -7,7 +7,7 @@ CREATE STORAGE CREDENTIAL role;
 CREATE EXTERNAL LOCATION raw URL 's3://b/raw' WITH (STORAGE CREDENTIAL role);
 GRANT ALL PRIVILEGES ON CATALOG c TO ana;
 
-TEST 'WS-1 bindings count only while the securable is isolated';
+TEST 'bindings count only while the securable is isolated';
 ASSERT ana CAN SELECT ON c.s.t IN WORKSPACE dev;
 BIND CATALOG c TO WORKSPACE bi READ ONLY;
 ASSERT ana CAN SELECT ON c.s.t IN WORKSPACE bi;
@@ -23,7 +23,7 @@ UNBIND CATALOG c FROM WORKSPACE bi;
 ASSERT ana CANNOT SELECT ON c.s.t IN WORKSPACE bi;
 ASSERT FAILS BIND SCHEMA c.s TO WORKSPACE bi;
 
-TEST 'WS-1 the binding of one catalog does not bear on another';
+TEST 'the binding of one catalog does not bear on another';
 CREATE TABLE d.s.t (id INT);
 BIND CATALOG c TO WORKSPACE bi;
 GRANT ALL PRIVILEGES ON CATALOG d TO ana;
@@ -31,7 +31,7 @@ ASSERT ana CAN SELECT ON d.s.t IN WORKSPACE dev;
 ASSERT ana CANNOT SELECT ON c.s.t IN WORKSPACE dev;
 ASSERT ana CANNOT CREATE TABLE ON c.s IN WORKSPACE dev;
 
-TEST 'WS-2 from elsewhere, the owner and the metastore admin see only the name';
+TEST 'from elsewhere, the owner and the metastore admin see only the name';
 BIND CATALOG c TO WORKSPACE bi;
 ALTER CATALOG c OWNER TO bo; ALTER TABLE c.s.t OWNER TO bo; ALTER METASTORE OWNER TO cy;
 ASSERT bo CAN DESCRIBE ON c IN WORKSPACE dev;
@@ -41,7 +41,7 @@ ASSERT bo CANNOT DESCRIBE ON c.s.t IN WORKSPACE dev;
 ASSERT cy CANNOT DESCRIBE ON c.s.t IN WORKSPACE dev;
 ASSERT cy CANNOT GRANT ON c IN WORKSPACE dev;
 
-TEST 'WS-3 READ ONLY blocks every write from that workspace';
+TEST 'READ ONLY blocks every write from that workspace';
 BIND CATALOG c TO WORKSPACE bi READ ONLY; BIND CATALOG c TO WORKSPACE dev;
 GRANT MANAGE ON CATALOG c TO ana;
 ASSERT ana CAN SELECT ON c.s.t IN WORKSPACE bi;
@@ -52,7 +52,7 @@ ASSERT ana CANNOT GRANT ON c.s.t IN WORKSPACE bi;
 ASSERT ana CANNOT APPLY TAG ON c.s.t IN WORKSPACE bi;
 ASSERT FAILS BIND EXTERNAL LOCATION raw TO WORKSPACE bi READ ONLY;
 
-TEST 'WS-4 who edits bindings, from any workspace';
+TEST 'who edits bindings, from any workspace';
 BIND CATALOG c TO WORKSPACE bi;
 GRANT MANAGE ON CATALOG c TO bo; ALTER METASTORE OWNER TO cy;
 ASSERT cy CAN BIND ON c;
@@ -64,7 +64,7 @@ SET SESSION AUTHORIZATION bo IN WORKSPACE dev;
 BIND CATALOG c TO WORKSPACE dev;
 ASSERT ana CAN SELECT ON c.s.t IN WORKSPACE dev;
 
-TEST 'WS-5 the binding of a location stops its privileges, and not its tables';
+TEST 'the binding of a location stops its privileges, and not its tables';
 CREATE TABLE c.s.ext (id INT) LOCATION 's3://b/raw/ext';
 GRANT READ FILES ON EXTERNAL LOCATION raw TO ana;
 BIND EXTERNAL LOCATION raw TO WORKSPACE bi;
@@ -72,7 +72,7 @@ ASSERT ana CAN READ FILES ON 's3://b/raw/a' IN WORKSPACE bi;
 ASSERT ana CANNOT READ FILES ON 's3://b/raw/a' IN WORKSPACE dev;
 ASSERT ana CAN SELECT ON c.s.ext IN WORKSPACE dev;
 
-TEST 'WS-5 the binding of a credential counts only when a location is made from it';
+TEST 'the binding of a credential counts only when a location is made from it';
 BIND STORAGE CREDENTIAL role TO WORKSPACE bi;
 GRANT READ FILES ON EXTERNAL LOCATION raw TO ana;
 GRANT CREATE EXTERNAL LOCATION ON METASTORE TO ana;
@@ -81,7 +81,7 @@ ASSERT ana CAN READ FILES ON 's3://b/raw/a' IN WORKSPACE dev;
 ASSERT ana CAN CREATE EXTERNAL LOCATION ON STORAGE CREDENTIAL role IN WORKSPACE bi;
 ASSERT ana CANNOT CREATE EXTERNAL LOCATION ON STORAGE CREDENTIAL role IN WORKSPACE dev;
 
-TEST 'WS-6 a view does not lead round a binding, by name or by path';
+TEST 'a view does not lead round a binding, by name or by path';
 CREATE TABLE c.s.ext (id INT) LOCATION 's3://b/raw/ext';
 CREATE VIEW d.s.named AS SELECT id FROM c.s.t;
 CREATE VIEW d.s.files AS SELECT id FROM delta.`s3://b/raw/ext`;
@@ -96,7 +96,7 @@ ASSERT bo CANNOT SELECT ON d.s.files IN WORKSPACE dev;
 ASSERT bo CAN SELECT ON d.s.loose IN WORKSPACE dev;
 ASSERT bo CAN SELECT ON d.s.plain IN WORKSPACE dev;
 
-TEST 'WS-7 the defaults of a workspace catalog hold only from its workspace';
+TEST 'the defaults of a workspace catalog hold only from its workspace';
 CREATE WORKSPACE lab WITH CATALOG; ALTER WORKSPACE lab ADD ADMIN bo;
 ASSERT ana CAN CREATE TABLE ON lab.default IN WORKSPACE lab;
 ASSERT ana CANNOT CREATE SCHEMA ON lab IN WORKSPACE lab;
@@ -111,7 +111,7 @@ ALTER CATALOG lab SET ISOLATION OPEN; ALTER WORKSPACE dev ADD ADMIN bo;
 ASSERT ana CANNOT USE CATALOG ON lab IN WORKSPACE dev;
 ASSERT bo CANNOT GRANT EXTERNAL USE SCHEMA ON lab.default IN WORKSPACE dev;
 
-TEST 'WS-8 samples is read-only, and its grants are fixed';
+TEST 'samples is read-only, and its grants are fixed';
 CREATE TABLE samples.s.t (id INT);
 ALTER CATALOG samples OWNER TO ana; ALTER SCHEMA samples.s OWNER TO ana;
 ALTER TABLE samples.s.t OWNER TO ana;
