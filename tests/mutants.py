@@ -1,12 +1,15 @@
 """Removes each rule of rules/, and each condition of each rule, and requires a test to fail.
 
-    python tests/mutants.py                    all of them
-    python tests/mutants.py views.dl holder    those of some files or predicates
-    python tests/mutants.py --sample 25        a seeded sample
+    python tests/mutants.py                      all of them
+    python tests/mutants.py views.dl core root   those of some files, folders or predicates
+    python tests/mutants.py --sample 25          a seeded sample
 
 The tests are those of tests/scenarios. One pass over them, with the rules intact, notes in which
 tests each mutant would have given its predicate another answer. Only those are then run with the
 mutant in place, and only until one fails.
+
+Mutants run without the shortcuts, which could hide a fault. Those of rules/tuning/ are the
+exception, since it is the shortcuts that call them.
 """
 
 import argparse
@@ -28,49 +31,43 @@ from policycore.datalog.checks import check_program
 from policycore.datalog.compiled import CompiledEvaluator
 from policycore.datalog.compiler import Compiler, compiler_for
 from policycore.datalog.program import EQUAL, Program, Rule, RuleError
+from policycore.datalog.shortcuts import with_shortcuts
 from policycore.metastore.model import program
 
 PROGRAM = program()
 INTACT = {name: copy.copy(predicate) for name, predicate in PROGRAM.predicates.items()}
+SHORTENED = with_shortcuts(PROGRAM)
 FOLDER = Path(__file__).parent / "scenarios"
 
 # Mutants that change no answer and no explanation, each with what its condition is there for.
 FOLDS = "lets the compiler drop the rule for other actions or kinds"
-SPARES = "a cheap test that spares most requests the dearer ones after it"
+SPARES = "a cheap test that spares most requests the slower ones after it"
 NARROWS = "binds a variable early, so that the next condition is a look-up and no scan"
 SEARCHES = "narrows the search for policies, each of which is then judged in full"
 ONLY_FOR_SPEED = {
-    "entitled 1: gives(Privilege, Privilege)": FOLDS,
     "granted_by_policy 1: grantable_by_policy(Privilege)": FOLDS,
     "may 1: ~is_a(Securable, 'legacy')": FOLDS,
     "may 2: is_a(Securable, 'legacy')": FOLDS,
-    "meets 1: gives(Privilege, Privilege)": FOLDS,
+    "meets_requirement 1: is_privilege(Privilege)": FOLDS,
     "passes_gates_above 1: at_level(Securable, 'leaf')": FOLDS,
     "root 1: at_level(Securable, 'leaf')": FOLDS,
     "column_matches 2: ~wants_a_tag(Term)": SPARES,
-    "differ 2: passes(One, Position, Form, Value, Key)": SPARES,
     "may_access 2: is_a(Source, 'legacy')": SPARES,
-    "overlap 1: One != Other": SPARES,
-    "protection_refuses 1: troubled(Table)": SPARES,
-    "reads_table 1: may_be_protected(Table)": SPARES,
-    "reads_table 2: may_be_protected(Table)": SPARES,
+    "protections_overlap 1: One != Other": SPARES,
     "sees_definition 1: is_a(Securable, Class)": SPARES,
     "sees_metadata 2: is_a(Securable, Class)": SPARES,
-    "would_bypass 1: may_be_protected(Table)": SPARES,
     "bearing_policy 2: may_be_protected(Table)": SPARES,
     "bearing_policy 2: is_a(Table, 'stored')": SPARES,
     "bearing_policy 4: definition(Body, Definition)": SPARES,
-    "covers 1: may_cover(Table, Policy)": SEARCHES,
-    "may_cover 1: found_on_table(Table, Key, Value)": SEARCHES,
-    "may_cover 1: found_on_column(Table, ColumnKey, ColumnValue)": SEARCHES,
-    "may_cover 1: seeks_on_table(Scope, Key, Value, Policy)": SEARCHES,
-    "may_cover 1: seeks_on_column(Scope, ColumnKey, ColumnValue, Policy)": SEARCHES,
-    "policy_scope 1: policy(Scope, Name, Policy)": SEARCHES,
-    "seeks_on_column 1: Key != ''": SEARCHES,
-    "seeks_on_column 1: policy(Scope, Name, Policy)": SEARCHES,
-    "seeks_on_table 1: policy(Scope, Name, Policy)": SEARCHES,
-    "takes_untagged 1: policy(Scope, Name, Policy)": SEARCHES,
-    "has 2: role_group(Workspace, Role, Group)": NARROWS,
+    "may_cover 1: table_search_tag(Table, Key, Value)": SEARCHES,
+    "may_cover 1: column_search_tag(Table, ColumnKey, ColumnValue)": SEARCHES,
+    "may_cover 1: policy_by_table_tag(Scope, Key, Value, Policy)": SEARCHES,
+    "may_cover 1: policy_by_column_tag(Scope, ColumnKey, ColumnValue, Policy)": SEARCHES,
+    "policy_by_column_tag 1: Key != ''": SEARCHES,
+    "policy_by_column_tag 1: policy(Scope, Name, Policy)": SEARCHES,
+    "policy_by_table_tag 1: policy(Scope, Name, Policy)": SEARCHES,
+    "scope_with_policies 1: policy(Scope, Name, Policy)": SEARCHES,
+    "untagged_column_policy 1: policy(Scope, Name, Policy)": SEARCHES,
     "may 2: at_or_within(Securable, 'hive_metastore')": NARROWS,
     "opens_files 1: kind(Securable, Kind)": NARROWS,
     "usable_somewhere 2: root(Securable, Root)": NARROWS,
@@ -83,10 +80,18 @@ class Mutant(NamedTuple):
     where: str
     rules: tuple[Rule, ...]
 
-    def predicates(self):
-        changed = copy.copy(INTACT[self.predicate])
-        changed.rules = list(self.rules)
-        return INTACT | {self.predicate: changed}
+    @property
+    def is_tuning(self):
+        return self.where.startswith("rules/tuning/")
+
+    def changed(self):
+        predicate = copy.copy(INTACT[self.predicate])
+        predicate.rules = list(self.rules)
+        return {self.predicate: predicate}
+
+
+def intact(is_tuning):
+    return SHORTENED if is_tuning else INTACT
 
 
 def shown(literal):
@@ -113,11 +118,10 @@ def is_refused(mutant):
         return False
     if not all(rule.body for rule in mutant.rules):
         return True
-    predicates = mutant.predicates()
     called = {literal.predicate for rule in mutant.rules for literal in rule.body} - {EQUAL}
-    needed = {name: _declaration(predicates[name]) for name in called}
+    needed = {name: _declaration(INTACT[name]) for name in called}
     try:
-        check_program(needed | {mutant.predicate: predicates[mutant.predicate]})
+        check_program(needed | mutant.changed())
     except RuleError:
         return True
     return False
@@ -153,7 +157,9 @@ def plainly(compiler):
     return cache(lambda query: compiler.compile(query._replace(optimize=False)))
 
 
-COMPILE_INTACT = plainly(compiler_of(INTACT))
+@cache
+def compile_intact(is_tuning):
+    return plainly(compiler_of(intact(is_tuning)))
 
 
 @contextmanager
@@ -165,32 +171,32 @@ def compiling(compiler, compile_query):
 
 @contextmanager
 def in_place(mutant):
-    predicates = mutant.predicates()
-    compiler = compiler_of(predicates)
-    compile_mutant = plainly(compiler)
+    changed = mutant.changed()
+    compiler = compiler_of(intact(mutant.is_tuning) | changed)
+    compile_mutant, compile_other = plainly(compiler), compile_intact(mutant.is_tuning)
 
     def compile_query(query):
         # Callers of a recursive predicate are compiled for the shape of its rules.
         is_changed = query.predicate == mutant.predicate or INTACT[mutant.predicate].recursive
-        return compile_mutant(query) if is_changed else COMPILE_INTACT(query)
+        return compile_mutant(query) if is_changed else compile_other(query)
 
     proofs._leads_to.cache_clear()
-    with mock.patch.dict(PROGRAM.predicates, predicates), compiling(compiler, compile_query):
+    with mock.patch.dict(PROGRAM.predicates, changed), compiling(compiler, compile_query):
         yield
 
 
 class Survey:
     """Runs the tests on the intact rules, and asks each mutant whatever its predicate is asked."""
 
-    def __init__(self, mutants):
+    def __init__(self, predicates, mutants):
         self.reaching = defaultdict(list)  # tests, by predicate
         self.telling = defaultdict(list)  # tests, by the mutant that answered differently
         self._twins = defaultdict(list)
-        self._predicates = dict(INTACT)
+        self._predicates = dict(predicates)
         self._test = None  # None while a twin runs
         for number, mutant in enumerate(mutants):
             if not INTACT[mutant.predicate].recursive:
-                twin = mutant.predicates()[mutant.predicate]
+                twin = mutant.changed()[mutant.predicate]
                 twin.name, twin.table_key = f"twin_{number}", None
                 self._predicates[twin.name] = twin
                 self._twins[mutant.predicate].append((twin.name, mutant.label))
@@ -252,7 +258,7 @@ def choose(arguments):
     if stale := ONLY_FOR_SPEED.keys() - {mutant.label for mutant in mutants}:
         sys.exit(f"ONLY_FOR_SPEED lists what is no longer a mutant: {sorted(stale)}")
     wanted = {Path(name).name for name in arguments.names}
-    names = {m: {m.predicate, Path(m.where.partition(":")[0]).name} for m in mutants}
+    names = {m: {m.predicate, *m.where.partition(":")[0].split("/")} for m in mutants}
     if unknown := wanted.difference(*names.values()):
         sys.exit(f"no rules are in or of {', '.join(sorted(unknown))}")
     mutants = [mutant for mutant in mutants if not wanted or wanted & names[mutant]]
@@ -263,18 +269,22 @@ def choose(arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", help="files of rules/, or predicates")
+    parser.add_argument("names", nargs="*", help="files or folders of rules/, or predicates")
     parser.add_argument("--sample", type=int, help="try only this many")
     parser.add_argument("--seed", type=int, default=0)
     mutants, tests = choose(parser.parse_args()), load_tests()
     loadable = [mutant for mutant in mutants if not is_refused(mutant)]
-    survey = Survey(loadable)
-    survey.run(tests)
+    surveys = {}
+    for is_tuning in sorted({mutant.is_tuning for mutant in loadable}):
+        alike = [mutant for mutant in loadable if mutant.is_tuning == is_tuning]
+        surveys[is_tuning] = Survey(intact(is_tuning), alike)
+        surveys[is_tuning].run(tests)
     tally = Counter({"refused by the loader": len(mutants) - len(loadable)})
     catches = defaultdict(Counter)
     for mutant in loadable:
         earlier = catches[mutant.where]  # what caught a mutant of this rule may catch the next
-        candidates = sorted(survey.candidates(mutant), key=lambda test: -earlier[test])
+        candidates = surveys[mutant.is_tuning].candidates(mutant)
+        candidates = sorted(candidates, key=lambda test: -earlier[test])
         test, is_listed = catcher(mutant, candidates, tests), mutant.label in ONLY_FOR_SPEED
         earlier[test] += 1
         if test is None:
