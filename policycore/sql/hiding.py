@@ -20,7 +20,7 @@ from .lossy import gives_away, hides, kept
 from .model import Exposure
 from .qualifying import called_function, is_unknown_call
 from .relations import Trace, common_exposure
-from .trees import bare, branches, rewrite
+from .trees import bare, branches, transformed
 from .trust import as_vouched, mixes_caller_and_value
 
 
@@ -50,7 +50,7 @@ def is_hidden_by_a_view(
 
 def with_input(expression: exp.Expr, column: exp.Expr) -> exp.Expr:
     """A copy of the expression, with `INPUT` in place of one of its columns."""
-    return rewrite(expression, lambda node: INPUT.copy() if node == column else node)
+    return transformed(expression, lambda node: INPUT.copy() if node == column else node)
 
 
 def hides_among_others(result: exp.Expr, given: Exposure) -> bool:

@@ -11,7 +11,7 @@ from .constants import constant
 from .model import Reader
 from .simplifying import fold
 from .syntax import to_sql
-from .trees import bare, enclosed, rewrite
+from .trees import bare, enclosed, transformed
 
 
 def resolve_identity(tree: exp.Expr, reader: Reader, keeps_branches: bool = False) -> exp.Expr:
@@ -22,7 +22,7 @@ def resolve_identity(tree: exp.Expr, reader: Reader, keeps_branches: bool = Fals
         return node if is_kept else fold(_answer(node, reader))
 
     # One pass, because a group's name may be computed from constants and from current_user().
-    return rewrite(tree, resolved)
+    return transformed(tree, resolved)
 
 
 def answers_for(tree: exp.Expr, reader: Reader) -> Iterator[object]:

@@ -12,7 +12,7 @@ from . import builtins, names, verbatim
 from .model import Body, TypedName, UnreadableBody
 from .qualifying import called_function, qualified
 from .syntax import Fragment, quote, to_sql
-from .trees import enclosed, implicit_cast, rewrite, table_alias, vouched_for
+from .trees import enclosed, implicit_cast, table_alias, transformed, vouched_for
 
 # Functions that each call the next twice grow exponentially.
 _MOST_NODES = 20_000
@@ -57,7 +57,7 @@ class Inliner:
     def inline(self, tree: exp.Expr) -> exp.Expr:
         """A copy of a qualified tree. Calls of Python, table and missing functions are left."""
         self._nodes_left = _MOST_NODES
-        return rewrite(tree, self._inline_call)
+        return transformed(tree, self._inline_call)
 
     def _inline_call(self, site: exp.Expr) -> exp.Expr:
         call = site.expression if isinstance(site, exp.Dot) else site
@@ -78,7 +78,7 @@ class Inliner:
         """A call of a SQL table function as a query, with the scalar calls in it inlined."""
         self._nodes_left = _MOST_NODES
         arguments = self._bind(name, body, given)
-        query = rewrite(qualified(body, self._is_verbatim), self._inline_call)
+        query = transformed(qualified(body, self._is_verbatim), self._inline_call)
         if not isinstance(query, exp.Query | exp.Values):
             raise UnreadableBody(f"the body of {quote(name)} is no query")
         declared = result_columns(body)
@@ -118,7 +118,7 @@ class Inliner:
             self._expanding.add(name)
             try:
                 tree = _as_scalar(qualified(body, self._is_verbatim))
-                self._expanded[name] = rewrite(tree, self._inline_call)
+                self._expanded[name] = transformed(tree, self._inline_call)
             finally:
                 self._expanding.remove(name)
         return self._expanded[name]

@@ -22,7 +22,7 @@ from .lossy import mask_characters
 from .names import builtin_name
 from .simplifying import fold
 from .syntax import BAD_OPERANDS
-from .trees import branches, rewrite
+from .trees import branches, transformed
 
 _LONGEST_TEXT = 1000
 _MOST_DIGITS = 38
@@ -34,8 +34,8 @@ _BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
 
 def results(mask: exp.Expr, value: Constant) -> list[Constant]:
     """What the mask gives for a value. Several results, if a condition depends on other things."""
-    given = rewrite(mask, lambda node: exp.convert(value) if node == INPUT else node)
-    return _leaves(rewrite(given, _run))
+    given = transformed(mask, lambda node: exp.convert(value) if node == INPUT else node)
+    return _leaves(transformed(given, _run))
 
 
 def converted(value: Constant, to: exp.DataType) -> Constant:

@@ -8,7 +8,7 @@ _IMPLICIT = "implicit"
 _VOUCHED_FOR = "vouched for"
 
 
-def rewrite(tree: exp.Expr, change: Callable[[exp.Expr], exp.Expr]) -> exp.Expr:
+def transformed(tree: exp.Expr, change: Callable[[exp.Expr], exp.Expr]) -> exp.Expr:
     """A copy of a tree with `change` applied to each node, children before their parent."""
     holder = exp.Paren(this=tree.copy())
     for node in reversed(list(holder.this.bfs())):

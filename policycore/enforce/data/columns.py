@@ -32,7 +32,7 @@ class _Found(NamedTuple):
     source: int
 
 
-def typed(
+def with_types(
     connection: DuckDBPyConnection,
     data: Path,
     declared: Sequence[TypedName],

@@ -8,7 +8,7 @@ import duckdb
 
 from policycore.decision.reader import EstateReader
 from policycore.enforce.data import csv_files, json_files, parquet_files
-from policycore.enforce.data.columns import typed
+from policycore.enforce.data.columns import with_types
 from policycore.enforce.data.delta import DeltaTable
 from policycore.enforce.data.finding import Finder, NoData
 from policycore.enforce.data.folders import DELTA_LOG, Folders, format_of
@@ -118,7 +118,7 @@ class FileDatabase:
     def _define(
         self, table: str, data: Path, declared: Sequence[TypedName], sources: list[FileRows]
     ) -> list[TypedName]:
-        columns, query = typed(self.connection, data, declared, sources)
+        columns, query = with_types(self.connection, data, declared, sources)
         kind = "TABLE" if sources[0].is_text else "VIEW"
         self.connection.execute(f"CREATE OR REPLACE {kind} {name(table)} AS {query}")
         return columns

@@ -36,7 +36,7 @@ from policycore.sql.parsing import parse
 from policycore.sql.qualifying import call_of, qualified
 from policycore.sql.simplifying import fold
 from policycore.sql.syntax import Fragment, guarded
-from policycore.sql.trees import rewrite
+from policycore.sql.trees import transformed
 from policycore.sql.verdicts import ProtectionJudge
 from policycore.sql.writes import Stored
 from policycore.unknowns import split_dots
@@ -170,7 +170,9 @@ class Forms:
 
     def _prepared(self, tree: exp.Expr) -> exp.Expr:
         inlined = self._inliner.inline(tree) if tree.find(exp.Anonymous) else tree
-        return resolve_identity(inlined, self._reader) if self._reader else rewrite(inlined, fold)
+        return (
+            resolve_identity(inlined, self._reader) if self._reader else transformed(inlined, fold)
+        )
 
     def _find_feeds(self, table: str) -> list[QueryForm]:
         """The queries that fill a stored table, with their outputs under its columns' names."""

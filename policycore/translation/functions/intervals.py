@@ -119,7 +119,7 @@ def scaled(sign: str, v: Value, by: Value) -> Value:
     if not is_exact:
         template = f"round(CAST({{a}} AS DOUBLE) {sign} {{n}})"
         return of_amount(risky(template, BIGINT, a=amount(v), n=by), to)
-    digits = typed(moments.unscaled(by), _HUGE, n=by)
+    digits = typed(moments.digits_template(by), _HUGE, n=by)
     unit = Value(f"CAST('{10**by.type.scale}' AS HUGEINT)", _HUGE)
     above, below = (digits, unit) if sign == "*" else (unit, digits)
     template = """

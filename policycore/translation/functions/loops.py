@@ -56,7 +56,7 @@ def within(template: str, type_: Type, value: Value, /, **operands: Value | str 
     return let(value, lambda v: inline(template, type_, v=v, **operands))
 
 
-def or_fail(found: Value, message: str) -> Value:
+def fail_if_null(found: Value, message: str) -> Value:
     """Fails where `found` is NULL. Not by coalesce, from which DuckDB may drop the failure."""
     template = f"CASE WHEN {{v}} IS NULL THEN fail('{message}') ELSE {{v}} END"
     return within(template, found.type, found)

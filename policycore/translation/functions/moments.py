@@ -92,7 +92,7 @@ def wrapped(number: Value) -> Value:
     return typed("(({n} + 2147483648) & 4294967295) - 2147483648", types.INT, n=number)
 
 
-def unscaled(number: Value) -> str:
+def digits_template(number: Value) -> str:
     """A template for the digits of the integer or decimal `{n}`, as one integer."""
     digits = "replace(CAST({n} AS VARCHAR), '.', '')" if number.type.scale else "{n}"
     return f"CAST({digits} AS HUGEINT)"
@@ -102,7 +102,7 @@ def in_micros(seconds: Value) -> Value:
     """The microseconds in a decimal of seconds, which has six digits after its point."""
     if isinstance(seconds.constant, Decimal):
         return whole(int(seconds.constant * SECOND))
-    return typed(unscaled(seconds), BIGINT, n=seconds)
+    return typed(digits_template(seconds), BIGINT, n=seconds)
 
 
 def as_seconds(micros: Value) -> Value:

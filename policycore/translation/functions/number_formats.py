@@ -8,7 +8,7 @@ from policycore.translation import casts, types, values
 from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
 from policycore.translation.functions.number_casts import with_ascii_digits
-from policycore.translation.functions.rounding import as_decimal
+from policycore.translation.functions.rounding import to_any_decimal
 from policycore.translation.registry import function
 from policycore.translation.values import Risk, Value
 
@@ -58,7 +58,7 @@ def written_number(_call: CallSite, v: Value, format: Value) -> Value:
         ELSE lpad(_n.whole, {width}, ' ') || rpad(_n.fraction, {places}, '0') END"""
     split = f"list_transform([{parts}], lambda _n: {{'minus': _n.minus = '-', 'digits': {digits}}})"
     template = f"strict list_transform({split}, lambda _n: {_laid_out(shape, width)})[1]"
-    return values.fill(template, types.STRING, v=as_decimal(v))
+    return values.fill(template, types.STRING, v=to_any_decimal(v))
 
 
 def _laid_out(shape: _Format, width: int) -> str:

@@ -14,7 +14,7 @@ _IN_DUCKDB = {"floor": "floor", "ceil": "ceil", "ceiling": "ceil"}
 _AS_DECIMAL = {types.FLOAT: types.decimal(14, 7), types.DOUBLE: types.decimal(30, 15)}
 
 
-def as_decimal(number: Value) -> Value:
+def to_any_decimal(number: Value) -> Value:
     """As Spark casts a number for a parameter that takes any decimal."""
     return casts.cast(number, _AS_DECIMAL.get(number.type) or types.as_decimal(number.type))
 
@@ -28,7 +28,7 @@ def rounded(call: CallSite, expr: Value, scale: Value) -> Value:
         found = casts.cast(_of_double(call.name, casts.cast(expr, types.DOUBLE), places), expr.type)
     elif places < 0:
         widest = types.INTEGER_DIGITS["bigint"]
-        found = _of_decimal(call.name, as_decimal(expr), max(places, -widest - 1))
+        found = _of_decimal(call.name, to_any_decimal(expr), max(places, -widest - 1))
         found = casts.cast(found, expr.type)
     else:
         found = values.worked_out(expr)
@@ -52,7 +52,7 @@ def to_whole(call: CallSite, expr: Value) -> Value:
 def to_places(call: CallSite, expr: Value, scale: Value) -> Value:
     if scale.constant is None:
         raise Mistake(f"the scale of {call.name} cannot be NULL")
-    return _of_decimal(call.name, as_decimal(expr), scale.constant)
+    return _of_decimal(call.name, to_any_decimal(expr), scale.constant)
 
 
 @function("round(expr: unknown, scale: const int = 0)")

@@ -81,7 +81,7 @@ def from_seconds(v: Value, _to: Type) -> Value:
     else:
         spare = v.type.scale - 6
         scaling = f"// {10**spare}" if spare > 0 else f"* {10**-spare}"
-        micros = risky(f"{moments.unscaled(v)} {scaling}", BIGINT, n=v)
+        micros = risky(f"{moments.digits_template(v)} {scaling}", BIGINT, n=v)
     # Spark wraps a decimal round, and stops any other number at an instant that DuckDB lacks.
     template = f"""
         CASE WHEN abs(CAST({{n}} AS DOUBLE)) > 9.2e12 {"AND isfinite({n})" * is_real}

@@ -23,11 +23,11 @@ def to_json(call: CallSite, v: Value, options: Value) -> Value:
     return _JsonWriter(call, given, v.is_constant).json(v)
 
 
-def quoted(text: Value) -> Value:
+def json_string(text: Value) -> Value:
     return inline("CAST(to_json({text}) AS VARCHAR)", STRING, text=text)
 
 
-def enclosed(whole: Value, brackets: str, parts: Value) -> Value:
+def bracketed(whole: Value, brackets: str, parts: Value) -> Value:
     """The parts, with commas between them. It is NULL if the whole is."""
     template = (
         f"CASE WHEN {{whole}} IS NOT NULL THEN '{brackets[0]}' || {{text}} || '{brackets[1]}' END"
@@ -35,12 +35,12 @@ def enclosed(whole: Value, brackets: str, parts: Value) -> Value:
     return inline(template, STRING, whole=whole, text=joined(parts, ","))
 
 
-def or_null(json: Value) -> Value:
+def or_json_null(json: Value) -> Value:
     return inline("coalesce({json}, 'null')", STRING, json=json)
 
 
 def member(key: Value, json: Value) -> Value:
-    return inline("{key} || ':' || {json}", STRING, key=quoted(key), json=json)
+    return inline("{key} || ':' || {json}", STRING, key=json_string(key), json=json)
 
 
 @dataclass(frozen=True)
@@ -65,15 +65,15 @@ class _JsonWriter:
             case "decimal":
                 return formats.written_decimal(value)
             case "binary":
-                return quoted(inline("to_base64({v})", STRING, v=value))
+                return json_string(inline("to_base64({v})", STRING, v=value))
             case name if name in types.MOMENTS:
-                return quoted(formats.written_moment(self.call, value, self.options))
+                return json_string(formats.written_moment(self.call, value, self.options))
             case "string" | "time" | "interval" | "year_month" | "day_time":
-                return quoted(casts.cast(value, STRING))
+                return json_string(casts.cast(value, STRING))
         return casts.cast(value, STRING)
 
     def _array(self, array: Value) -> Value:
-        return enclosed(array, "[]", each(array, lambda element: or_null(self.json(element))))
+        return bracketed(array, "[]", each(array, lambda element: or_json_null(self.json(element))))
 
     def _struct(self, struct: Value) -> Value:
         labels = list(struct.type.labels)
@@ -81,9 +81,9 @@ class _JsonWriter:
             labels.sort(key=lambda label: label.encode("utf-16-be"))
         fields = [self.json(fields_of(struct, [label])) for label in labels]
         if not formats.flag(self.options, "ignorenullfields", default=True):
-            fields = list(map(or_null, fields))
+            fields = list(map(or_json_null, fields))
         members = list(map(member, map(values.text, labels), fields))
-        return enclosed(struct, "{}", listed(members, STRING))
+        return bracketed(struct, "{}", listed(members, STRING))
 
     def _map(self, whole: Value) -> Value:
         entries = maps.entries(whole)
@@ -95,15 +95,15 @@ class _JsonWriter:
             template = "list_select({entries}, list_grade_up({keys}))"
             entries = inline(template, entries.type, entries=entries, keys=each(entries, key))
         members = each(
-            entries, lambda e: member(key(e), or_null(self.json(fields_of(e, ["value"]))))
+            entries, lambda e: member(key(e), or_json_null(self.json(fields_of(e, ["value"]))))
         )
-        return enclosed(whole, "{}", members)
+        return bracketed(whole, "{}", members)
 
     def _key(self, key: Value) -> Value:
         """Spark prints whatever holds the key in Java. For a struct, that rests on the plan."""
         if key.type.name == "struct" and self.is_constant:
-            fields = [or_null(self._key(fields_of(key, [label]))) for label in key.type.labels]
-            return enclosed(key, "[]", listed(fields, STRING))
+            fields = [or_json_null(self._key(fields_of(key, [label]))) for label in key.type.labels]
+            return bracketed(key, "[]", listed(fields, STRING))
         if key.type.name == "decimal":
             return formats.written_decimal(key)
         if key.type.is_number or key.type in (STRING, types.BOOLEAN, types.VOID):

@@ -5,7 +5,7 @@ from policycore.translation.calls import CallSite
 from policycore.translation.context import fields_of
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
 from policycore.translation.functions import formats, json_text, maps, to_json, variants
-from policycore.translation.functions.loops import each, inline, let, listed, or_fail, within
+from policycore.translation.functions.loops import each, fail_if_null, inline, let, listed, within
 from policycore.translation.registry import converts, function
 from policycore.translation.types import BOOLEAN, STRING, VARIANT, Type
 from policycore.translation.values import Value
@@ -20,18 +20,18 @@ def variant_get(call: CallSite, v: Value, path: Value, to: Value) -> Value:
     type_ = formats.schema_of(to)
     if path.constant is None:
         raise Mistake(f"the path of {call.name} is NULL")
-    node = variants.at(variants.opened(v), variants.steps_of(path))
+    node = variants.at(variants.as_node(v), variants.steps_of(path))
     return _read(node, type_, lenient=call.name.startswith("try_"))
 
 
 @converts("variant -> any string")
 def from_variant(value: Value, to: Type) -> Value:
-    return _read(variants.opened(value), to, lenient=False)
+    return _read(variants.as_node(value), to, lenient=False)
 
 
 def _read(node: Value, to: Type, lenient: bool) -> Value:
     if to == VARIANT:
-        return variants.closed(node)
+        return variants.from_node(node)
 
     def read(v: Value) -> Value:
         found = _nested(v, to, lenient) if to.parts else _scalar(v, to)
@@ -39,7 +39,7 @@ def _read(node: Value, to: Type, lenient: bool) -> Value:
             f"CASE WHEN CAST({{v}} AS VARCHAR) <> 'null' THEN CAST({{found}} AS {to.sql}) END"
         )
         if not lenient and to != STRING:
-            found = or_fail(inline(f"CAST({{v}} AS {to.sql})", to, v=found), _INVALID)
+            found = fail_if_null(inline(f"CAST({{v}} AS {to.sql})", to, v=found), _INVALID)
         return inline(template, to, v=v, found=found)
 
     return let(node, read)
@@ -133,7 +133,7 @@ def to_variant_object(_call: CallSite, v: Value) -> Value:
 
 
 def _variant(value: Value) -> Value:
-    return variants.closed(json_text.tagged(_json(value)))
+    return variants.from_node(json_text.tagged(_json(value)))
 
 
 def _json(value: Value) -> Value:
@@ -143,7 +143,7 @@ def _json(value: Value) -> Value:
     if type_ == VARIANT:
         return inline("CAST(TRY_CAST({v} AS JSON) AS VARCHAR)", STRING, v=value)
     if type_ == STRING:
-        return to_json.quoted(value)
+        return to_json.json_string(value)
     if type_.is_integer or type_ in (BOOLEAN, types.VOID):
         return casts.cast(value, STRING)
     if type_.name == "decimal":  # a point keeps it from being read as a BIGINT
@@ -159,17 +159,17 @@ def _json(value: Value) -> Value:
 
 def _json_of_nested(value: Value) -> Value:
     def part(of: Value, *labels: str) -> Value:
-        return to_json.or_null(_json(fields_of(of, labels)))
+        return to_json.or_json_null(_json(fields_of(of, labels)))
 
     type_ = value.type
     if type_.name == "array":
-        return to_json.enclosed(value, "[]", each(value, part))
+        return to_json.bracketed(value, "[]", each(value, part))
     if type_.name == "struct":
         fields = [to_json.member(values.text(label), part(value, label)) for label in type_.labels]
-        return to_json.enclosed(value, "{}", listed(fields, STRING))
+        return to_json.bracketed(value, "{}", listed(fields, STRING))
     if type_.parts[0] != STRING:
         raise Mistake("a map in a VARIANT must have strings as its keys")
     members = each(
         maps.entries(value), lambda e: to_json.member(fields_of(e, ["key"]), part(e, "value"))
     )
-    return to_json.enclosed(value, "{}", members)
+    return to_json.bracketed(value, "{}", members)

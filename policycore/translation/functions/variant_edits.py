@@ -7,7 +7,7 @@ from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake
 from policycore.translation.functions import json_text, variants
 from policycore.translation.functions.json_text import NODE, PathStep
-from policycore.translation.functions.loops import inline, let, let_both, or_fail
+from policycore.translation.functions.loops import fail_if_null, inline, let, let_both
 from policycore.translation.registry import function
 from policycore.translation.types import VARIANT
 from policycore.translation.values import Value
@@ -73,12 +73,12 @@ def variant_array_append(call: CallSite, v: Value, path: Value, new: Value) -> V
 
 @function("variant_delete(v: variant, first: const string, *others: const string)")
 def variant_delete(call: CallSite, v: Value, first: Value, others: Sequence[Value]) -> Value:
-    node = variants.opened(v)
+    node = variants.as_node(v)
     for path in (first, *others):
         if path.constant is not None:
             spelled = json_text.path(_steps(call, path), "|")
             node = inline("json_remove({v}, {path})", NODE, v=node, path=spelled)
-    return variants.closed(node)
+    return variants.from_node(node)
 
 
 def _steps(call: CallSite, path: Value) -> list[PathStep]:
@@ -95,12 +95,12 @@ def _edited(
 
     def both(node: Value, added: Value) -> Value:
         found = edit(node, added)
-        found = found if call.name.startswith("try_") else or_fail(found, _MISMATCH)
+        found = found if call.name.startswith("try_") else fail_if_null(found, _MISMATCH)
         template = "CASE WHEN {node} IS NOT NULL AND {added} IS NOT NULL THEN {found} END"
         return inline(template, NODE, node=node, added=added, found=found)
 
-    whole, part = variants.opened(v), variants.opened(casts.cast(new, VARIANT))
-    return variants.closed(let_both(whole, part, both))
+    whole, part = variants.as_node(v), variants.as_node(casts.cast(new, VARIANT))
+    return variants.from_node(let_both(whole, part, both))
 
 
 def _along(node: Value, steps: list[PathStep], last: Edit, creates: bool) -> Value:

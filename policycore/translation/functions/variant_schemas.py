@@ -49,13 +49,13 @@ _TEXT = """list_aggregate(list_transform({pieces}, lambda _piece:
 @function("schema_of_variant(v: variant)")
 def schema_of_variant(_call: CallSite, v: Value) -> Value:
     template = "CASE WHEN {v}[1] IS NOT NULL THEN {v} END"
-    nodes = within(template, NODES, listed([variants.opened(v)], NODE))
+    nodes = within(template, NODES, listed([variants.as_node(v)], NODE))
     return inline("nullif({text}, '')", STRING, text=_merged(nodes))
 
 
 @function("schema_of_variant_agg(v: variant)")
 def schema_of_variant_agg(call: CallSite, v: Value) -> Value:
-    return _merged(each(call.aggregate("coalesce(@list({v}), [])", NODES, v=v), variants.opened))
+    return _merged(each(call.aggregate("coalesce(@list({v}), [])", NODES, v=v), variants.as_node))
 
 
 def _merged(nodes: Value) -> Value:

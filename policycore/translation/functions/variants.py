@@ -13,7 +13,7 @@ from policycore.translation.context import fields_of
 from policycore.translation.errors import Mistake
 from policycore.translation.functions import json_text
 from policycore.translation.functions.json_text import NODE, PathStep
-from policycore.translation.functions.loops import each, inline, let, or_fail, within
+from policycore.translation.functions.loops import each, fail_if_null, inline, let, within
 from policycore.translation.registry import function
 from policycore.translation.types import BOOLEAN, STRING, VARIANT
 from policycore.translation.values import Value
@@ -33,12 +33,12 @@ _MALFORMED = "[MALFORMED_RECORD_IN_PARSING] A text is not JSON, or repeats a key
 _LEAST_DIGITS = r"""(^|[^\\])("-?\d{1,12}\.\d{1,12}?)0{1,12}\|\""""
 
 
-def opened(variant: Value) -> Value:
+def as_node(variant: Value) -> Value:
     """A VARIANT as a tagged node: see json_text.py."""
     return json_text.tagged(inline("TRY_CAST({v} AS JSON)", NODE, v=variant))
 
 
-def closed(node: Value) -> Value:
+def from_node(node: Value) -> Value:
     """The VARIANT that a tagged node stands for."""
     template = rf"""regexp_replace({{v}}, '{_LEAST_DIGITS}', '\1\2|"', 'g')"""
     text = json_text.untagged(inline(template, NODE, v=json_text.with_sorted_keys(node)))
@@ -51,7 +51,7 @@ def plain_decimal(digits: Value) -> Value:
 
 
 def as_json(variant: Value) -> Value:
-    return node_as_json(opened(variant))
+    return node_as_json(as_node(variant))
 
 
 def node_as_json(node: Value) -> Value:
@@ -85,13 +85,13 @@ def try_parse_json(_call: CallSite, text: Value) -> Value:
     template = f"""CASE WHEN strlen({{v}}) > 2000 AND {_DEPTH} > 1000 THEN NULL
         WHEN strlen(CAST(CAST({{v}} AS VARIANT) AS JSON)) = strlen(json({{v}}))
         OR json_type({{v}}) = 'NULL' THEN {{v}} END"""
-    return closed(within(template, NODE, node))
+    return from_node(within(template, NODE, node))
 
 
 @function("parse_json(text: string)")
 def parse_json(call: CallSite, text: Value) -> Value:
     def parsed(v: Value) -> Value:
-        found = or_fail(try_parse_json(call, v), _MALFORMED)
+        found = fail_if_null(try_parse_json(call, v), _MALFORMED)
         return inline("CASE WHEN {v} IS NOT NULL THEN {found} END", VARIANT, v=v, found=found)
 
     return let(text, parsed)
@@ -102,7 +102,7 @@ def colon(_call: CallSite, v: Value, path: Value) -> Value:
     if any(kind == "all" for kind, _ in path.constant):
         raise Mistake("a path into a VARIANT takes no [*]")
     steps = [min(int(text), 1 << 62) if kind == "index" else text for kind, text in path.constant]
-    return closed(at(opened(v), steps))
+    return from_node(at(as_node(v), steps))
 
 
 @function("is_variant_null(v: variant)")
@@ -124,12 +124,12 @@ def variant_explode(_call: CallSite, input: Value) -> Value:
         members = json_text.entries(node)
         both = inline(template, members.type, members=members, elements=json_text.elements(node))
         pair = "{'key': {e}['key'], 'value': {v}}"
-        return each(both, lambda e: inline(pair, e.type, e=e, v=closed(fields_of(e, ["value"]))))
+        return each(both, lambda e: inline(pair, e.type, e=e, v=from_node(fields_of(e, ["value"]))))
 
     row = types.struct([("pos", types.INT), ("key", STRING), ("value", VARIANT)])
     template = """list_transform({rows}, lambda _row, _i:
         {'pos': CAST(_i - 1 AS INT), 'key': _row['key'], 'value': _row['value']})"""
-    found = let(json_text.with_sorted_keys(opened(input)), rows)
+    found = let(json_text.with_sorted_keys(as_node(input)), rows)
     return inline(template, types.array(row), rows=found)
 
 
@@ -137,10 +137,10 @@ def variant_explode(_call: CallSite, input: Value) -> Value:
 def variant_strip_nulls(_call: CallSite, v: Value, in_arrays: Value) -> Value:
     if in_arrays.constant is None:
         return inline("CAST(NULL AS JSON)", VARIANT)
-    node = inline("json_strip_nulls({v})", NODE, v=opened(v))
+    node = inline("json_strip_nulls({v})", NODE, v=as_node(v))
     if in_arrays.constant:  # each pattern first passes over a string
         for nulls in (r",null", r"(\[)null,?"):
             kept = r"\1\2" if "(" in nulls else r"\1"
             template = rf"""regexp_replace({{v}}, '("(?:[^"\\]|\\.)*")|{nulls}', '{kept}', 'g')"""
             node = inline(template, NODE, v=node)
-    return closed(node)
+    return from_node(node)
