@@ -8,7 +8,7 @@ from policycore.metastore import names
 from policycore.metastore.estate import Estate
 from policycore.metastore.privileges import KINDS, OLD_SPELLINGS
 from policycore.sources import rest
-from policycore.sources.live.workspace import Missing, Workspace
+from policycore.sources.live.workspace import NoSuchObject, Workspace
 from policycore.unknowns import split_dots
 
 # The API has no effective permissions for these.
@@ -44,7 +44,7 @@ def verify(estate: Estate, workspace: Workspace) -> Verification:
     for securable, listed in zip(
         securables, workspace.each("comparing", fetch, targets), strict=True
     ):
-        if isinstance(listed, Missing):
+        if isinstance(listed, NoSuchObject):
             differences.append(Mismatch(estate.describe(securable), "", "", "sources"))
         elif isinstance(listed, Refusal):
             problems.append(

@@ -19,7 +19,7 @@ _CURSORS = {"OPEN", "FETCH", "CLOSE", "GET"}
 _DEEPEST = 100
 
 
-class Step(NamedTuple):
+class ScriptStep(NamedTuple):
     """A simple statement, or one control word such as IF or END."""
 
     tokens: list[Token]
@@ -35,7 +35,7 @@ def is_block(tokens: list[Token]) -> bool:
     return tokens[0].word == "BEGIN" and tokens[1].word != "TRANSACTION"
 
 
-def run(block: list[Token], variables: Variables) -> Iterator[Step]:
+def run(block: list[Token], variables: Variables) -> Iterator[ScriptStep]:
     """The statements that do more than set variables, each yielded while its variables hold."""
     steps = list(_steps(block))
     assigned = (each for step in steps if not step.is_certain for each in _assigned(step.tokens))
@@ -58,7 +58,7 @@ def run(block: list[Token], variables: Variables) -> Iterator[Step]:
                 yield step
 
 
-def _steps(block: list[Token]) -> Iterator[Step]:
+def _steps(block: list[Token]) -> Iterator[ScriptStep]:
     opened: list[str] = []  # BEGIN for a block that always runs, and HANDLER for a handler's
     may_have_left = False
     for rest in cut(block, ";"):
@@ -72,24 +72,24 @@ def _steps(block: list[Token]) -> Iterator[Step]:
             first, word = rest[0], rest[0].word
             if word == "DECLARE" and outline(rest[2:3]) == "HANDLER":
                 rest, is_handler = _after_conditions(rest[3:]), True
-                yield Step([first], is_control=True)
+                yield ScriptStep([first], is_control=True)
             elif word == "END":
                 closed = opened.pop() if opened else ""  # only a bare END closes a scope
                 ending = first if closed in ("BEGIN", "HANDLER") else rest[-1]
-                yield Step([ending], is_control=True)
+                yield ScriptStep([ending], is_control=True)
                 break
             elif word in _BARE or word in _CONDITIONS:
                 if word in _OPENERS:
                     opened.append("HANDLER" if is_handler and word == "BEGIN" else word)
                 rest = rest[1:] if word in _BARE else _after_condition(rest)
-                yield Step([first], is_control=True)
+                yield ScriptStep([first], is_control=True)
             elif word == "CREATE" and "PROCEDURE" in outline(rest[:4]).split():
                 message, advice = "a procedure is created inside BEGIN...END", "Move it out."
                 raise Refusal(message, advice, "unsupported", first.start)
             else:
                 always_runs = not (is_handler or may_have_left) and set(opened) <= {"BEGIN"}
                 may_have_left |= word in _JUMPS and not (is_handler or "HANDLER" in opened)
-                yield Step(rest, always_runs)
+                yield ScriptStep(rest, always_runs)
                 break
 
 

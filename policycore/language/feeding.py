@@ -9,9 +9,9 @@ from lark import Lark, Tree, UnexpectedToken
 from lark.lexer import Lexer
 
 from policycore.errors import Refusal
+from policycore.language.grammar_cache import tables_file
 from policycore.language.kinds import KINDS, PLURALS
 from policycore.language.mistakes import diagnose
-from policycore.language.tables import tables_file
 from policycore.language.tokens import Token, outline
 
 _SYMBOLS = {"(": "LPAR", ")": "RPAR", ",": "COMMA", "=": "EQUAL", "-": "MINUS"}

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from lark import Tree
 
-from policycore.language.building.access import Access
-from policycore.language.building.columns import Columns
-from policycore.language.building.common import Common
-from policycore.language.building.objects import Objects
-from policycore.language.building.protections import Protections
-from policycore.language.building.tests import Tests
+from policycore.language.building.access import AccessRules
+from policycore.language.building.columns import ColumnRules
+from policycore.language.building.common import CommonRules
+from policycore.language.building.objects import ObjectRules
+from policycore.language.building.tags_and_masks import ProtectionRules
+from policycore.language.building.tests import TestRules
 from policycore.language.feeding import Terminal, parse_tree, vocabulary
 from policycore.language.statements import Statement
 from policycore.language.tokens import Token, joined
@@ -23,7 +23,7 @@ _MOST_RECIPES = 4096
 _MOST_TOKENS = 60  # a longer statement is unlikely to be repeated
 
 
-class _Builder(Common, Access, Objects, Columns, Protections, Tests):
+class _Builder(CommonRules, AccessRules, ObjectRules, ColumnRules, ProtectionRules, TestRules):
     pass
 
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-from typing import NamedTuple
 
 from charset_normalizer import from_bytes
 
@@ -18,12 +17,8 @@ _NOT_WESTERN = re.compile(
 )
 
 
-class Decoded(NamedTuple):
-    text: str  # without a byte-order mark
-    is_utf8: bool
-
-
-def decode(data: bytes) -> Decoded:
+def decode(data: bytes) -> str:
+    """The text, without its byte-order mark."""
     fitting = from_bytes(
         data,
         cp_isolation=_ENCODINGS,
@@ -40,7 +35,7 @@ def decode(data: bytes) -> Decoded:
     ):
         message = "this is not text in UTF-8, in Windows-1252, or in UTF-16 with a byte-order mark"
         raise Refusal(message, _advice(data), "syntax")
-    return Decoded(str(found), found.encoding == "utf_8")
+    return str(found)
 
 
 def _advice(data: bytes) -> str:

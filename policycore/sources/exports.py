@@ -16,7 +16,7 @@ from policycore.sources import gaps, memberships, rest
 from policycore.sources.inventory import Inventory, identity
 from policycore.sources.managed_storage import note_managed_path
 from policycore.sources.records import Record, kind_of, named, spelled
-from policycore.sources.tables import Table
+from policycore.sources.sheets import Sheet
 
 Titles = tuple[str, ...]
 
@@ -59,20 +59,20 @@ _POSITION = re.compile(r"[0-9]{1,9}(\.0+)?|[0-9](\.[0-9]+)?E\+0[0-4]")  # as spr
 _ARGUMENT = re.compile(r"""\s*('(?:[^'\\]|\\.)*'|`(?:[^`]|``)*`|"[^"]*"|[^,]+)\s*,?""")
 
 
-class View(NamedTuple):
+class ExportedView(NamedTuple):
     """A table is this view if it has one title from each group of `marks`."""
 
     marks: tuple[Titles, ...]
-    read: Callable[[Inventory, Table], None]
+    read: Callable[[Inventory, Sheet], None]
     lists: str = ""  # as completeness.py calls it
 
 
-def find_view(titles: list[str]) -> View | None:
+def find_view(titles: list[str]) -> ExportedView | None:
     present = set(titles)
     return next((v for v in VIEWS if not any(map(present.isdisjoint, v.marks))), None)
 
 
-def read_export(inventory: Inventory, table: Table) -> None:
+def read_export(inventory: Inventory, table: Sheet) -> None:
     view = find_view(table.titles)
     assert view is not None
     inventory.completeness.note_file(table.origin.file)
@@ -97,7 +97,7 @@ def _name_columns(titles: list[str]) -> tuple[str, Titles]:
 # Grants. They may be millions, so they are streamed, and their cells are picked by position.
 
 
-def _grants(inventory: Inventory, table: Table) -> None:
+def _grants(inventory: Inventory, table: Sheet) -> None:
     def position(choices: Titles) -> int | None:
         return next((table.titles.index(each) for each in choices if each in table.titles), None)
 
@@ -125,7 +125,7 @@ _shown_kind = cache(kind_of)
 
 
 def _grant_rows(
-    table: Table,
+    table: Sheet,
     target_of: Callable[[list[str]], s.Ref],
     granted: Callable[[list[str]], tuple[str, ...]],
     inherited_at: int | None,
@@ -176,7 +176,7 @@ class _Row(Record):
         raise Refusal(f"{title} is missing", kind="syntax")
 
 
-def _records(inventory: Inventory, table: Table) -> Iterator[Record]:
+def _records(inventory: Inventory, table: Sheet) -> Iterator[Record]:
     for row in table.rows:
         if isinstance(row, Problem):
             inventory.report(row)
@@ -188,8 +188,8 @@ def _records(inventory: Inventory, table: Table) -> Iterator[Record]:
 
 def _about_objects(
     read_row: Callable[[Inventory, s.Ref, Record], None],
-) -> Callable[[Inventory, Table], None]:
-    def read(inventory: Inventory, table: Table) -> None:
+) -> Callable[[Inventory, Sheet], None]:
+    def read(inventory: Inventory, table: Sheet) -> None:
         kind, columns = _name_columns(table.titles)
         for row in _records(inventory, table):
             with inventory.reading(row.origin):
@@ -261,7 +261,7 @@ def _routine(inventory: Inventory, target: s.Ref, row: Record) -> None:
     inventory.later(row.origin, require_parameters)
 
 
-def _columns(inventory: Inventory, table: Table) -> None:
+def _columns(inventory: Inventory, table: Sheet) -> None:
     """The columns of tables or of what table functions return, or the parameters of routines."""
     are_parameters = "parametername" in table.titles
     inventory.has_parameters |= are_parameters
@@ -341,8 +341,8 @@ def _shared(inventory: Inventory, target: s.Ref, row: Record) -> None:
 
 def _each_row(
     read_row: Callable[[Inventory, Record], None],
-) -> Callable[[Inventory, Table], None]:
-    def read(inventory: Inventory, table: Table) -> None:
+) -> Callable[[Inventory, Sheet], None]:
+    def read(inventory: Inventory, table: Sheet) -> None:
         for row in _records(inventory, table):
             with inventory.reading(row.origin):
                 read_row(inventory, row)
@@ -353,27 +353,31 @@ def _each_row(
 _TAGGED = ("tagname",), ("catalogname", "tablecatalog", "tablename")
 _NAMED = tuple(columns[-1] for _, columns in _NAMES)
 VIEWS = (
-    View((_GRANTEE, _PRIVILEGE), _grants),
-    View((("policyname",), ("onsecurabletype",)), _each_row(gaps.require_policy), "policies"),
-    View((*_TAGGED, ("columnname",)), _about_objects(_tag), "column tags"),
-    View(_TAGGED, _about_objects(_tag), "tags"),
-    View((("maskname",), ("columnname",)), _about_objects(_mask), "masks"),
-    View((("filtername",), ("tablename",)), _about_objects(_filter), "filters"),
-    View((("tablename",), ("viewdefinition",)), _about_objects(_view)),
-    View(
+    ExportedView((_GRANTEE, _PRIVILEGE), _grants),
+    ExportedView(
+        (("policyname",), ("onsecurabletype",)), _each_row(gaps.require_policy), "policies"
+    ),
+    ExportedView((*_TAGGED, ("columnname",)), _about_objects(_tag), "column tags"),
+    ExportedView(_TAGGED, _about_objects(_tag), "tags"),
+    ExportedView((("maskname",), ("columnname",)), _about_objects(_mask), "masks"),
+    ExportedView((("filtername",), ("tablename",)), _about_objects(_filter), "filters"),
+    ExportedView((("tablename",), ("viewdefinition",)), _about_objects(_view)),
+    ExportedView(
         (("columnname",), ("tablename",), ("ordinalposition",), ("datatype", "fulldatatype")),
         _columns,
     ),
-    View((("parametername", "columnname"), ("specificname",), ("ordinalposition",)), _columns),
-    View(
+    ExportedView(
+        (("parametername", "columnname"), ("specificname",), ("ordinalposition",)), _columns
+    ),
+    ExportedView(
         (("routineowner", "routinedefinition"), ("routinename", "specificname")),
         _about_objects(_routine),
         "routines",
     ),
-    View((("sharename",), ("catalogname",)), _about_objects(_shared)),
-    View((("tabletype", "tableowner"), _NAMED), _about_objects(_object), "tables"),
-    View((_OWNER, _NAMED), _about_objects(_object)),
-    View(
+    ExportedView((("sharename",), ("catalogname",)), _about_objects(_shared)),
+    ExportedView((("tabletype", "tableowner"), _NAMED), _about_objects(_object), "tables"),
+    ExportedView((_OWNER, _NAMED), _about_objects(_object)),
+    ExportedView(
         (memberships.GROUP_TITLES, memberships.MEMBER_TITLES),
         _each_row(memberships.read_membership),
     ),

@@ -114,4 +114,4 @@ def read_text(path: Path) -> str:
         data = read_bytes(path)
     except OSError as error:
         raise Refusal(f"cannot read it: {error.strerror}") from None
-    return decode(data).text.replace("\r\n", "\n").replace("\r", "\n")
+    return decode(data).replace("\r\n", "\n").replace("\r", "\n")

@@ -7,7 +7,7 @@ from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.language.parser import Item
 from policycore.language.statements import EndOfFile
 from policycore.sources import files, formats
-from policycore.sources.formats import Format, Source
+from policycore.sources.formats import Format, SourceFile
 from policycore.sources.reading import Project, Reading
 from policycore.sources.rivals import Rivals
 
@@ -25,7 +25,7 @@ def read_files(
 ) -> Iterator[Item]:
     """The files of a folder, or one that was named outright. Fills in `line_counts`."""
     seen: set[str] = set()
-    parts: list[tuple[Format, Source]] = []
+    parts: list[tuple[Format, SourceFile]] = []
     is_empty = True
     excluded = dict.fromkeys(filter(reading.exclusions.covers, paths if folder else ()))
     yield from (_passed_over(path, "it is excluded") for path in excluded)
@@ -100,7 +100,7 @@ def _read_project(project: Project) -> Iterator[Item]:
     yield EndOfFile()
 
 
-def _read(reading: Reading, format_: Format, source: Source) -> Iterable[Item]:
+def _read(reading: Reading, format_: Format, source: SourceFile) -> Iterable[Item]:
     if format_.is_ordered:
         yield from reading.flush()
     try:
@@ -110,7 +110,7 @@ def _read(reading: Reading, format_: Format, source: Source) -> Iterable[Item]:
     yield EndOfFile()
 
 
-def open_source(path: Path, in_folder: bool) -> Source | None:
+def open_source(path: Path, in_folder: bool) -> SourceFile | None:
     is_expected = path.suffix.lower() in formats.SUFFIXES
     if in_folder and (
         files.is_test_file(path)
@@ -122,7 +122,7 @@ def open_source(path: Path, in_folder: bool) -> Source | None:
     if in_folder and path.exists() and not path.is_file():  # reading it could wait for ever
         raise Refusal("this is a pipe or a device, which is read only if it is named itself")
     try:
-        return Source(path, files.read_text(path), in_folder)
+        return SourceFile(path, files.read_text(path), in_folder)
     except Refusal as refusal:
         if is_expected or refusal.kind != "syntax":
             raise

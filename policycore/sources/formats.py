@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from policycore.errors import Refusal
 from policycore.language.governance import mentions_governance
 from policycore.language.parser import Item
-from policycore.sources import notebooks, tables
+from policycore.sources import notebooks, sheets
 from policycore.sources.reading import Project, Reading
 from policycore.sources.records import is_json, parse_json
 
@@ -56,7 +56,7 @@ _TELLING_KEYS = (
 _SCIM_CHANGE = re.compile(r"\bmembers\b|account_admin")
 
 
-class Source:
+class SourceFile:
     """A file, with each reading of it made at most once."""
 
     def __init__(self, path: Path, text: str, in_folder: bool) -> None:
@@ -74,16 +74,16 @@ class Source:
         return parse_json(self.text) if self.is_json else None
 
     @cached_property
-    def table(self) -> tables.Table | None:
+    def table(self) -> sheets.Sheet | None:
         if self.is_json:
-            table = tables.from_json(self.json, self.file)
+            table = sheets.from_json(self.json, self.file)
             return table if table and _reader("exports").find_view(table.titles) else None
         # A line of code, such as a query's list of columns, can look just like a header.
         if self.suffix in (".sql", ".py", ".yml", ".yaml", ".tf", ".scala"):
             return None
         if self.suffix not in _TABLE_SUFFIXES and self.is_sql and self.hints_at_governance:
             return None
-        table = tables.from_text(self.text, self.file, _reader("exports").find_view)
+        table = sheets.from_text(self.text, self.file, _reader("exports").find_view)
         is_plain = self.suffix in _TABLE_SUFFIXES and not self.hints_at_governance
         return table or (
             _reader("memberships").headless(self.text, self.file) if is_plain else None
@@ -113,9 +113,9 @@ def _json_hints_at_governance(text: str) -> bool:
 
 class Format(NamedTuple):
     name: str
-    matches: Callable[[Source], object]
+    matches: Callable[[SourceFile], object]
     # Gives the items, or adds them to `reading.inventory` and gives None.
-    read: Callable[[Reading, Source], Iterable[Item] | None]
+    read: Callable[[Reading, SourceFile], Iterable[Item] | None]
     is_ordered: bool = True  # otherwise it is applied as one with the unordered files next to it
     part_of: str = ""  # it cannot be read itself, and is passed over beside a file of this format
 
@@ -125,42 +125,42 @@ def _reader(name: str) -> Any:
     return import_module(f"policycore.sources.{name}")
 
 
-def _refuse(message: str, advice: str) -> Callable[[Reading, Source], None]:
-    def read(_reading: Reading, _source: Source) -> None:
+def _refuse(message: str, advice: str) -> Callable[[Reading, SourceFile], None]:
+    def read(_reading: Reading, _source: SourceFile) -> None:
         raise Refusal(message, advice, "unsupported")
 
     return read
 
 
-def _read_terraform(reading: Reading, source: Source) -> Iterator[Item]:
+def _read_terraform(reading: Reading, source: SourceFile) -> Iterator[Item]:
     from policycore.sources.terraform.reader import read_terraform
 
     inventory = reading.inventory
     return read_terraform(source.json, source.file, inventory.directory, inventory.variables)
 
 
-def _read_jupyter(reading: Reading, source: Source) -> Iterator[Item]:
+def _read_jupyter(reading: Reading, source: SourceFile) -> Iterator[Item]:
     cells = notebooks.jupyter_cells(source.json, source.file)
     return reading.scripts.read_cells(cells, source.file, source.path)
 
 
-def _read_script(reading: Reading, source: Source) -> Iterator[Item]:
+def _read_script(reading: Reading, source: SourceFile) -> Iterator[Item]:
     language = "python" if source.suffix == ".py" else "sql"
     return reading.scripts.read(source.text, source.file, source.path, language)
 
 
-def _read_table(reading: Reading, source: Source) -> None:
+def _read_table(reading: Reading, source: SourceFile) -> None:
     assert source.table is not None
     _reader("exports").read_export(reading.inventory, source.table)
 
 
-def _is_scim_request(source: Source) -> bool:
+def _is_scim_request(source: SourceFile) -> bool:
     """A PatchOp or a BulkRequest, which is sent to the API and lists nothing."""
     is_change = isinstance(source.json, dict) and "Operations" in source.json
     return is_change and "params:scim" in source.text
 
 
-def _is_yaml(source: Source) -> bool:
+def _is_yaml(source: SourceFile) -> bool:
     return source.suffix in (".yml", ".yaml") or not (source.in_folder or source.is_sql)
 
 
@@ -279,7 +279,7 @@ def find_projects(reading: Reading, paths: list[Path]) -> Iterator[Project]:
             yield from _reader(module).find_projects(reading, paths)
 
 
-def identify(source: Source) -> Format | None:
+def identify(source: SourceFile) -> Format | None:
     """None for a file in a folder that plainly holds no governance."""
     try:
         found = next((each for each in FORMATS if each.matches(source)), None)

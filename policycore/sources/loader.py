@@ -11,7 +11,7 @@ from policycore.language.parser import Item
 from policycore.language.variables import Variables
 from policycore.metastore.facts import Facts
 from policycore.sources import files
-from policycore.sources.callers import Callers
+from policycore.sources.notebooks import Callers
 from policycore.sources.scripts import Scripts
 
 if TYPE_CHECKING:

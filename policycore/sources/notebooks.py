@@ -1,12 +1,17 @@
-"""Databricks notebooks in source form, and Jupyter notebooks, cut into cells."""
+"""Databricks and Jupyter notebooks: their cells, and which of them run others."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from policycore.errors import Origin, Refusal
 from policycore.language import statements as s
 from policycore.language.parser import Item
+from policycore.sources import files
 
 _HEADER = re.compile(r"\s*(--|#|//)\s?Databricks\snotebook\ssource", re.IGNORECASE)
 _SEPARATOR = re.compile(r"\s*(?:--|#|//)\s*COMMAND\s+-{3,}\s*")
@@ -16,9 +21,11 @@ _SQL_NOTEBOOK_MARK = re.compile(r"^\s*-- (COMMAND -{3,}|MAGIC %)", re.MULTILINE)
 # IPython's, after whose line the cell goes on in Python.
 _LINE_MAGICS = {"pip", "uv", "load_ext", "reload_ext", "autoreload", "matplotlib", "config", "env"}
 _LANGUAGES = {"--": "sql", "#": "python", "//": "scala"}
+_SUFFIXES = (".py", ".sql", ".ipynb")
+_CALL = re.compile(r"""(?:%run\s|notebook\.run\()\s*(?:\\?["']([^"'\\\n]+)|([^\s"\\]+))""")
 
 
-class Cell(NamedTuple):
+class NotebookCell(NamedTuple):
     """Markers are blanked out of `text`, so that lines and columns stay as in the file."""
 
     language: str  # "sql", "python", "run", "md" and so on
@@ -45,30 +52,30 @@ def notebook_language(text: str) -> str | None:
     return "sql" if is_pasted else None
 
 
-def cells(text: str, default_language: str) -> Iterator[Cell]:
+def cells(text: str, default_language: str) -> Iterator[NotebookCell]:
     lines = text.split("\n")
     ends = [number for number, line in enumerate(lines) if _SEPARATOR.fullmatch(line)]
     for start, end in zip([0, *(n + 1 for n in ends)], [*ends, len(lines)], strict=True):
         cell = lines[start:end]
         magic = [_MAGIC.match(line) for line in cell]
         if not any(magic):
-            yield Cell(default_language, "\n".join(cell), start + 1)
+            yield NotebookCell(default_language, "\n".join(cell), start + 1)
             continue
         # Each line is of one sort, and is blank in the text of the other.
         pairs = list(zip(cell, magic, strict=True))
         plain = "\n".join("" if mark else line for line, mark in pairs)
         marked = "\n".join(" " * m.end() + line[m.end() :] if m else "" for line, m in pairs)
-        yield _commanded(Cell(default_language, marked, start + 1))
-        yield Cell(default_language, plain, start + 1)
+        yield _commanded(NotebookCell(default_language, marked, start + 1))
+        yield NotebookCell(default_language, plain, start + 1)
 
 
-def whole_script(text: str, language: str) -> Cell:
+def whole_script(text: str, language: str) -> NotebookCell:
     """A file that is no notebook. It may be one cell that was pasted with its `%sql`."""
-    cell = Cell(language, text, 1)
+    cell = NotebookCell(language, text, 1)
     return _commanded(cell) if re.match(r"\s*%(sql|python)\s", text) else cell
 
 
-def _commanded(cell: Cell) -> Cell:
+def _commanded(cell: NotebookCell) -> NotebookCell:
     """The cell in the language of the `%command` that it starts with, if any."""
     if not (command := _COMMAND.match(cell.text)):
         return cell
@@ -82,7 +89,7 @@ def is_jupyter(document: Any) -> bool:
     return isinstance(document, dict) and "nbformat" in document
 
 
-def jupyter_cells(document: Any, file: str) -> list[Cell]:
+def jupyter_cells(document: Any, file: str) -> list[NotebookCell]:
     from policycore.sources.records import Record  # plain SQL needs none of it
 
     notebook = Record(document, Origin(file))
@@ -99,8 +106,31 @@ def jupyter_cells(document: Any, file: str) -> list[Cell]:
         if cell.optional("cell_type") == "code":
             source = cell.value("source")
             text = source if isinstance(source, str) else "".join(cell.texts("source"))
-            plain = Cell(
+            plain = NotebookCell(
                 language.lower() or "python", text.replace("\r\n", "\n"), 1, f"cell {number}"
             )
             found.append(_commanded(plain))
     return found
+
+
+class Callers:
+    def __init__(self, paths: Iterable[Path] = ()) -> None:
+        self._paths = paths
+
+    def run(self, path: Path) -> bool:
+        """Whether the text of another file seems to run this one."""
+        return _stem(path) in self._called
+
+    @cached_property
+    def _called(self) -> set[str]:
+        found: set[str] = set()
+        for path in (each for each in self._paths if each.suffix.lower() in _SUFFIXES):
+            with suppress(Refusal):  # it is reported when its turn comes
+                names = map("".join, _CALL.findall(files.read_text(path)))
+                found.update(_stem(path.parent / each) for each in names)
+        return found
+
+
+def _stem(path: Path) -> str:
+    whole = os.path.abspath(path)
+    return whole.removesuffix(path.suffix) if path.suffix.lower() in _SUFFIXES else whole

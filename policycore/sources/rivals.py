@@ -15,7 +15,6 @@ from policycore.language import statements as s
 from policycore.language.parser import Item
 from policycore.metastore import names
 from policycore.sources.inventory import identity, subject_of
-from policycore.sources.overwriting import GivenGrants
 from policycore.unknowns import apart_in, unknowns_in
 
 Key = tuple[str, ...]  # a namespace, and the parts of a full name
@@ -23,6 +22,42 @@ Key = tuple[str, ...]  # a namespace, and the parts of a full name
 _ADVICE = "If only one of them is in force here, load that one, or --exclude the other."
 _CONTAINERS = ("CATALOG", "SCHEMA")
 _DETAILS = ("columns", "body", "location", "source")
+
+
+class GivenGrants:
+    def __init__(self) -> None:
+        # By securable, grantee and privilege.
+        self._origins: dict[tuple[str, ...], dict[str, dict[str, Origin]]] = {}
+
+    def note(self, statement: s.Statement) -> None:
+        """Takes statements with full names, in the order in which they apply."""
+        match statement:
+            case s.ReplaceGrants():
+                for privilege, grantee in statement.grants:
+                    self._of(statement.target, grantee).setdefault(privilege, statement.origin)
+            case s.Grant():
+                given = dict.fromkeys(statement.privileges, statement.origin)
+                self._of(statement.target, statement.grantee).update(given)
+            case s.Revoke():
+                for privilege in statement.privileges:
+                    self._of(statement.target, statement.grantee).pop(privilege, None)
+
+    def wiped_by(self, statement: s.Statement) -> Origin | None:
+        """Where one of the grants that it takes away is given."""
+        if not isinstance(statement, s.ReplaceGrants):
+            return None
+        held = self._origins.get(identity(statement.target), {})
+        kept = {(privilege, _folded(grantee)) for privilege, grantee in statement.grants}
+        wiped = (
+            origin
+            for grantee in ([_folded(statement.grantee)] if statement.grantee else held)
+            for privilege, origin in held.get(grantee, {}).items()
+            if (privilege, grantee) not in kept
+        )
+        return min(wiped, default=None)
+
+    def _of(self, target: s.Ref, grantee: str) -> dict[str, Origin]:
+        return self._origins.setdefault(identity(target), {}).setdefault(_folded(grantee), {})
 
 
 class Rivals:
@@ -189,3 +224,7 @@ def _shared(statement: s.Statement) -> Iterator[Item]:
             yield s.ListedGrant(statement.target, privilege, grantee, origin=statement.origin)
     elif not isinstance(statement, s.Declare | s.SetOwner):
         yield statement
+
+
+def _folded(grantee: str) -> str:
+    return names.guess_principal(grantee)[1]

@@ -16,14 +16,13 @@ from policycore.language.governance import mentions_governance
 from policycore.language.parser import Item, parse
 from policycore.language.variables import Variables
 from policycore.sources import files, notebooks
-from policycore.sources.callers import Callers
-from policycore.sources.comments import suppressions, trusts
-from policycore.sources.notebooks import Cell, placed
+from policycore.sources.directives import suppressions, trusts
+from policycore.sources.notebooks import Callers, NotebookCell, placed
 from policycore.sources.short_names import ShortNames
 from policycore.unknowns import unknown
 
 if TYPE_CHECKING:
-    from policycore.sources.python.project import Python
+    from policycore.sources.python.all_runs import Python
     from policycore.sources.python.script import Script
 
 _PROSE = {"md", "md-sandbox", "fs", "environment", "markdown", "html", "skip"}
@@ -91,11 +90,11 @@ class Scripts:
 
     @cached_property
     def python(self) -> "Python":
-        from policycore.sources.python.project import Python  # plain SQL needs none of it
+        from policycore.sources.python.all_runs import Python  # plain SQL needs none of it
 
         return Python(self.variables, self.texts, self._run_apart)
 
-    def read_cells(self, cells: list[Cell], file: str, path: Path | None) -> Iterator[Item]:
+    def read_cells(self, cells: list[NotebookCell], file: str, path: Path | None) -> Iterator[Item]:
         if self._session:
             yield from self._read_in(self._session, cells, file, path)
             return
@@ -108,7 +107,7 @@ class Scripts:
             items = iter(listed)
         yield from items
 
-    def _read_alone(self, session: _Session, cells: list[Cell]) -> Iterator[Item]:
+    def _read_alone(self, session: _Session, cells: list[NotebookCell]) -> Iterator[Item]:
         self._session = session
         try:
             yield from self._read_in(session, cells, session.file, session.path)
@@ -119,7 +118,7 @@ class Scripts:
             self.already_run |= session.python.sql_files()
 
     def _read_in(
-        self, session: _Session, cells: list[Cell], file: str, path: Path | None
+        self, session: _Session, cells: list[NotebookCell], file: str, path: Path | None
     ) -> Iterator[Item]:
         self._read_defaults(cells)
         for cell in cells:
@@ -141,7 +140,7 @@ class Scripts:
                 self._read_defaults(cells)
         yield from trusts(cells, file, self.variables)
 
-    def _read_python(self, session: _Session, cell: Cell, file: str) -> list[Item]:
+    def _read_python(self, session: _Session, cell: NotebookCell, file: str) -> list[Item]:
         if cell.text.isspace():
             return []
         if session.python is None:
@@ -151,7 +150,7 @@ class Scripts:
             session.python.short_names = session.short_names
         return session.python.read(cell.text, Origin(file, cell.first_line, 1, cell.address))
 
-    def _read_defaults(self, cells: list[Cell]) -> None:
+    def _read_defaults(self, cells: list[NotebookCell]) -> None:
         for cell in cells:
             if cell.language == "sql":
                 self.variables.read_widgets(cell.text)
@@ -165,7 +164,9 @@ class Scripts:
     def repository_of(self, path: Path | None) -> Path | None:
         return path and (self.repository or files.repository_of(path))
 
-    def _run(self, session: _Session, cell: Cell, file: str, path: Path | None) -> Iterator[Item]:
+    def _run(
+        self, session: _Session, cell: NotebookCell, file: str, path: Path | None
+    ) -> Iterator[Item]:
         """The other notebook runs in this one's session, with any `$name=value` given."""
         target = _RUN.match(cell.text)
         line = cell.first_line + cell.text.count("\n", 0, target.end() if target else 0)
@@ -245,7 +246,7 @@ class Scripts:
         raise Refusal(f"cannot find the notebook that %run names: {name}", kind="unsupported")
 
 
-def _is_notebook(cells: list[Cell]) -> bool:
+def _is_notebook(cells: list[NotebookCell]) -> bool:
     """A plain SQL script may be huge, and is passed on statement by statement."""
     return (
         len(cells) != 1
@@ -260,7 +261,7 @@ def _addressed(items: Iterator[Item], file: str, address: str) -> Iterator[Item]
         yield placed(item, item.origin._replace(address=address)) if is_own else item
 
 
-def _hidden_governance(cell: Cell, file: str) -> Iterator[Problem]:
+def _hidden_governance(cell: NotebookCell, file: str) -> Iterator[Problem]:
     from policycore.sources.python.hints import runs_the_cli
 
     def governs(code: str) -> bool:

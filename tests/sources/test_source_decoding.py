@@ -26,9 +26,9 @@ def test_a_name_keeps_its_letters(folder, facts, group, encoding):
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff")))
 def test_unicode_is_never_misread(text):
-    assert decode(text.encode()) == (text, True)
-    assert decode(codecs.BOM_UTF8 + text.encode()) == (text, True)
-    assert decode(codecs.BOM_UTF16_BE + text.encode("utf-16-be")) == (text, False)
+    assert decode(text.encode()) == text
+    assert decode(codecs.BOM_UTF8 + text.encode()) == text
+    assert decode(codecs.BOM_UTF16_BE + text.encode("utf-16-be")) == text
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,14 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from policycore.analysis.searching.index import WEIGHTS, Index, Text, comments_of, index_of, texts
+from policycore.analysis.searching.index import (
+    WEIGHTS,
+    SearchedText,
+    WordIndex,
+    comments_of,
+    index_of,
+    texts,
+)
 from policycore.analysis.searching.words import Likeness, words_in
 from policycore.datalog.evaluator import Query, Slot
 from policycore.decision import requests, show
@@ -37,7 +44,7 @@ class Match:
     name: str  # as `check` and `describe` take it
     kind: str
     comment: str | None
-    matched: tuple[Text, ...]
+    matched: tuple[SearchedText, ...]
 
     def to_dict(self) -> dict[str, Any]:
         """The same as plain dicts, lists and strings, ready for JSON."""
@@ -96,7 +103,7 @@ class _Sieve:
         return set(self._estate.evaluator.prepare(query)(self._asker, self._workspace))
 
 
-def _attempts(index: Index, terms: list[str]) -> Iterator[tuple[list[Likeness], Scores]]:
+def _attempts(index: WordIndex, terms: list[str]) -> Iterator[tuple[list[Likeness], Scores]]:
     """Every word as it was typed, then every word with typos forgiven, and then any word."""
     for forgives_typos in (False, True):
         likenesses = [index.likeness(term, forgives_typos) for term in terms]
@@ -113,7 +120,7 @@ def _attempts(index: Index, terms: list[str]) -> Iterator[tuple[list[Likeness], 
         yield likenesses, totals
 
 
-def _named_exactly(index: Index, text: str) -> Scores:
+def _named_exactly(index: WordIndex, text: str) -> Scores:
     """A bonus for the securables whose own name was typed, and more if their containers were."""
     written = text.strip().replace("`", "").lower()
     own = "".join(words_in(written.rpartition(".")[2]))
@@ -137,7 +144,7 @@ def _ranked(scores: Scores, bonuses: Scores) -> Iterator[str]:
 def _match(estate: Estate, name: str, likenesses: list[Likeness]) -> Match:
     facts = estate.facts
 
-    def score(text: Text) -> int:
+    def score(text: SearchedText) -> int:
         fits = (each.best(text.field, text.words) for each in likenesses)
         return WEIGHTS[text.field] * sum(fits) if text.field != "context" else 0
 

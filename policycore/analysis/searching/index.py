@@ -33,7 +33,7 @@ _GONE = (None, "DROPPED TABLE")
 _MOST_CHANGED = 1_000  # securables; with more, the whole index is built again
 
 
-class Text(NamedTuple):
+class SearchedText(NamedTuple):
     """One searchable text of a securable. `column` is set if the text belongs to one."""
 
     field: Field
@@ -47,24 +47,24 @@ class Text(NamedTuple):
         return (*words, "".join(words)) if self.field == "name" and len(words) > 1 else words
 
 
-def texts(facts: Facts, securable: str) -> Iterator[Text]:
+def texts(facts: Facts, securable: str) -> Iterator[SearchedText]:
     """Only what BROWSE shows. A definition takes more than that, so it is not searched."""
     namespace, name = names.split(securable)
     *containers, own = [name] if namespace == "GOVERNED TAG" else split_dots(name)
-    yield Text("name", own)
-    yield Text("context", " ".join([*containers, facts.kind(securable) or ""]))
+    yield SearchedText("name", own)
+    yield SearchedText("context", " ".join([*containers, facts.kind(securable) or ""]))
     for column in _metric_columns(facts, securable):
         labels = filter(None, (column.display_name, *column.synonyms))
-        yield from (Text("synonym", label, column.name) for label in labels)
+        yield from (SearchedText("synonym", label, column.name) for label in labels)
     comments, column_tags = comments_of(facts, securable), facts.column_tags(securable)
     listed = [each.name for each in (facts.layout(securable) or {}).values()]
     for each in listed or sorted({*comments, *column_tags} - {""}):
-        yield Text("column", each, each)
+        yield SearchedText("column", each, each)
     for owner, tags in [(None, facts.tags(securable)), *column_tags.items()]:
         for key, value in tags.items():
-            yield Text("tag", f"{key}={value}" if value else key, owner)
+            yield SearchedText("tag", f"{key}={value}" if value else key, owner)
     for key, comment in comments.items():
-        yield Text("column comment" if key else "comment", comment, key or None)
+        yield SearchedText("column comment" if key else "comment", comment, key or None)
 
 
 def comments_of(facts: Facts, securable: str) -> dict[str, str]:
@@ -109,7 +109,7 @@ class _Postings:
         return scores
 
 
-class Index(NamedTuple):
+class WordIndex(NamedTuple):
     facts: Facts  # a fork, which keeps the facts as they were when this was made
     first: _Postings  # of every securable, as it was at the last full build
     changed: frozenset[str]  # since then
@@ -130,15 +130,15 @@ class Index(NamedTuple):
         return [*self.first.fields[field].get(word, ()), *self.latest.fields[field].get(word, ())]
 
 
-def index_of(estate: Estate) -> Index:
+def index_of(estate: Estate) -> WordIndex:
     facts = estate.facts
-    index: Index | None = estate.shared_with_forks.get("search")
+    index: WordIndex | None = estate.shared_with_forks.get("search")
     if index and not (recent := facts.redescribed_since(index.facts)):
         return index
     if index and len(changed := index.changed | recent) <= _MOST_CHANGED:
-        index = Index(estate.fork().facts, index.first, changed, _Postings(facts, changed))
+        index = WordIndex(estate.fork().facts, index.first, changed, _Postings(facts, changed))
     else:
         first = _Postings(facts, facts.securable_names())
-        index = Index(estate.fork().facts, first, frozenset(), _Postings(facts, ()))
+        index = WordIndex(estate.fork().facts, first, frozenset(), _Postings(facts, ()))
     estate.shared_with_forks["search"] = index
     return index

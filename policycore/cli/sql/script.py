@@ -16,7 +16,7 @@ def read_standard_input() -> str:
     if len(data) > limits.SCRIPT_BYTES:
         raise RequestError(f"standard input may hold {limits.SCRIPT_BYTES >> 20} MB")
     try:
-        return decode(data).text.replace("\r\n", "\n").replace("\r", "\n")
+        return decode(data).replace("\r\n", "\n").replace("\r", "\n")
     except Refusal as refusal:
         raise RequestError(f"{STANDARD_INPUT}: {refusal.message}. {refusal.advice}") from None
 

@@ -20,7 +20,7 @@ from policycore.enforce.data.model import FILE, ROW, STAGE, FileRows, file_list,
 from policycore.enforce.data.unpacking import plain_files
 from policycore.errors import RequestError
 from policycore.limits import TITLE_LINES
-from policycore.sources.tables import SEPARATORS
+from policycore.sources.sheets import SEPARATORS
 
 _SAMPLE_ROWS = 100
 

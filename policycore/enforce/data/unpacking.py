@@ -105,5 +105,5 @@ def _is_plain(path: Path) -> bool:
 
 def _recoded(path: Path, scratch: Path) -> Path:
     with NamedTemporaryFile(dir=scratch, delete=False) as copy:
-        copy.write(decode(read_bytes(path)).text.encode())
+        copy.write(decode(read_bytes(path)).encode())
     return Path(copy.name)

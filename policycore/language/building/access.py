@@ -8,7 +8,7 @@ from policycore.language.quoting import split_name
 from policycore.language.tokens import Token
 
 
-class Access:
+class AccessRules:
     def privileges(self, phrases: list[Token]) -> tuple[str, ...]:
         return tuple([phrase.text for phrase in phrases])
 

@@ -18,7 +18,7 @@ _IN_A_TYPE = re.compile(
 _OfColumn = s.SetTags | s.UnsetTags | s.SetMask | s.SetComment | s.SetColumnType | s.OtherChange
 
 
-class Columns:
+class ColumnRules:
     def columns(self, items: list[s.ColumnDefinition | None]) -> tuple[s.ColumnDefinition, ...]:
         return tuple(filter(None, items))
 

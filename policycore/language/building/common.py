@@ -63,7 +63,7 @@ def column_ref(kind: Token | None, name: Token) -> tuple[Ref, str | None]:
     return Ref("TABLE", tuple(table)), column
 
 
-class Common:
+class CommonRules:
     def present(self, _: list[Any]) -> bool:
         return True
 

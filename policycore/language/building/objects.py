@@ -37,7 +37,7 @@ _COMMENT_PROPERTY = re.compile(
 _SOURCES = {"CONNECTION": "CONNECTION", "CLONE": "TABLE", "LIKE": "TABLE"}
 
 
-class Objects:
+class ObjectRules:
     def or_replace(self, _: list[Any]) -> str:
         return "replace"
 

@@ -12,7 +12,7 @@ _SIGHTS = ("MASKED", "CLEAR", "FILTERED", "UNFILTERED")
 _Qualifiers = dict[str, list[Any]]  # by first word; WORKSPACE for IN WORKSPACE
 
 
-class Tests:
+class TestRules:
     def begin_test(self, items: list[Token]) -> a.BeginTest:
         return a.BeginTest(items[0].string())
 

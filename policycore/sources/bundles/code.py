@@ -14,11 +14,11 @@ from policycore.metastore.names import LEGACY_CATALOG
 from policycore.sources import files
 from policycore.sources.bundles.configuration import is_inside, matching, require_inside
 from policycore.sources.bundles.references import CHARACTERS_PER_VALUE
-from policycore.sources.bundles.runs import Code, Run
+from policycore.sources.bundles.runs import CodePath, TaskRun
 from policycore.sources.bundles.subjects import is_temporary
 from policycore.sources.bundles.targets import Target
 from policycore.sources.bundles.wheels import entry_point
-from policycore.sources.notebooks import Cell, notebook_language
+from policycore.sources.notebooks import NotebookCell, notebook_language
 from policycore.sources.reading import Reading
 
 _SUFFIXES = (".sql", ".py", ".ipynb", ".scala")
@@ -40,8 +40,8 @@ class CodeReader:
         depth = len(folder.resolve().parts) - len(reading.repository.parts)
         # The bundle's folder, and each above it in the repository.
         self._upward = [folder.joinpath(*[".."] * steps) for steps in range(max(depth, 0) + 1)]
-        self._found: dict[Code, list[Path]] = {}
-        self._calls: dict[Code, str] = {}  # the Python that starts each entry point
+        self._found: dict[CodePath, list[Path]] = {}
+        self._calls: dict[CodePath, str] = {}  # the Python that starts each entry point
         self.opened: set[Path] = set()
         self._done: set[object] = set()
         self._upload = target.settings("workspace").fields["file_path"]
@@ -52,12 +52,12 @@ class CodeReader:
             for prefix in ("", "var.")
         }
 
-    def read(self, run: Run) -> Iterator[Item]:
+    def read(self, run: TaskRun) -> Iterator[Item]:
         key = run.origin, run.is_sure, frozenset(run.values.items())
         if run.is_pipeline and key in self._done:  # several jobs may refresh one pipeline
             return
         self._done.add(key)
-        paths: dict[Path, Code] = {}
+        paths: dict[Path, CodePath] = {}
         for code in run.code:
             found = self.files(code)
             paths |= dict.fromkeys(found, code)
@@ -79,7 +79,7 @@ class CodeReader:
                     yield use
         yield s.EndOfFile()
 
-    def files(self, code: Code) -> list[Path]:
+    def files(self, code: CodePath) -> list[Path]:
         if code.is_entry_point and code not in self._found:
             entry = entry_point(self._reading, self._upward[0], code.path)
             self._found[code], self._calls[code] = ([entry[0]], entry[1]) if entry else ([], "")
@@ -89,7 +89,7 @@ class CodeReader:
             self._found[code] = next(filter(None, found), [])
         return self._found[code]
 
-    def _starts(self, code: Code) -> tuple[str, list[Path]]:
+    def _starts(self, code: CodePath) -> tuple[str, list[Path]]:
         """A relative path, and the folders that it may start from."""
         if isinstance(self._upload, str) and self._upload:
             before, found, after = code.path.partition(f"{self._upload}/")
@@ -113,7 +113,7 @@ class CodeReader:
         self._target.budget.spend(len(found))
         return found
 
-    def _script(self, run: Run, code: Code, path: Path) -> list[Item]:
+    def _script(self, run: TaskRun, code: CodePath, path: Path) -> list[Item]:
         try:
             require_inside(self._reading, path)
             with self._only_the_values_of(run):
@@ -125,18 +125,18 @@ class CodeReader:
             items = list(map(_as_plain_table, items))
         return items if run.is_sure else list(map(_in_doubt, items))
 
-    def _open(self, code: Code, path: Path) -> Iterator[Item]:
+    def _open(self, code: CodePath, path: Path) -> Iterator[Item]:
         scripts = self._reading.scripts
         if path.suffix == ".py" and not notebook_language(text := files.read_text(path)):
             if not scripts.is_worth_reading(text, path):
                 return iter(())
             if code.is_entry_point:
-                call = Cell("python", self._calls[code], code.origin.line)
+                call = NotebookCell("python", self._calls[code], code.origin.line)
                 return scripts.read_cells([call], code.origin.file, path)
         return scripts.read_file(path)
 
     @contextmanager
-    def _only_the_values_of(self, run: Run) -> Iterator[None]:
+    def _only_the_values_of(self, run: TaskRun) -> Iterator[None]:
         """Nothing that another file set is seen, and nothing that this one sets is left."""
         variables = self._reading.scripts.variables
         given, defaults, fallbacks = variables.given, variables.defaults, variables.fallbacks

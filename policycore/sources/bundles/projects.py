@@ -15,8 +15,8 @@ from policycore.sources.bundles.code import CodeReader
 from policycore.sources.bundles.configuration import Configuration, section
 from policycore.sources.bundles.joining import TARGET, Joiner, holds_nothing, weight
 from policycore.sources.bundles.ordering import in_order
-from policycore.sources.bundles.references import Budget
-from policycore.sources.bundles.runs import Run, Runs
+from policycore.sources.bundles.references import BundleBudget
+from policycore.sources.bundles.runs import Runs, TaskRun
 from policycore.sources.bundles.securables import Securables
 from policycore.sources.bundles.subjects import Said, with_subjects
 from policycore.sources.bundles.targets import Target
@@ -88,7 +88,7 @@ class _Bundle:
     def __init__(self, reading: Reading, path: Path) -> None:
         self.files = {path.resolve()}
         self.items: list[Item] = []
-        self._reading, self._budget = reading, Budget()
+        self._reading, self._budget = reading, BundleBudget()
         try:
             self._configuration = Configuration(reading, path)
             self.files |= self._configuration.files
@@ -163,12 +163,12 @@ class _Bundle:
         target: Target,
         from_python: list[Item],
         code: CodeReader,
-        runs: list[Run | Problem | Notice],
+        runs: list[TaskRun | Problem | Notice],
     ) -> Iterator[Said]:
         resources = [*from_python, *target.problems, *Securables(target).items()]
         jobs: dict[str, list[Item]] = defaultdict(list)
         for run in runs:
-            if isinstance(run, Run):
+            if isinstance(run, TaskRun):
                 jobs[run.started_by] += code.read(run)
             else:
                 resources.append(run)

@@ -10,13 +10,13 @@ from policycore.sources import files
 from policycore.sources.python import containers, objects
 from policycore.sources.python.inputs import from_variable
 from policycore.sources.python.repository import Repository
-from policycore.sources.python.script import Script, Surroundings
+from policycore.sources.python.script import Script, SharedByRuns
 from policycore.sources.python.values import (
     Arguments,
+    Bindings,
     Class,
     Function,
     Instance,
-    Names,
     Partial,
     Unknown,
     opaque,
@@ -37,7 +37,7 @@ _MAPPINGS = re.compile(r".*(parameters|configuration|_conf|tags|properties|optio
 class BundleScript(Script):
     """The evaluator, with the library in reach."""
 
-    def __init__(self, around: Surroundings, repository: Repository, path: Path | None) -> None:
+    def __init__(self, around: SharedByRuns, repository: Repository, path: Path | None) -> None:
         super().__init__(around, repository, path)
         self.bundles = Library(self)
 
@@ -92,7 +92,7 @@ class Library:
     def bundle(self, target: str) -> Instance:
         variables = {name: self._as_data(each) for name, each in self.values.items()}
         methods = dict.fromkeys(("resolve_variable", "resolve_variable_list"), _method("resolve"))
-        return Instance(None, Names(methods, target=target, variables=variables))
+        return Instance(None, Bindings(methods, target=target, variables=variables))
 
     def as_object(self, value: Any, key: str = "") -> Any:
         """As `from_dict` has it. It also takes what the bundle's YAML says."""
@@ -101,7 +101,7 @@ class Library:
             return self._m.made([self.as_object(each) for each in value])
         if not isinstance(value, dict) or _MAPPINGS.fullmatch(key):
             return self._as_data(value, keeps_text=True)
-        fields = Names({each: self._m.made([]) for each in _LISTS})
+        fields = Bindings({each: self._m.made([]) for each in _LISTS})
         fields.update({name: self.as_object(each, str(name)) for name, each in value.items()})
         made = Instance(None, self._m.made(fields))
         here = Located(self._m.frames[-1].origin)
@@ -146,14 +146,14 @@ class Library:
         return value == "true" if is_flag else from_variable(value)
 
     def _replaced(self, original: Instance, changes: dict[str, Any]) -> Instance:
-        copy = Instance(original.of, self._m.made(Names(original.attributes | changes)))
+        copy = Instance(original.of, self._m.made(Bindings(original.attributes | changes)))
         if original in self.places:
             self.places[copy] = self.places[original]
             self._sorts[copy] = self._sorts.get(original, "")
         return copy
 
     def _collection(self) -> Instance:
-        made = Instance(None, self._m.made(Names({sort: self._m.made({}) for sort in SORTS})))
+        made = Instance(None, self._m.made(Bindings({sort: self._m.made({}) for sort in SORTS})))
         methods = {f"add_{sort[:-1]}": ("add", sort) for sort in SORTS}
         methods |= {"add_resource": ("add", ""), "add_resources": ("add_all", "")}
         for name, (method, sort) in methods.items():

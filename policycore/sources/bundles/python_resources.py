@@ -17,13 +17,13 @@ from policycore.sources.bundles.python_library import (
 from policycore.sources.bundles.targets import Target
 from policycore.sources.python import inputs, objects
 from policycore.sources.python.branches import Leave
-from policycore.sources.python.expressions import UNKNOWN_KEYWORDS, Frame
+from policycore.sources.python.expressions import UNKNOWN_KEYWORDS, CallFrame
 from policycore.sources.python.values import (
+    Bindings,
     Function,
     Instance,
     Maybe,
-    Names,
-    Scope,
+    NameScope,
     Text,
     Unknown,
 )
@@ -101,7 +101,7 @@ class PythonResources:
 
     @contextmanager
     def _following(self, entry: str) -> Iterator[None]:
-        self._script.frames = [Frame(Scope(Names()), self._start)]
+        self._script.frames = [CallFrame(NameScope(Bindings()), self._start)]
         try:
             yield
         except (Leave, RecursionError):

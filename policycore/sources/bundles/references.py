@@ -20,7 +20,7 @@ _ROOTS = ("var", "variables", "bundle", "workspace", "resources", "artifacts")
 _ENDLESS = Withheld("has a reference that leads back to itself, or through too many others")
 
 
-class Budget:
+class BundleBudget:
     """What one bundle may make of its references, over all of its targets."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ class Resolver:
     """What cannot be filled in becomes `Withheld`, so it is a problem only if it is read."""
 
     def __init__(
-        self, tree: Located, given: Mapping[str, str], budget: Budget, early: bool = False
+        self, tree: Located, given: Mapping[str, str], budget: BundleBudget, early: bool = False
     ) -> None:
         self._tree, self._given, self._budget = tree, given, budget
         # The command line fills in references to resources last, and compares names before that.

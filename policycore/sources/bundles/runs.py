@@ -30,7 +30,7 @@ _CATALOG_SETTINGS = (
 Values = Mapping[str, str]
 
 
-class Code(NamedTuple):
+class CodePath(NamedTuple):
     """A path or pattern as it was written."""
 
     path: str
@@ -38,10 +38,10 @@ class Code(NamedTuple):
     is_entry_point: bool = False  # then the path is a wheel's `package:name`
 
 
-class Run(NamedTuple):
+class TaskRun(NamedTuple):
     """One task or one pipeline."""
 
-    code: tuple[Code, ...]
+    code: tuple[CodePath, ...]
     values: Values
     origin: Origin
     catalog: str = ""
@@ -59,12 +59,12 @@ class Runs:
             target.unknown(f"{each.origin.address}.id"): each
             for each in (*self._pipelines.values(), *self._jobs.values())
         }
-        self.code: set[Code] = set()  # all that `all` met, also in tasks that never run
+        self.code: set[CodePath] = set()  # all that `all` met, also in tasks that never run
         self._started: set[Origin] = set()  # the jobs and pipelines that something else starts
         self._waiting: set[Origin] = set()  # the jobs that have a parameter with no value
         self._calling: list[Origin] = []
 
-    def all(self) -> list[Run | Problem | Notice]:
+    def all(self) -> list[TaskRun | Problem | Notice]:
         """Pipelines that no job starts come first, as jobs often grant on their tables."""
         jobs = [(job, self._guarded(job, self._job(job, {}))) for job in self._jobs.values()]
         started = [
@@ -83,8 +83,10 @@ class Runs:
         alone = [runs for job, runs in jobs if job.origin not in unneeded]
         return [*pipelines, *(run for runs in alone for run in runs), *started]
 
-    def _guarded(self, resource: Record, runs: Iterator[Run]) -> list[Run | Problem | Notice]:
-        found: list[Run | Problem | Notice] = []
+    def _guarded(
+        self, resource: Record, runs: Iterator[TaskRun]
+    ) -> list[TaskRun | Problem | Notice]:
+        found: list[TaskRun | Problem | Notice] = []
         try:
             found.extend(run._replace(started_by=resource.origin.address) for run in runs)
         except Refusal as refusal:
@@ -95,7 +97,7 @@ class Runs:
                 found.append(refusal.at(resource.origin))
         return found
 
-    def _pipeline(self, pipeline: Record, passed: Values) -> Iterator[Run]:
+    def _pipeline(self, pipeline: Record, passed: Values) -> Iterator[TaskRun]:
         code = tuple(
             _code(library.record(sort), key, pipeline.origin)
             for library in pipeline.records("libraries")
@@ -106,9 +108,11 @@ class Runs:
         values = {**self._values(pipeline, "configuration"), **self._values(pipeline, "parameters")}
         catalog = pipeline.optional("catalog") or LEGACY_CATALOG
         schema = pipeline.optional("schema", "target")
-        yield Run(code, {**values, **passed}, pipeline.origin, catalog, schema, is_pipeline=True)
+        yield TaskRun(
+            code, {**values, **passed}, pipeline.origin, catalog, schema, is_pipeline=True
+        )
 
-    def _job(self, job: Record, passed: Values) -> Iterator[Run]:
+    def _job(self, job: Record, passed: Values) -> Iterator[TaskRun]:
         if job.origin in self._calling or len(self._calling) >= limits.BUNDLE_REFERENCES:
             raise Refusal("this job starts itself, or leads through too many other jobs")
         self._calling.append(job.origin)
@@ -135,7 +139,7 @@ class Runs:
 
     def _task(
         self, task: Record, parameters: Values, context: Values, clusters: dict[str, Record]
-    ) -> Iterator[Run]:
+    ) -> Iterator[TaskRun]:
         self._target.budget.spend(limits.BUNDLE_VALUES // limits.BUNDLE_TASKS)
         if (loop := task.record("for_each_task")).fields:
             for inputs in self._inputs(loop, context):
@@ -156,9 +160,9 @@ class Runs:
             # Of a job's parameter and a task's of the same name, the job's wins.
             has_command_line = task.value("spark_python_task") or wheel.value("parameters")
             values = own if has_command_line else {**own, **parameters}
-            yield Run((code,), {**settings, **values}, task.origin, catalog)
+            yield TaskRun((code,), {**settings, **values}, task.origin, catalog)
 
-    def _script(self, task: Record, context: Values) -> tuple[Code, Values] | None:
+    def _script(self, task: Record, context: Values) -> tuple[CodePath, Values] | None:
         if (notebook := task.record("notebook_task")).fields:
             values = self._values(notebook, "base_parameters", context)
             return _code(notebook, "notebook_path", task.origin), values
@@ -170,10 +174,10 @@ class Runs:
         if (wheel := task.record("python_wheel_task")).fields:
             entry = f"{wheel.optional('package_name')}:{wheel.optional('entry_point')}"
             options = _options(wheel.value("parameters")) | wheel.record("named_parameters").fields
-            return Code(entry, task.origin, is_entry_point=True), self._filled(options, context)
+            return CodePath(entry, task.origin, is_entry_point=True), self._filled(options, context)
         return None
 
-    def _start_job(self, call: Record, parameters: Values, context: Values) -> Iterator[Run]:
+    def _start_job(self, call: Record, parameters: Values, context: Values) -> Iterator[TaskRun]:
         if job := self._started_by(call, "job_id"):
             own = self._values(call, "job_parameters", context)
             yield from self._job(job, {**own, **parameters})
@@ -216,9 +220,11 @@ class Runs:
         }
 
 
-def _code(holder: Record, key: str, resource: Origin) -> Code:
+def _code(holder: Record, key: str, resource: Origin) -> CodePath:
     assert isinstance(holder.fields, Located)
-    return Code(holder.text(key), holder.fields.origin_of(key)._replace(address=resource.address))
+    return CodePath(
+        holder.text(key), holder.fields.origin_of(key)._replace(address=resource.address)
+    )
 
 
 def _by_key(job: Record, field: str, key: str) -> dict[str, Record]:

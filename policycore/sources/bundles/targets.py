@@ -6,7 +6,7 @@ from typing import Any
 
 from policycore.errors import Origin, Problem
 from policycore.sources.bundles.configuration import Configuration, merged, section
-from policycore.sources.bundles.references import Budget, Resolver, given_or_unknown
+from policycore.sources.bundles.references import BundleBudget, Resolver, given_or_unknown
 from policycore.sources.records import Record
 from policycore.unknowns import known_pieces, unknowns_in
 from policycore.yaml_documents import BadYaml, Located, parse_yaml
@@ -39,7 +39,7 @@ class Target:
         configuration: Configuration,
         name: str,
         given: Mapping[str, str],
-        budget: Budget,
+        budget: BundleBudget,
     ) -> None:
         root = configuration.document
         own = section(section(root, "targets"), name)

@@ -22,7 +22,7 @@ class TooMuch(Exception):
     """One rendering went past a limit."""
 
 
-class Budget:
+class JinjaBudget:
     def __init__(self) -> None:
         self.nodes = 0  # of the project, which the limits grow with
         self._allowed = self._left = self._spent = 0

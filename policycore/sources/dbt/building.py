@@ -9,13 +9,13 @@ from policycore.language import types
 from policycore.language.parser import Item
 from policycore.language.variables import Variables
 from policycore.sources.dbt import governance
-from policycore.sources.dbt.build import Build, Operation
+from policycore.sources.dbt.build import Build, RunHook
 from policycore.sources.dbt.configs import Hook, listed
-from policycore.sources.dbt.graph import Graph
+from policycore.sources.dbt.graph import NodeGraph
 from policycore.sources.dbt.hooks import Hooks
 from policycore.sources.dbt.macros import governs
-from policycore.sources.dbt.nodes import Node
-from policycore.sources.dbt.queries import Queries
+from policycore.sources.dbt.nodes import DbtNode
+from policycore.sources.dbt.queries import NodeQueries
 from policycore.sources.dbt.unapplied import unapplied
 from policycore.sources.reading import Reading
 from policycore.sources.scripts import Scripts
@@ -25,11 +25,11 @@ class Builder:
     def __init__(self, build: Build, reading: Reading) -> None:
         self._build = build
         self._renderer = renderer = build.values.renderer
-        renderer.graph = Graph(build.nodes, renderer.macros.root)
-        self._queries = Queries(build, renderer.graph)
+        renderer.graph = NodeGraph(build.nodes, renderer.macros.root)
+        self._queries = NodeQueries(build, renderer.graph)
         self._hooks = Hooks(build.values, reading.scripts.variables.given)
         self._context = renderer.target.get("database", ""), renderer.target.get("schema", "")
-        self._built: dict[str, Node] = {}
+        self._built: dict[str, DbtNode] = {}
 
     def items(self) -> Iterator[Item]:
         requested = self._requested_operations()
@@ -40,17 +40,17 @@ class Builder:
         yield from self._hooks.idle()
         yield from unapplied(self._build)
 
-    def _requested_operations(self) -> list[Operation]:
+    def _requested_operations(self) -> list[RunHook]:
         """The macros that `--var dbt.operations` names, among those of this project."""
         macros, names = self._renderer.macros, self._renderer.variables.given("dbt.operations")
         found = (macros.find(name.strip(), macros.root) for name in (names or "").split(","))
         return [
-            Operation("on-run-end", hook, each.package, f"macro.{each.package}.{each.name}")
+            RunHook("on-run-end", hook, each.package, f"macro.{each.package}.{each.name}")
             for each in filter(None, found)
             for hook in [Hook(f"{{% do {each.name}() %}}", each.place)]
         ]
 
-    def _operations(self, when: str, operations: list[Operation]) -> Iterator[Item]:
+    def _operations(self, when: str, operations: list[RunHook]) -> Iterator[Item]:
         for each in (each for each in operations if each.when == when):
             items = self._hooks.run(each.hook, each.unique_id, None, each.package)
             yield from self._in_session(items)
@@ -62,7 +62,7 @@ class Builder:
         use = s.Use(s.Ref("SCHEMA", self._context), origin=items[0].origin)
         return [use, *items, s.EndOfFile()]
 
-    def _node(self, node: Node) -> Iterator[Item]:
+    def _node(self, node: DbtNode) -> Iterator[Item]:
         for problem in node.config.problems:
             yield problem._replace(origin=problem.origin._replace(address=node.unique_id))
         body = self._queries.body(node)
@@ -85,11 +85,11 @@ class Builder:
         yield from _comments(node)
         yield from after
 
-    def _hooked(self, node: Node, when: str) -> list[Item]:
+    def _hooked(self, node: DbtNode, when: str) -> list[Item]:
         hooks = () if node.resource_type == "source" else node.config.hooks[when]
         return [item for hook in hooks for item in self._hooks.run(hook, node.unique_id, node)]
 
-    def _clash(self, node: Node) -> Iterator[Problem]:
+    def _clash(self, node: DbtNode) -> Iterator[Problem]:
         name = ".".join(node.target.parts).lower()
         other = self._built.setdefault(f"{node.kind == 'FUNCTION'} {name}", node)
         if other is not node:
@@ -99,7 +99,7 @@ class Builder:
             message = f"{other.path or other.unique_id} builds {name} too"
             yield Problem(node.origin(), "refused", message, advice)
 
-    def _declaration(self, node: Node, body: s.Code | None, needs_columns: bool) -> s.Declare:
+    def _declaration(self, node: DbtNode, body: s.Code | None, needs_columns: bool) -> s.Declare:
         declared = s.Declare(node.target, body=body, context=self._context, origin=node.origin())
         contract = node.config.values.get("contract")
         if node.resource_type == "function":
@@ -118,7 +118,7 @@ class Builder:
             declared.location = posixpath.join(root, *node.target.parts[0 if is_full else 2 :])
         return declared
 
-    def _python_statements(self, node: Node) -> Iterator[Item]:
+    def _python_statements(self, node: DbtNode) -> Iterator[Item]:
         if node.language != "python" or node.resource_type != "model":
             return
         # Only dbt calls its function, so what that may change is reported and not applied.
@@ -137,7 +137,7 @@ def _names_columns(item: Item) -> bool:
     return isinstance(item, s.SetMask | s.SetTags) and bool(item.column)
 
 
-def _signature(node: Node) -> tuple[tuple[s.ColumnDefinition, ...], str]:
+def _signature(node: DbtNode) -> tuple[tuple[s.ColumnDefinition, ...], str]:
     arguments = [
         each for each in listed(node.properties.get("arguments")) if isinstance(each, dict)
     ]
@@ -149,7 +149,7 @@ def _signature(node: Node) -> tuple[tuple[s.ColumnDefinition, ...], str]:
     return parameters, str(returns.get("data_type") or "") if isinstance(returns, dict) else ""
 
 
-def _comments(node: Node) -> Iterator[s.SetComment]:
+def _comments(node: DbtNode) -> Iterator[s.SetComment]:
     """dbt writes them only with `persist_docs`, but they describe the object either way."""
     columns = [(each.properties, each.name, each.place) for each in node.columns if each.name]
     for properties, column, place in ((node.properties, None, node.place), *columns):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from policycore.errors import Origin, Problem
-from policycore.sources.dbt.places import Place
+from policycore.sources.dbt.file_lines import FileLine
 
 HOOKS = ("pre-hook", "post-hook")
 NAMING = ("database", "schema", "alias", "identifier", "target_database", "target_schema")
@@ -21,14 +21,14 @@ _MAPPINGS = ("grants", "databricks_tags", "row_filter")
 
 class Hook(NamedTuple):
     sql: str
-    place: Place
+    place: FileLine
 
 
 class Level(NamedTuple):
     """What one folder in dbt_project.yml, one `config:` or one `config()` says."""
 
     values: Mapping[str, Any]
-    place_of: Callable[[str], Place]
+    place_of: Callable[[str], FileLine]
 
 
 def config_key(written: str) -> str:
@@ -40,7 +40,7 @@ def listed(value: Any) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
-def hooks_in(value: Any, place: Place) -> list[Hook]:
+def hooks_in(value: Any, place: FileLine) -> list[Hook]:
     """Each is SQL, a mapping with `sql`, or that mapping as JSON."""
     hooks = []
     for hook in listed(value):
@@ -52,11 +52,13 @@ def hooks_in(value: Any, place: Place) -> list[Hook]:
     return hooks
 
 
-class Config:
+class NodeConfig:
     def __init__(self) -> None:
         self.values: dict[str, Any] = {}
-        self.places: dict[str, Place] = {}  # of the last level to set each key that bears on access
-        self.grants: dict[str, dict[str, Place]] = {}  # the grantees of each privilege
+        self.places: dict[
+            str, FileLine
+        ] = {}  # of the last level to set each key that bears on access
+        self.grants: dict[str, dict[str, FileLine]] = {}  # the grantees of each privilege
         self.hooks: dict[str, list[Hook]] = {when: [] for when in HOOKS}
         self.problems: list[Problem] = []
 
@@ -89,7 +91,7 @@ class Config:
         hooks = {when: [{"sql": each.sql} for each in self.hooks[when]] for when in HOOKS}
         return {"enabled": True, "tags": [], "meta": {}, **self.values, "grants": grants, **hooks}
 
-    def _grant(self, grants: dict[Any, Any], place: Place) -> None:
+    def _grant(self, grants: dict[Any, Any], place: FileLine) -> None:
         """`select` replaces the grantees of earlier levels, and `+select` adds to them."""
         for written, grantees in grants.items():
             privilege, start = str(written).lstrip("+"), place.then(str(written))

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from policycore.sources.dbt import properties
-from policycore.sources.dbt.configs import GOVERNING, Config, Level, config_key
+from policycore.sources.dbt.config_values import Values
+from policycore.sources.dbt.configs import GOVERNING, Level, NodeConfig, config_key
+from policycore.sources.dbt.file_lines import FileLine
 from policycore.sources.dbt.macros import blocks
-from policycore.sources.dbt.nodes import Node
+from policycore.sources.dbt.nodes import DbtNode
 from policycore.sources.dbt.packages import Package
-from policycore.sources.dbt.places import Place
-from policycore.sources.dbt.properties import Entry, children, folders_of
-from policycore.sources.dbt.values import Values
+from policycore.sources.dbt.properties import YamlEntry, children, folders_of
 
 
 class Found(NamedTuple):
-    node: Node
+    node: DbtNode
     levels: list[Level]  # from YAML
 
 
@@ -42,13 +42,15 @@ class Discovery:
             if resource_type == "snapshot" and entry.written.get("relation"):
                 code = f"select * from {{{{ {entry.written['relation']} }}}}"
                 fqn = [package.name, *folders_of(entry.path), name]
-                self._add(Node("snapshot", package.name, name, entry.place, fqn, entry.path, code))
+                self._add(
+                    DbtNode("snapshot", package.name, name, entry.place, fqn, entry.path, code)
+                )
             if entry.written.get("versions"):
                 self._describe_versions(entry, name)
             else:
                 self._describe(resource_type, entry, name)
 
-    def _add(self, node: Node, *levels: Level) -> None:
+    def _add(self, node: DbtNode, *levels: Level) -> None:
         self.found.append(found := Found(node, list(levels)))
         self._by_name.setdefault((node.resource_type, node.name), []).append(found)
 
@@ -56,7 +58,7 @@ class Discovery:
         found = self._by_name.get((resource_type, name), [])
         return [each for each in found if each.node.package == package] or found
 
-    def _describe(self, resource_type: str, entry: Entry, name: str) -> None:
+    def _describe(self, resource_type: str, entry: YamlEntry, name: str) -> None:
         described = self._named(resource_type, name, entry.package)
         for node, levels in described:
             node.properties = properties.properties_of(entry, self._values)
@@ -66,7 +68,7 @@ class Discovery:
             message = f"dbt ignores this: the project has no {resource_type} {name}"
             self._values.notice(entry.place.origin(), message)
 
-    def _describe_versions(self, model: Entry, name: str) -> None:
+    def _describe_versions(self, model: YamlEntry, name: str) -> None:
         values = self._values
         versions = {
             str(each.written["v"]): each for each in children(model, "versions", values, "v")
@@ -86,7 +88,7 @@ class Discovery:
                 levels += properties.levels_of(model, values)
                 levels[-1:] = _deep_merged(levels[-1], properties.levels_of(version, values)[-1])
 
-    def _add_source(self, source: Entry, source_name: str) -> None:
+    def _add_source(self, source: YamlEntry, source_name: str) -> None:
         values = self._values
         shared = properties.properties_of(source, values)
         shared_levels = properties.levels_of(source, values)
@@ -94,7 +96,7 @@ class Discovery:
         for table in children(source, "tables", values):
             name = properties.name_of(table, values)
             fqn = [source.package, *folders_of(source.path), source_name, name]
-            node = Node("source", source.package, name, table.place, fqn, source.path)
+            node = DbtNode("source", source.package, name, table.place, fqn, source.path)
             node.source_name, node.properties = source_name, properties.properties_of(table, values)
             node.columns = properties.columns_of(table, values)
             node.database = str(
@@ -105,20 +107,20 @@ class Discovery:
             self._add(node, *shared_levels, *properties.levels_of(table, values))
 
 
-def _nodes_in(package: Package, role: str, path: Path, below: str) -> Iterator[Node]:
+def _nodes_in(package: Package, role: str, path: Path, below: str) -> Iterator[DbtNode]:
     text = "" if role == "seed" else package.read_text(path)
     place, fqn = (
-        Place.start_of(str(path), text or ""),
+        FileLine.start_of(str(path), text or ""),
         [package.name, *folders_of(below), path.stem],
     )
     from_root = "/".join(path.parts[len(package.folder.parts) :])
-    node = Node(role, package.name, path.stem, place, fqn, from_root, text or "")
+    node = DbtNode(role, package.name, path.stem, place, fqn, from_root, text or "")
     if role != "snapshot":
         node.language = "python" if path.suffix.lower() == ".py" else "sql"
         yield node
         return
     for block in (each for each in blocks(node.code, place, package.name) if each.sort == role):
-        named = replace(node, name=block.name, fqn=[*fqn, block.name], config=Config())
+        named = replace(node, name=block.name, fqn=[*fqn, block.name], config=NodeConfig())
         yield replace(named, place=block.place, code=block.body)
 
 

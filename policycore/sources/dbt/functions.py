@@ -1,4 +1,7 @@
-"""The functions and filters of dbt's Jinja that need to know nothing of the project."""
+"""The functions, filters and objects of dbt's Jinja that need to know nothing of the project.
+
+The sandbox hides from templates whatever starts with an underscore.
+"""
 
 import json
 import re
@@ -10,11 +13,25 @@ from typing import Any
 import yaml
 
 from policycore.errors import Refusal
-from policycore.sources.dbt.budget import Budget
-from policycore.sources.dbt.doubts import RUN_TIME, is_blank
+from policycore.sources.dbt.branching import RUN_TIME, is_blank
+from policycore.sources.dbt.budget import JinjaBudget
+from policycore.sources.dbt.outcomes import Rendered
 from policycore.yaml_documents import parse_yaml
 
 _MOST_REGEX_STEPS = 10**8
+
+
+class PackageObject:
+    """`dbt_utils` in `dbt_utils.star(...)`."""
+
+    def __init__(self, find: Callable[[str], Any]) -> None:
+        self._find = find
+
+    def __getitem__(self, name: str) -> Any:
+        return self._find(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self._find(name) or default
 
 
 class Returned(Exception):
@@ -80,7 +97,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
 }
 
 
-def functions(budget: Budget) -> dict[str, Any]:
+def functions(budget: JinjaBudget) -> dict[str, Any]:
     def pure(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         def call(subject: Any, *args: Any, **kwargs: Any) -> Any:
             if blanks := [each for each in (subject, *args) if is_blank(each)]:
@@ -134,7 +151,7 @@ def _or_default(convert: Callable[[Any], Any]) -> Callable[..., Any]:
     return call
 
 
-def _bounded(search: Callable[..., Any], budget: Budget) -> Callable[..., Any]:
+def _bounded(search: Callable[..., Any], budget: JinjaBudget) -> Callable[..., Any]:
     """Nothing interrupts a regular expression, so one that may backtrack for long is not tried."""
 
     def call(pattern: str, *args: Any, **kwargs: Any) -> Any:
@@ -149,3 +166,35 @@ def _bounded(search: Callable[..., Any], budget: Budget) -> Callable[..., Any]:
         return search(pattern, *args, **kwargs)
 
     return call
+
+
+class VarObject:
+    def __init__(self, value: Callable[..., Any], has_var: Callable[[str], bool]) -> None:
+        self._value, self.has_var = value, has_var
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._value(*args, **kwargs)
+
+
+class ConfigObject:
+    def __init__(self, values: dict[str, Any], run: Rendered) -> None:
+        self._values, self._run = values, run
+
+    def __call__(self, values: Any = (), /, **named: Any) -> str:
+        self._run.configs.append({str(key): each for key, each in dict(values, **named).items()})
+        return ""
+
+    def __getitem__(self, key: str) -> Any:
+        return self._values[key]
+
+    def set(self, name: str, value: Any) -> str:
+        return self({name: value})
+
+    def get(self, name: str, default: Any = None, **_: Any) -> Any:
+        value = self._values.get(name)
+        return default if value is None else value
+
+    def meta_get(self, name: str, default: Any = None, **_: Any) -> Any:
+        return self.get("meta", {}).get(name, default)
+
+    require, meta_require = get, meta_get

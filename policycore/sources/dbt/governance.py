@@ -11,7 +11,7 @@ from policycore.language.variables import Variables
 from policycore.metastore.names import LEGACY_CATALOG
 from policycore.sources.dbt.build import Build
 from policycore.sources.dbt.configs import listed
-from policycore.sources.dbt.nodes import Column, Node
+from policycore.sources.dbt.nodes import DbtNode, NodeColumn
 from policycore.sources.records import spelled
 
 _TABLES = ("table", "incremental")
@@ -21,7 +21,7 @@ _UNTAGGED = ("seed", "function", "source")
 _FLAG_ADVICE = "Set `use_materialization_v2: true` under `flags:` in dbt_project.yml."
 
 
-def grants(node: Node) -> Iterator[Item]:
+def grants(node: DbtNode) -> Iterator[Item]:
     """Once a node has any `grants`, dbt revokes all that they do not list, of every privilege."""
     if not node.config.grants or node.resource_type == "source":
         return
@@ -36,7 +36,7 @@ def grants(node: Node) -> Iterator[Item]:
     yield s.ReplaceGrants(node.target, frozenset(listed_), origin=origin)
 
 
-def tags(node: Node, build: Build) -> Iterator[Item]:
+def tags(node: DbtNode, build: Build) -> Iterator[Item]:
     """dbt only ever sets tags: one that it no longer lists stays."""
     own = node.config.values.get("databricks_tags"), node.config.places.get("databricks_tags"), None
     of_columns = [
@@ -56,7 +56,7 @@ def tags(node: Node, build: Build) -> Iterator[Item]:
             yield Problem(origin, "syntax", "databricks_tags must be a mapping")
 
 
-def protections(node: Node, build: Build) -> Iterator[Item]:
+def protections(node: DbtNode, build: Build) -> Iterator[Item]:
     for column in node.columns:
         config = column.properties.get("config")
         for key in ("column_mask", "databricks_tags") if isinstance(config, dict) else ():
@@ -80,11 +80,11 @@ def protections(node: Node, build: Build) -> Iterator[Item]:
         yield s.SetRowFilter(node.target, None, origin=origin)  # dbt drops one that it did not set
 
 
-def _is_legacy(node: Node) -> bool:
+def _is_legacy(node: DbtNode) -> bool:
     return node.database.lower() == LEGACY_CATALOG
 
 
-def _mask(node: Node, column: Column, origin: Origin, build: Build) -> s.Statement:
+def _mask(node: DbtNode, column: NodeColumn, origin: Origin, build: Build) -> s.Statement:
     written = column.properties["column_mask"]
     if not (isinstance(written, dict) and written.get("function")):
         raise Refusal("column_mask must be a mapping with a function", kind="syntax")
@@ -97,7 +97,7 @@ def _mask(node: Node, column: Column, origin: Origin, build: Build) -> s.Stateme
     return _under_flag(mask, "column_mask", node, build) if node.materialized in _TABLES else mask
 
 
-def _row_filter(node: Node, origin: Origin, build: Build) -> s.Statement:
+def _row_filter(node: DbtNode, origin: Origin, build: Build) -> s.Statement:
     written = node.config.values["row_filter"]
     if node.materialized not in _FILTERABLE:
         raise Refusal(f"dbt-databricks sets no row_filter on a {node.materialized}")
@@ -112,7 +112,7 @@ def _row_filter(node: Node, origin: Origin, build: Build) -> s.Statement:
     )
 
 
-def _under_flag(statement: s.Statement, what: str, node: Node, build: Build) -> s.Statement:
+def _under_flag(statement: s.Statement, what: str, node: DbtNode, build: Build) -> s.Statement:
     is_on = node.config.flag("use_materialization_v2", build.uses_materialization_v2)
     if is_on is None:
         doubt = "a manifest does not tell whether use_materialization_v2 is on"
@@ -123,7 +123,7 @@ def _under_flag(statement: s.Statement, what: str, node: Node, build: Build) -> 
     return statement
 
 
-def _function(node: Node, written: Any, catalog: str | None) -> s.Ref:
+def _function(node: DbtNode, written: Any, catalog: str | None) -> s.Ref:
     """A bare name lies beside the node. `catalog` completes a name of two parts."""
     parts = split_name(str(written).strip()) or ()
     if len(parts) == 1:

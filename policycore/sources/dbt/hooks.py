@@ -12,14 +12,14 @@ from policycore.language.parser import Item, parse
 from policycore.language.tokens import split_statements
 from policycore.language.variables import Variables
 from policycore.sources.dbt import sql_text
+from policycore.sources.dbt.branching import NOT_RENDERED, RUN_TIME, Ways, advice_for, is_opaque
+from policycore.sources.dbt.config_values import Values, unrendered
 from policycore.sources.dbt.configs import Hook
-from policycore.sources.dbt.doubts import NOT_RENDERED, RUN_TIME, Ways, advice_for, is_opaque
-from policycore.sources.dbt.lines import line_of
+from policycore.sources.dbt.file_lines import line_of
 from policycore.sources.dbt.macros import BUILT_IN, governs
-from policycore.sources.dbt.nodes import Node
+from policycore.sources.dbt.nodes import DbtNode
+from policycore.sources.dbt.outcomes import Rendered
 from policycore.sources.dbt.packages import WITHOUT_GOVERNANCE
-from policycore.sources.dbt.runs import Run
-from policycore.sources.dbt.values import Values, unrendered
 from policycore.unknowns import PATTERN
 
 _DEFINITION = re.compile(r"(?i)(?:CREATE(?:\s+OR\s+REPLACE)?|ALTER)\s+(?:VIEW|FUNCTION)\b")
@@ -43,7 +43,7 @@ class Hooks:
         self._variables = Variables({**given, **self._bound}, keeps_unknowns=True)
         self._idle: dict[str, Origin | None] = {}  # where each hook is, until it gives something
 
-    def run(self, hook: Hook, address: str, node: Node | None, package: str = "") -> list[Item]:
+    def run(self, hook: Hook, address: str, node: DbtNode | None, package: str = "") -> list[Item]:
         if self._renderer.macros.is_bookkeeping(hook.sql):  # which would take millions of steps
             return []
         ways = self._renderer.render(hook.sql, node, package)
@@ -56,7 +56,7 @@ class Hooks:
             self._idle[hook.sql] = None if items else hook.place.origin(address)
         return items
 
-    def run_by_query(self, node: Node, ways: Ways[Run]) -> list[Item]:
+    def run_by_query(self, node: DbtNode, ways: Ways[Rendered]) -> list[Item]:
         """What a node's own template runs as it is rendered."""
         return list(self._items(Hook(node.code, node.place), ways, node.unique_id, False))
 
@@ -71,7 +71,9 @@ class Hooks:
     def _is_own(self, address: str) -> bool:
         return f".{self._renderer.macros.root}." in address
 
-    def _items(self, hook: Hook, ways: Ways[Run], address: str, is_hook: bool) -> Iterator[Item]:
+    def _items(
+        self, hook: Hook, ways: Ways[Rendered], address: str, is_hook: bool
+    ) -> Iterator[Item]:
         """What every way through the template runs is certain, and the rest is in doubt."""
         yield from self._problems(hook, ways, address, is_hook)
         if any(run.asked_target for run in ways.results):
@@ -86,7 +88,7 @@ class Hooks:
                 yield from (_placed(item, place.origin(address)) for item in items)
 
     def _problems(
-        self, hook: Hook, ways: Ways[Run], address: str, is_hook: bool
+        self, hook: Hook, ways: Ways[Rendered], address: str, is_hook: bool
     ) -> Iterator[Problem]:
         origin, macros = hook.place.origin(address), self._renderer.macros
         for name in dict.fromkeys(name for run in ways.results for name in run.absent):
@@ -104,7 +106,7 @@ class Hooks:
             message = "this Jinja branches on unknown values in too many ways to follow"
             yield Problem(origin, "unsupported", message, advice_for(ways.unknowns))
 
-    def _statements(self, run: Run, is_hook: bool) -> dict[_Sql, None]:
+    def _statements(self, run: Rendered, is_hook: bool) -> dict[_Sql, None]:
         found: dict[_Sql, None] = {}
         counts: Counter[str] = Counter()
         for script in (*run.executed, run.output) if is_hook else run.executed:
@@ -139,9 +141,9 @@ class Hooks:
                     yield item
 
 
-def _merged(by_run: list[tuple[Run, dict[_Sql, None]]]) -> list[tuple[_Sql, Run]]:
+def _merged(by_run: list[tuple[Rendered, dict[_Sql, None]]]) -> list[tuple[_Sql, Rendered]]:
     """Each statement once, after the one that it follows in the first run that has it."""
-    places: dict[_Sql, tuple[tuple[int, ...], Run]] = {}
+    places: dict[_Sql, tuple[tuple[int, ...], Rendered]] = {}
     for number, (run, statements) in enumerate(by_run):
         after: tuple[int, ...] = ()
         for position, sql in enumerate(statements):

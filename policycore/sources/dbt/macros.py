@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from typing import NamedTuple
 
-from policycore.sources.dbt.places import Place
+from policycore.sources.dbt.file_lines import FileLine
 
 BUILT_IN = "dbt"
 
@@ -28,18 +28,18 @@ _GOVERNANCE = re.compile(
 )
 
 
-class Block(NamedTuple):
+class JinjaBlock(NamedTuple):
     """A macro, materialization, snapshot or docs block."""
 
     sort: str
     name: str
     source: str  # with its tags
     body: str
-    place: Place
+    place: FileLine
     package: str
 
 
-def blocks(text: str, start: Place, package: str) -> Iterator[Block]:
+def blocks(text: str, start: FileLine, package: str) -> Iterator[JinjaBlock]:
     """One that is never closed runs to the next, or to the end, and fails when it is rendered."""
     edges = [edge for edge in _BLOCK_EDGE.finditer(text) if edge[2]]
     line, counted = start.line, 0
@@ -51,13 +51,13 @@ def blocks(text: str, start: Place, package: str) -> Iterator[Block]:
         body_end = following.start() if following else len(text)
         end = following.end() if following and following[1] else body_end
         source, body = text[edge.start() : end], text[edge.end() : body_end]
-        yield Block(edge[2], edge[3], source, body, start.at(line), package)
+        yield JinjaBlock(edge[2], edge[3], source, body, start.at(line), package)
 
 
 def outside_blocks(text: str) -> str:
     """What dbt passes over in a file of macros or snapshots."""
     pieces, position = [], 0
-    for block in blocks(text, Place(""), ""):
+    for block in blocks(text, FileLine(""), ""):
         start = text.index(block.source, position)
         pieces.append(text[position:start])
         position = start + len(block.source)
@@ -72,17 +72,19 @@ def governs(text: str) -> bool:
 class Macros:
     def __init__(self, root: str) -> None:
         self.root = root
-        self.by_package: dict[str, dict[str, Block]] = defaultdict(dict)
-        self.materializations: dict[str, Block] = {}
+        self.by_package: dict[str, dict[str, JinjaBlock]] = defaultdict(dict)
+        self.materializations: dict[str, JinjaBlock] = {}
         self.search_order: dict[str, list[str]] = {}  # of `dispatch`, by namespace
-        self.called: dict[str, Block] = {}  # by any rendering so far
-        self._by_plain_name: dict[str, list[Block]] = defaultdict(list)
+        self.called: dict[str, JinjaBlock] = {}  # by any rendering so far
+        self._by_plain_name: dict[str, list[JinjaBlock]] = defaultdict(list)
         self._names_in: dict[str, set[str]] = {}
         self._bookkeeping: dict[str, bool] = {}
         self._governing: dict[str, bool] = {}
-        self.add(files(__package__).joinpath("builtins.jinja").read_text(), Place("dbt"), BUILT_IN)
+        self.add(
+            files(__package__).joinpath("builtins.jinja").read_text(), FileLine("dbt"), BUILT_IN
+        )
 
-    def add(self, text: str, start: Place, package: str) -> None:
+    def add(self, text: str, start: FileLine, package: str) -> None:
         for block in blocks(text, start, package):
             if block.sort == "macro":
                 self.by_package[package][block.name] = block
@@ -92,13 +94,13 @@ class Macros:
             ):
                 self.materializations[block.name] = block
 
-    def find(self, name: str, *packages: str) -> Block | None:
+    def find(self, name: str, *packages: str) -> JinjaBlock | None:
         for package in packages:
             if block := self.by_package.get(package, {}).get(name):
                 return block
         return None
 
-    def dispatch(self, name: str, namespace: str | None, caller: str) -> Block | None:
+    def dispatch(self, name: str, namespace: str | None, caller: str) -> JinjaBlock | None:
         packages = [caller, self.root, BUILT_IN]
         if namespace:
             packages = self.search_order.get(namespace) or [self.root, namespace]
@@ -106,9 +108,9 @@ class Macros:
         found = (self.find(prefix + name, each) for each in packages for prefix in prefixes)
         return next(filter(None, found), None)
 
-    def reachable(self, texts: Iterable[str]) -> list[Block]:
+    def reachable(self, texts: Iterable[str]) -> list[JinjaBlock]:
         """Every macro that these templates may call, going by names alone."""
-        found: list[Block] = []
+        found: list[JinjaBlock] = []
         pending = set().union(*map(self._called_by, texts))
         seen = set(pending)
         while pending:
@@ -148,7 +150,7 @@ class Macros:
         return self._names_in[text]
 
 
-def plain_name(block: Block) -> str:
+def plain_name(block: JinjaBlock) -> str:
     return _DISPATCHED.sub("", block.name)
 
 

@@ -6,14 +6,14 @@ from typing import Any
 from policycore.errors import Origin, Refusal
 from policycore.sources import files
 from policycore.sources.dbt import settings
-from policycore.sources.dbt.build import Build, Operation
+from policycore.sources.dbt.build import Build, RunHook
+from policycore.sources.dbt.config_values import Values
 from policycore.sources.dbt.configs import Hook, Level
+from policycore.sources.dbt.file_lines import FileLine
 from policycore.sources.dbt.macros import BUILT_IN
-from policycore.sources.dbt.nodes import Column, Node
+from policycore.sources.dbt.nodes import DbtNode, NodeColumn
 from policycore.sources.dbt.packages import Package
-from policycore.sources.dbt.places import Place
 from policycore.sources.dbt.profiles import ADAPTERS, default_target, read_target
-from policycore.sources.dbt.values import Values
 from policycore.sources.reading import Reading
 from policycore.sources.records import Record, parse_json
 
@@ -24,7 +24,7 @@ _OF_DBT_ITSELF = (BUILT_IN, "dbt_spark", "dbt_databricks")
 def read_manifest(path: Path, project: Package | None, values: Values, reading: Reading) -> Build:
     """`project` is the one that made it, which has the variables and flags that it leaves out."""
     manifest = Record(parse_json(files.read_text(path)), Origin(str(path)))
-    metadata, build, place = manifest.record("metadata"), Build(values), Place(str(path))
+    metadata, build, place = manifest.record("metadata"), Build(values), FileLine(str(path))
     if (adapter := metadata.optional("adapter_type") or ADAPTERS[0]) not in ADAPTERS:
         values.notice(place.origin(), f"passed over: dbt made it for {adapter}, not for Databricks")
         return build
@@ -50,7 +50,7 @@ def read_manifest(path: Path, project: Package | None, values: Values, reading: 
         codes = (
             [Record(each, manifest.origin) for each in versions] if type(versions) is list else []
         )
-        build.disabled += [Node("model", "", "", place, code=_code(each)) for each in codes]
+        build.disabled += [DbtNode("model", "", "", place, code=_code(each)) for each in codes]
     renderer.target = default_target(values, reading)
     renderer.variables.are_all_here = False
     if project and project.name == renderer.macros.root:
@@ -72,7 +72,7 @@ def _read_settings(project: Package, build: Build, reading: Reading) -> None:
     build.uses_materialization_v2 = settings.uses_materialization_v2(project)
 
 
-def _lies_in(node: Node, target: dict[str, Any]) -> bool:
+def _lies_in(node: DbtNode, target: dict[str, Any]) -> bool:
     is_near = node.config.values.get("schema") or node.schema == target["schema"]
     return bool(node.kind and node.database == target["database"] and is_near)
 
@@ -86,20 +86,20 @@ def _code(record: Record) -> str:
     return record.optional("raw_code", "raw_sql")
 
 
-def _read_node(record: Record, place: Place, build: Build) -> None:
+def _read_node(record: Record, place: FileLine, build: Build) -> None:
     resource_type, package = record.text("resource_type"), record.text("package_name")
     if resource_type == "operation":
         when = "on-run-start" if "on-run-start" in record.texts("tags") else "on-run-end"
         hook = Hook(_code(record), place)
-        build.operations.append(Operation(when, hook, package, record.origin.address))
+        build.operations.append(RunHook(when, hook, package, record.origin.address))
     elif resource_type == "analysis" and package == build.values.renderer.macros.root:
         build.never_run.append((_code(record), place))
     elif resource_type in _RESOURCE_TYPES:
         build.nodes.append(_node(record, place))
 
 
-def _node(record: Record, place: Place) -> Node:
-    node = Node(
+def _node(record: Record, place: FileLine) -> DbtNode:
+    node = DbtNode(
         record.text("resource_type"), record.text("package_name"), record.text("name"), place
     )
     node.fqn, node.path = list(record.texts("fqn")), record.optional("original_file_path")
@@ -112,7 +112,7 @@ def _node(record: Record, place: Place) -> Node:
     node.config.apply(Level(record.record("config").fields, lambda _: place))
     node.properties = {key: record.value(key) for key in ("description", "arguments", "returns")}
     node.columns = [
-        Column(column.fields | {"name": column.text("name")}, place)
+        NodeColumn(column.fields | {"name": column.text("name")}, place)
         for column in _section(record, "columns")
     ]
     node.database = record.optional("database").strip("`") or "hive_metastore"

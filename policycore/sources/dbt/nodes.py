@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from policycore.errors import Origin
 from policycore.language.statements import Ref
-from policycore.sources.dbt.configs import Config
-from policycore.sources.dbt.places import Place
+from policycore.sources.dbt.configs import NodeConfig
+from policycore.sources.dbt.file_lines import FileLine
 
 # The materializations of dbt-databricks. An ephemeral model is no securable.
 KINDS = {
@@ -21,9 +21,9 @@ KINDS = {
 }
 
 
-class Column(NamedTuple):
+class NodeColumn(NamedTuple):
     properties: dict[str, Any]  # name, description, data_type, column_mask, databricks_tags, ...
-    place: Place
+    place: FileLine
 
     @property
     def name(self) -> str:
@@ -35,11 +35,11 @@ class Described(dict[str, Any]):
 
 
 @dataclass(eq=False)
-class Node:
+class DbtNode:
     resource_type: str  # model, seed, snapshot, function or source
     package: str
     name: str
-    place: Place
+    place: FileLine
     fqn: list[str] = field(default_factory=list)
     path: str = ""  # from the root of its package
     code: str = ""  # Jinja, or Python
@@ -47,9 +47,9 @@ class Node:
     source_name: str = ""
     version: str | None = None
     latest_version: str | None = None
-    config: Config = field(default_factory=Config)
+    config: NodeConfig = field(default_factory=NodeConfig)
     properties: dict[str, Any] = field(default_factory=dict)  # description, arguments, returns, ...
-    columns: list[Column] = field(default_factory=list)
+    columns: list[NodeColumn] = field(default_factory=list)
     database: str = ""
     schema: str = ""
     alias: str = ""
@@ -79,7 +79,7 @@ class Node:
     def target(self) -> Ref:
         return Ref(self.kind, (self.database, self.schema, self.alias))
 
-    def origin(self, place: Place | None = None) -> Origin:
+    def origin(self, place: FileLine | None = None) -> Origin:
         return (place or self.place).origin(self.unique_id)
 
     @cached_property

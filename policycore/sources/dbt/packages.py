@@ -10,9 +10,9 @@ from typing import Any
 from policycore.errors import Origin, Problem, Refusal
 from policycore.language.statements import IgnoreFindings
 from policycore.sources import files
-from policycore.sources.comments import suppressions
 from policycore.sources.dbt.configs import listed
-from policycore.sources.dbt.places import Place
+from policycore.sources.dbt.file_lines import FileLine
+from policycore.sources.directives import suppressions
 from policycore.sources.reading import Reading
 from policycore.yaml_documents import Located, parse_yaml
 
@@ -62,7 +62,7 @@ class Package:
             self.problems.append(refusal.at(Origin(str(path))))
             return None
 
-    def read_yaml(self, path: Path) -> tuple[Located, Place]:
+    def read_yaml(self, path: Path) -> tuple[Located, FileLine]:
         text, file = self.read_text(path) or "", str(path)
         try:
             document = parse_yaml(text, file, typed=True)
@@ -71,9 +71,9 @@ class Package:
         except Refusal as refusal:
             self.problems.append(refusal.at(Origin(file, 1)))
             document = None
-        return document or Located(Origin(file, 1)), Place.start_of(file, text)
+        return document or Located(Origin(file, 1)), FileLine.start_of(file, text)
 
-    def place_of(self, key: str) -> Place:
+    def place_of(self, key: str) -> FileLine:
         return self.place.at(self.settings.origin_of(key).line)
 
     def may_read(self, path: Path) -> bool:
@@ -132,10 +132,10 @@ class Package:
             yield from paths
 
     @cached_property
-    def dependencies(self) -> tuple[list["Package"], dict[str, Place]]:
+    def dependencies(self) -> tuple[list["Package"], dict[str, FileLine]]:
         """Every package that is here, and where each one that is not was asked for."""
         found = {self.real_folder: self}
-        wanted: dict[str, Place] = {}
+        wanted: dict[str, FileLine] = {}
         installed = (each for folder in self._installed for each in sorted(folder.glob("*")))
         pending = [*self._local(wanted), *installed]
         for folder in pending:  # which grows
@@ -148,7 +148,7 @@ class Package:
         missing = {name: place for name, place in wanted.items() if _bare(name) not in here}
         return [each for each in reversed(by_name.values()) if each is not self], missing
 
-    def _local(self, wanted: dict[str, Place]) -> list[Path]:
+    def _local(self, wanted: dict[str, FileLine]) -> list[Path]:
         """The folders of the packages that it names by path. All that it names go into `wanted`."""
         folders = []
         for path in filter(os.path.isfile, (self.folder / name for name in _LISTS_OF_PACKAGES)):

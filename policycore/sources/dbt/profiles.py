@@ -9,10 +9,10 @@ from typing import Any
 from policycore.errors import Refusal
 from policycore.metastore.names import LEGACY_CATALOG
 from policycore.sources.bundles.joining import rank_of
-from policycore.sources.dbt.doubts import is_blank
+from policycore.sources.dbt.branching import is_blank
+from policycore.sources.dbt.config_values import Values
+from policycore.sources.dbt.file_lines import FileLine
 from policycore.sources.dbt.packages import Package
-from policycore.sources.dbt.places import Place
-from policycore.sources.dbt.values import Values
 from policycore.sources.reading import Reading
 from policycore.suggestions import did_you_mean
 from policycore.unknowns import DEFAULT_CATALOG
@@ -91,7 +91,9 @@ def _given(values: Values, names: list[str]) -> str | None:
     return next((each for each in (name, given("bundle.target")) if each in names), None)
 
 
-def _find_profile(root: Package, values: Values, reading: Reading) -> tuple[Located | None, Place]:
+def _find_profile(
+    root: Package, values: Values, reading: Reading
+) -> tuple[Located | None, FileLine]:
     wanted = values.rendered(root.settings.get("profile"), root.place_of("profile"), root.name)
     for path in _profile_files(root, reading):
         document, start = root.read_yaml(path)

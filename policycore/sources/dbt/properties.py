@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from policycore.errors import Problem
+from policycore.sources.dbt.config_values import Values
 from policycore.sources.dbt.configs import GOVERNING, Level, config_key, listed
-from policycore.sources.dbt.nodes import Column
+from policycore.sources.dbt.file_lines import FileLine
+from policycore.sources.dbt.nodes import NodeColumn
 from policycore.sources.dbt.packages import Package
-from policycore.sources.dbt.places import Place
-from policycore.sources.dbt.values import Values
 from policycore.yaml_documents import Located
 
 SECTIONS = {"models": "model", "seeds": "seed", "snapshots": "snapshot", "functions": "function"}
@@ -17,25 +17,27 @@ SECTIONS |= {"sources": "source"}
 _NESTED = ("columns", "config", "versions", "tables", "tests", "data_tests", "freshness")
 
 
-class Entry(NamedTuple):
+class YamlEntry(NamedTuple):
     """One item of a list such as `models:`, or of `versions:` or `tables:` in one."""
 
     written: Located
-    place: Place
+    place: FileLine
     package: str
     path: str  # of its file, below the folder of its role
 
 
-def entries(package: Package, values: Values) -> Iterator[tuple[str, Entry]]:
+def entries(package: Package, values: Values) -> Iterator[tuple[str, YamlEntry]]:
     """Each with its resource type."""
     for path, below in package.files["properties"].items():
         document, start = package.read_yaml(path)
-        file = Entry(document, start, package.name, below)
+        file = YamlEntry(document, start, package.name, below)
         for section, resource_type in SECTIONS.items():
             yield from ((resource_type, each) for each in children(file, section, values))
 
 
-def children(parent: Entry, key: str, values: Values, named_by: str = "name") -> Iterator[Entry]:
+def children(
+    parent: YamlEntry, key: str, values: Values, named_by: str = "name"
+) -> Iterator[YamlEntry]:
     for each in listed(parent.written.get(key)):
         if isinstance(each, Located) and each.get(named_by) is not None:
             yield parent._replace(written=each, place=parent.place.at(each.origin.line))
@@ -44,11 +46,11 @@ def children(parent: Entry, key: str, values: Values, named_by: str = "name") ->
             values.reports.append(Problem(origin, "syntax", f"each of {key} needs a {named_by}"))
 
 
-def name_of(entry: Entry, values: Values) -> str:
+def name_of(entry: YamlEntry, values: Values) -> str:
     return str(values.rendered(entry.written["name"], entry.place, entry.package, "name"))
 
 
-def properties_of(entry: Entry, values: Values) -> dict[str, Any]:
+def properties_of(entry: YamlEntry, values: Values) -> dict[str, Any]:
     written = entry.written
     own = Located(written.origin, {k: v for k, v in written.items() if k not in _NESTED})
     own.key_origins = written.key_origins
@@ -58,7 +60,7 @@ def properties_of(entry: Entry, values: Values) -> dict[str, Any]:
     return found
 
 
-def levels_of(entry: Entry, values: Values) -> list[Level]:
+def levels_of(entry: YamlEntry, values: Values) -> list[Level]:
     written, place = entry.written, entry.place
     for key in (key for key in written if config_key(key) in GOVERNING):
         origin = place.at(written.origin_of(key).line).origin()
@@ -74,22 +76,22 @@ def levels_of(entry: Entry, values: Values) -> list[Level]:
     return levels
 
 
-def level_of(written: Located, start: Place, package: str, values: Values) -> Level:
+def level_of(written: Located, start: FileLine, package: str, values: Values) -> Level:
     rendered = values.rendered(written, start, package)
     return Level(rendered, lambda key: start.at(written.origin_of(key).line))
 
 
-def columns_of(entry: Entry, values: Values) -> list[Column]:
+def columns_of(entry: YamlEntry, values: Values) -> list[NodeColumn]:
     columns = []
     for column in children(entry, "columns", values):
         found = properties_of(column, values)
         if isinstance(config := column.written.get("config"), Located):
             found["config"] = values.rendered(config, column.place, entry.package)
-        columns.append(Column(found, column.place))
+        columns.append(NodeColumn(found, column.place))
     return columns
 
 
-def columns_of_version(model: Entry, version: Entry, values: Values) -> list[Column]:
+def columns_of_version(model: YamlEntry, version: YamlEntry, values: Values) -> list[NodeColumn]:
     """The model's, less those that `include` and `exclude` leave out, and then its own."""
     listing = listed(version.written.get("columns"))
     choice = next((each for each in listing if isinstance(each, dict) and _is_selection(each)), {})

@@ -11,15 +11,15 @@ from policycore import limits
 from policycore.errors import Problem, Refusal
 from policycore.language.statements import Code
 from policycore.sources.dbt import sql_text
+from policycore.sources.dbt.branching import Ways, is_opaque
 from policycore.sources.dbt.build import Build
-from policycore.sources.dbt.doubts import Ways, is_opaque
-from policycore.sources.dbt.graph import Graph
+from policycore.sources.dbt.config_values import unrendered
+from policycore.sources.dbt.graph import NodeGraph
 from policycore.sources.dbt.macros import governs
-from policycore.sources.dbt.nodes import Node
+from policycore.sources.dbt.nodes import DbtNode
+from policycore.sources.dbt.outcomes import Rendered
 from policycore.sources.dbt.python_models import read_python
-from policycore.sources.dbt.relations import Relation, cte_name
-from policycore.sources.dbt.runs import Run
-from policycore.sources.dbt.values import unrendered
+from policycore.sources.dbt.relations import DbtRelation, cte_name
 from policycore.sql.model import Body, UnreadableBody
 
 # YAML reserves the backtick, so dbt-databricks puts the source of a metric view in quotes.
@@ -29,28 +29,28 @@ _LANGUAGES = {"METRIC VIEW": "metrics", "FUNCTION": "function"}
 
 class _Rendered(NamedTuple):
     sql: str | None  # None if it cannot be told
-    reads: dict[Relation, Node | None]
+    reads: dict[DbtRelation, DbtNode | None]
     full_names: list[str]  # that are written out, if `sql` is None
-    ways: Ways[Run]
+    ways: Ways[Rendered]
 
 
-class Queries:
-    def __init__(self, build: Build, graph: Graph) -> None:
+class NodeQueries:
+    def __init__(self, build: Build, graph: NodeGraph) -> None:
         self._build, self._graph = build, graph
         self._renderer = build.values.renderer
         self._rendered = {node: self._render(node) for node in graph.nodes}
-        self._ctes: dict[Node, dict[str, str]] = {}
-        self._tables: dict[Node, set[str]] = {}
+        self._ctes: dict[DbtNode, dict[str, str]] = {}
+        self._tables: dict[DbtNode, set[str]] = {}
         for node, rendered in self._rendered.items():
             node.depends_on = [each.unique_id for each in rendered.reads.values() if each]
             node.described["depends_on"]["nodes"] = list(node.depends_on)
 
-    def ways(self, node: Node) -> Ways[Run]:
+    def ways(self, node: DbtNode) -> Ways[Rendered]:
         return self._rendered[node].ways
 
-    def in_order(self) -> Iterator[Node]:
+    def in_order(self) -> Iterator[DbtNode]:
         """Each node after those that it reads."""
-        entered: set[Node] = set()
+        entered: set[DbtNode] = set()
         pending = [(node, False) for node in reversed(self._graph.nodes)]
         while pending:
             node, is_ready = pending.pop()
@@ -61,7 +61,7 @@ class Queries:
                 before = filter(None, self._rendered[node].reads.values())
                 pending += [(node, True), *((each, False) for each in before)]
 
-    def body(self, node: Node) -> Code | None:
+    def body(self, node: DbtNode) -> Code | None:
         """Ask for each node in order, since an ephemeral one becomes part of those that read it."""
         if node.resource_type in ("source", "seed"):
             return None
@@ -105,7 +105,7 @@ class Queries:
             return references(Body(*code[:2], target["database"], target["schema"])).columns
         return None
 
-    def _render(self, node: Node) -> _Rendered:
+    def _render(self, node: DbtNode) -> _Rendered:
         ways = self._renderer.render(_template(node), node)
         runs = list(ways.results)
         if node.materialized == "incremental" and any(run.asked_if_incremental for run in runs):
@@ -115,7 +115,7 @@ class Queries:
         texts = {None if run.failure else run.output for run in ways.results}
         sql = node.compiled or (texts.pop() if is_whole and len(texts) == 1 else None)
         for other in filter(None, map(self._graph.by_id.get, node.depends_on)):
-            reads.setdefault(Relation.of(other), other)
+            reads.setdefault(DbtRelation.of(other), other)
         self._report(node, ways, runs)
         if sql is not None and node.kind == "METRIC VIEW":
             sql = _METRIC_SOURCE.sub(r'\1"\2"', sql).strip()
@@ -127,7 +127,7 @@ class Queries:
             return _Rendered(None, reads, written, ways)
         return _Rendered(sql, reads, [], ways)
 
-    def _report(self, node: Node, ways: Ways[Run], runs: list[Run]) -> None:
+    def _report(self, node: DbtNode, ways: Ways[Rendered], runs: list[Rendered]) -> None:
         reports = self._build.values.reports
         failure = next((run.failure for run in runs if run.failure), None)
         if failure and not node.compiled and (failure.is_syntax or failure.is_past_a_limit):
@@ -143,7 +143,7 @@ class Queries:
                 Problem(node.origin(), "unsupported", message, "Move it to a post-hook.")
             )
 
-    def _report_stand_in(self, node: Node, has_sources: bool) -> None:
+    def _report_stand_in(self, node: DbtNode, has_sources: bool) -> None:
         values = self._build.values
         if node.kind == "TABLE":
             message = "where a table's query cannot be told, its lineage is by ref and source alone"
@@ -157,7 +157,7 @@ class Queries:
             values.reports.append(Problem(node.origin(), "unsupported", message, advice))
 
 
-def _template(node: Node) -> str:
+def _template(node: DbtNode) -> str:
     if node.language == "sql":
         return node.code
     with suppress(Refusal):  # it was reported with the model's config
@@ -174,7 +174,7 @@ def _is_readable(code: Code) -> bool:
     return False
 
 
-def _stand_in(node: Node, tables: set[str]) -> str:
+def _stand_in(node: DbtNode, tables: set[str]) -> str:
     """A query that shows these tables and unknown columns too, and changes with the node's code."""
     digest = sha256(node.code.encode(errors="replace")).hexdigest()[:16]
     return "SELECT * FROM " + ", ".join([*sorted(tables), f"dbt_model('{digest}')"])

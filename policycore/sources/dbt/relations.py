@@ -3,33 +3,33 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from policycore.sources.dbt.nodes import Node
+from policycore.sources.dbt.nodes import DbtNode
 
 
 def backticked(name: object) -> str:
     return "`" + str(name).replace("`", "``") + "`"
 
 
-def cte_name(node: Node) -> str:
+def cte_name(node: DbtNode) -> str:
     """What dbt calls an ephemeral model in the queries that read it."""
     return f"__dbt__cte__{node.alias}"
 
 
 @dataclass(frozen=True)
-class Relation:
+class DbtRelation:
     database: str | None = None
     schema: str | None = None
     identifier: str | None = None
     type: str | None = None
 
     @classmethod
-    def of(cls, node: Node) -> "Relation":
+    def of(cls, node: DbtNode) -> "DbtRelation":
         if node.materialized == "ephemeral":
             return cls(identifier=cte_name(node), type="cte")
         return cls(*node.target.parts, type=node.kind.lower().replace(" ", "_") or "table")  # type: ignore[misc]
 
     @classmethod
-    def create(cls, *parts: Any, **named: Any) -> "Relation":
+    def create(cls, *parts: Any, **named: Any) -> "DbtRelation":
         fields = {key: named[key] for key in cls.__dataclass_fields__ if key in named}
         return cls(*parts, **fields)
 
@@ -58,14 +58,14 @@ class Relation:
     def is_hive_metastore(self) -> bool:
         return str(self.database).lower() == "hive_metastore"
 
-    def include(self, **parts: bool) -> "Relation":
+    def include(self, **parts: bool) -> "DbtRelation":
         return replace(self, **{part: None for part, is_kept in parts.items() if not is_kept})
 
-    def without_identifier(self) -> "Relation":
+    def without_identifier(self) -> "DbtRelation":
         return self.include(identifier=False)
 
-    def incorporate(self, path: dict[str, str] | None = None, **changes: Any) -> "Relation":
+    def incorporate(self, path: dict[str, str] | None = None, **changes: Any) -> "DbtRelation":
         return self.create(**{**vars(self), **(path or {}), **changes})
 
-    def quote(self, **_: bool) -> "Relation":
+    def quote(self, **_: bool) -> "DbtRelation":
         return self

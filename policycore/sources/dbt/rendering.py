@@ -8,18 +8,27 @@ from typing import Any
 from jinja2 import TemplateSyntaxError
 
 from policycore import limits
+from policycore.sources.dbt.branching import NOT_RENDERED, RUN_TIME, Ways
 from policycore.sources.dbt.budget import TooMuch
-from policycore.sources.dbt.doubts import NOT_RENDERED, RUN_TIME, Ways
-from policycore.sources.dbt.functions import FILTERS, Lenient, Raised, Returned, functions, nothing
-from policycore.sources.dbt.graph import Graph
-from policycore.sources.dbt.macros import BUILT_IN, Block, Macros
-from policycore.sources.dbt.nodes import Node
-from policycore.sources.dbt.objects import ConfigObject, PackageObject, VarObject
-from policycore.sources.dbt.places import Place
-from policycore.sources.dbt.relations import Relation, backticked
-from policycore.sources.dbt.runs import Failure, Run
+from policycore.sources.dbt.file_lines import FileLine
+from policycore.sources.dbt.functions import (
+    FILTERS,
+    ConfigObject,
+    Lenient,
+    PackageObject,
+    Raised,
+    Returned,
+    VarObject,
+    functions,
+    nothing,
+)
+from policycore.sources.dbt.graph import NodeGraph
+from policycore.sources.dbt.macros import BUILT_IN, JinjaBlock, Macros
+from policycore.sources.dbt.nodes import DbtNode
+from policycore.sources.dbt.outcomes import Rendered, RenderError
+from policycore.sources.dbt.relations import DbtRelation, backticked
 from policycore.sources.dbt.sandbox import Sandbox
-from policycore.sources.dbt.variables import Variables
+from policycore.sources.dbt.variables import DbtVariables
 
 _NOT_GIVEN = object()
 _SILENT_METHODS = ("commit", "create_schema", "drop_relation", "rename_relation", "cache_added")
@@ -28,13 +37,15 @@ _SILENT_METHODS = ("commit", "create_schema", "drop_relation", "rename_relation"
 class Renderer:
     def __init__(self, given: Mapping[str, str], root: str = "") -> None:
         self.sandbox = Sandbox(self._look_up, self._call_absent, FILTERS)
-        self.variables = Variables(given, root)
+        self.variables = DbtVariables(given, root)
         self.macros = Macros(root)
         self.target: dict[str, Any] = {}
         self.docs: dict[str, str] = {}
-        self.graph: Graph | None = None  # once it is set, templates run as when dbt executes them
-        self._run = Run()
-        self._node: Node | None = None
+        self.graph: NodeGraph | None = (
+            None  # once it is set, templates run as when dbt executes them
+        )
+        self._run = Rendered()
+        self._node: DbtNode | None = None
         self._package = ""
         self._is_incremental = False
         self._depth = 0
@@ -44,19 +55,21 @@ class Renderer:
     def render(
         self,
         text: str,
-        node: Node | None = None,
+        node: DbtNode | None = None,
         package: str = "",
         *,
         native: bool = False,
         is_incremental: bool = False,
-    ) -> Ways[Run]:
+    ) -> Ways[Rendered]:
         self._is_incremental = is_incremental
         return self._explore(lambda: self.sandbox.render(text, native), node, package)
 
-    def call(self, macro: Block, *arguments: Any) -> Ways[Run]:
+    def call(self, macro: JinjaBlock, *arguments: Any) -> Ways[Rendered]:
         return self._explore(lambda: self._call(macro, *arguments), None, macro.package)
 
-    def _explore(self, work: Callable[[], Any], node: Node | None, package: str) -> Ways[Run]:
+    def _explore(
+        self, work: Callable[[], Any], node: DbtNode | None, package: str
+    ) -> Ways[Rendered]:
         self._node, self._package = node, node.package if node else package or self.macros.root
         self.sandbox.budget.start()
         ways = self.sandbox.doubts.explore(lambda: self._attempt(work))
@@ -64,8 +77,8 @@ class Renderer:
         going_on = [r for r in ways.results if not (r.failure and type(r.failure.error) is Raised)]
         return ways._replace(results=going_on or ways.results[:1])
 
-    def _attempt(self, work: Callable[[], Any]) -> Run:
-        run = self._run = Run()
+    def _attempt(self, work: Callable[[], Any]) -> Rendered:
+        run = self._run = Rendered()
         self._depth = 0
         try:
             try:
@@ -79,11 +92,11 @@ class Renderer:
                 run.output, run.configs = "", []
         return run
 
-    def _fail(self, error: Exception, place: Place | None) -> None:
+    def _fail(self, error: Exception, place: FileLine | None) -> None:
         if self._run.failure is None:
             message = "it nests too deeply" if type(error) is RecursionError else str(error)
             line = error.lineno if isinstance(error, TemplateSyntaxError) else 1
-            self._run.failure = Failure(" ".join(message.split())[:200], error, place, line)
+            self._run.failure = RenderError(" ".join(message.split())[:200], error, place, line)
 
     # Names
 
@@ -112,13 +125,13 @@ class Renderer:
             case "config":
                 return ConfigObject(node.described["config"] if node and graph else {}, self._run)
             case "this" if node:
-                return Relation.of(node)
+                return DbtRelation.of(node)
             case "model" if node:
                 return node.described if graph else node.describe()
             case "database" | "schema":
                 return getattr(node, name) if node else self.target.get(name, "")
             case "graph" | "schemas" | "database_schemas" | "results" | "selected_resources":
-                return getattr(graph or Graph([], ""), name)
+                return getattr(graph or NodeGraph([], ""), name)
         return _NOT_GIVEN
 
     def _own_functions(self) -> dict[str, Any]:
@@ -138,7 +151,7 @@ class Renderer:
             ),
             "context": PackageObject(lambda name: self._look_up(name, None)),
             "adapter": adapter,
-            "api": Lenient(Relation=Lenient(create=Relation.create)),
+            "api": Lenient(Relation=Lenient(create=DbtRelation.create)),
             "var": VarObject(self._var, lambda name: self.variables.has(name, self._package)),
             "env_var": self.variables.environment,
             "doc": lambda *names: self.docs.get(names[-1], ""),
@@ -151,10 +164,10 @@ class Renderer:
 
     # Macros
 
-    def _callable(self, macro: Block) -> Callable[..., Any]:
+    def _callable(self, macro: JinjaBlock) -> Callable[..., Any]:
         return lambda *args, **kwargs: self._call(macro, *args, **kwargs)
 
-    def _call(self, macro: Block, /, *args: Any, **kwargs: Any) -> Any:
+    def _call(self, macro: JinjaBlock, /, *args: Any, **kwargs: Any) -> Any:
         self._run.macros[macro.source] = self.macros.called[macro.source] = macro
         self._depth += 1
         try:
@@ -199,31 +212,31 @@ class Renderer:
         self.sandbox.budget.weigh(value)
         return self.sandbox.render(value) if isinstance(value, str) else value
 
-    def _ref(self, *names: str, v: Any = None, version: Any = None) -> Relation:
+    def _ref(self, *names: str, v: Any = None, version: Any = None) -> DbtRelation:
         wanted = version if v is None else v
         return self._read("ref", names, None if wanted is None else str(wanted))
 
-    def _source(self, source_name: str, table_name: str) -> Relation:
+    def _source(self, source_name: str, table_name: str) -> DbtRelation:
         return self._read("source", (source_name, table_name), None)
 
-    def _function(self, *names: str) -> Relation:
+    def _function(self, *names: str) -> DbtRelation:
         return self._read("function", names, None)
 
-    def _read(self, function: str, names: tuple[str, ...], version: str | None) -> Relation:
+    def _read(self, function: str, names: tuple[str, ...], version: str | None) -> DbtRelation:
         if self.graph is None:  # as in dbt, which does not know the other nodes yet
-            return Relation.of(self._node) if self._node else Relation()
+            return DbtRelation.of(self._node) if self._node else DbtRelation()
         node = self.graph.find(function, names, version, self._package)
-        relation = Relation.of(node) if node else self.graph.elsewhere(names)
+        relation = DbtRelation.of(node) if node else self.graph.elsewhere(names)
         if node is None:
             self._run.unresolved.append(f"{function}({', '.join(map(repr, names))})")
         if function != "function":
             self._run.reads[relation] = node
         return relation
 
-    def _get_relation(self, database: str, schema: str, identifier: str, **_: Any) -> Relation:
+    def _get_relation(self, database: str, schema: str, identifier: str, **_: Any) -> DbtRelation:
         """It is taken to exist, as it does from the second run on."""
         node = self.graph and self.graph.named(database, schema, identifier)
-        return Relation.of(node) if node else Relation(database, schema, identifier, "table")
+        return DbtRelation.of(node) if node else DbtRelation(database, schema, identifier, "table")
 
     def _ask_if_incremental(self) -> bool:
         self._run.asked_if_incremental = True

@@ -11,8 +11,8 @@ from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import Namespace, missing
 
-from policycore.sources.dbt.budget import Budget
-from policycore.sources.dbt.doubts import Doubts, is_blank, is_opaque
+from policycore.sources.dbt.branching import Branching, is_blank, is_opaque
+from policycore.sources.dbt.budget import JinjaBudget
 from policycore.sources.dbt.guards import Guards
 from policycore.unknowns import made_from, unknowns_in
 
@@ -62,7 +62,7 @@ class Sandbox(SandboxedEnvironment):
             finalize=self._printed,
         )
         self.look_up, self._call_absent = look_up, call_absent
-        self.budget, self.doubts = Budget(), Doubts()
+        self.budget, self.doubts = JinjaBudget(), Branching()
         self.concat = self._joined  # type: ignore[method-assign]
         self._last_printed: Any = None
         self._sites = count()

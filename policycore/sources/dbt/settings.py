@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from policycore.sources.dbt.build import Operation
+from policycore.sources.dbt.build import RunHook
+from policycore.sources.dbt.config_values import Values
 from policycore.sources.dbt.configs import GOVERNING, Level, config_key, hooks_in, listed
 from policycore.sources.dbt.functions import plain
 from policycore.sources.dbt.packages import Package
 from policycore.sources.dbt.properties import SECTIONS, level_of
-from policycore.sources.dbt.values import Values
 from policycore.yaml_documents import Located
 
 _Path = tuple[str, ...]  # a resource type, and the start of a node's fully qualified name
@@ -78,12 +78,12 @@ def uses_materialization_v2(root: Package) -> bool:
     return str(flags.get("use_materialization_v2")).lower() == "true"
 
 
-def operations(package: Package) -> Iterator[Operation]:
+def operations(package: Package) -> Iterator[RunHook]:
     for when in ("on-run-start", "on-run-end"):
         hooks = hooks_in(plain(package.settings.get(when)), package.place_of(when))
         for index, hook in enumerate(hooks):
             unique_id = f"operation.{package.name}.{package.name}-{when}-{index}"
-            yield Operation(when, hook, package.name, unique_id)
+            yield RunHook(when, hook, package.name, unique_id)
 
 
 def _mapping(value: Any) -> dict[str, Any]:

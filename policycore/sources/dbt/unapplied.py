@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from policycore.errors import Origin, Problem
 from policycore.sources.dbt.build import Build
 from policycore.sources.dbt.configs import GOVERNING
-from policycore.sources.dbt.macros import Block, Macros, governs, plain_name
-from policycore.sources.dbt.nodes import KINDS, Node
+from policycore.sources.dbt.macros import JinjaBlock, Macros, governs, plain_name
+from policycore.sources.dbt.nodes import KINDS, DbtNode
 
 # Macros of dbt and dbt-databricks. One of the project's own by such a name takes its place.
 _APPLIES_GOVERNANCE = re.compile(
@@ -49,22 +49,22 @@ def unapplied(build: Build) -> Iterator[Problem]:
             yield Problem(place.origin(), "unsupported", message, advice)
 
 
-def _origin(block: Block) -> Origin:
+def _origin(block: JinjaBlock) -> Origin:
     return block.place.origin(f"macro.{block.package}.{block.name}")
 
 
-def _overrides(block: Block) -> Problem:
+def _overrides(block: JinjaBlock) -> Problem:
     message = f"the macro {block.name} replaces how dbt applies governance"
     return Problem(_origin(block), "unsupported", message, "dbt's own way is assumed.")
 
 
-def _never_called(block: Block) -> Problem:
+def _never_called(block: JinjaBlock) -> Problem:
     message = f"the macro {block.name} bears on access, and no model or hook calls it"
     advice = f"If it is run with `dbt run-operation`, give --var dbt.operations={block.name}."
     return Problem(_origin(block), "unsupported", message, advice)
 
 
-def _custom(node: Node, macros: Macros) -> Problem | None:
+def _custom(node: DbtNode, macros: Macros) -> Problem | None:
     name, block = node.materialized, macros.materializations.get(node.materialized)
     if block and name in KINDS and block.package != macros.root:
         return None  # a package cannot replace one of dbt's own
@@ -80,6 +80,6 @@ def _custom(node: Node, macros: Macros) -> Problem | None:
     )
 
 
-def _is_set(node: Node, key: str) -> bool:
+def _is_set(node: DbtNode, key: str) -> bool:
     config = node.config
     return bool(config.grants if key == "grants" else config.values.get(key))

@@ -6,18 +6,18 @@ from typing import Any
 
 from policycore.errors import Problem, Refusal
 from policycore.sources.dbt import settings
+from policycore.sources.dbt.branching import Ways
 from policycore.sources.dbt.build import Build
+from policycore.sources.dbt.config_values import Values, unrendered
 from policycore.sources.dbt.configs import GOVERNING, Level, config_key
 from policycore.sources.dbt.discovery import Discovery
-from policycore.sources.dbt.doubts import Ways
+from policycore.sources.dbt.file_lines import FileLine
 from policycore.sources.dbt.macros import BUILT_IN, blocks, outside_blocks
-from policycore.sources.dbt.nodes import Node
+from policycore.sources.dbt.nodes import DbtNode
+from policycore.sources.dbt.outcomes import Rendered
 from policycore.sources.dbt.packages import WITHOUT_GOVERNANCE, Package
-from policycore.sources.dbt.places import Place
 from policycore.sources.dbt.profiles import read_target
 from policycore.sources.dbt.python_models import read_python
-from policycore.sources.dbt.runs import Run
-from policycore.sources.dbt.values import Values, unrendered
 from policycore.sources.reading import Reading
 
 _NOT_RUN_WHOLE = ("analysis", "macro", "snapshot", "test")
@@ -63,7 +63,7 @@ def read_project(root: Package, values: Values, reading: Reading, target_name: s
         build.operations += settings.operations(package)
     for path in (path for role in _NOT_RUN_WHOLE for path in root.files[role]):
         text = root.read_text(path) or ""
-        build.never_run.append((outside_blocks(text), Place.start_of(str(path), text)))
+        build.never_run.append((outside_blocks(text), FileLine.start_of(str(path), text)))
     missing = {name: place for name, place in missing.items() if name not in WITHOUT_GOVERNANCE}
     build.has_every_node = not (missing or root.has_excluded_files)
     values.reports += [problem for each in packages for problem in each.problems]
@@ -71,7 +71,7 @@ def read_project(root: Package, values: Values, reading: Reading, target_name: s
     return build
 
 
-def _not_installed(name: str, place: Place) -> Problem:
+def _not_installed(name: str, place: FileLine) -> Problem:
     message = f"the dbt package {name} is not installed, so its models and hooks are unknown"
     return Problem(place.origin(), "unsupported", message, "Run `dbt deps` first.")
 
@@ -81,13 +81,13 @@ def _read_blocks(package: Package, values: Values) -> None:
     renderer.macros.by_package.setdefault(package.name, {})
     for path in package.files["macro"]:
         text = package.read_text(path) or ""
-        renderer.macros.add(text, Place.start_of(str(path), text), package.name)
+        renderer.macros.add(text, FileLine.start_of(str(path), text), package.name)
     for path in package.files["docs"]:
-        for block in blocks(package.read_text(path) or "", Place(str(path)), package.name):
+        for block in blocks(package.read_text(path) or "", FileLine(str(path)), package.name):
             renderer.docs.setdefault(block.name, block.body.strip())
 
 
-def _settle(node: Node, levels: list[Level], catalogs: dict[str, str], build: Build) -> None:
+def _settle(node: DbtNode, levels: list[Level], catalogs: dict[str, str], build: Build) -> None:
     for level in levels:
         node.config.apply(level)
     if not node.config.flag("enabled", True):
@@ -104,7 +104,7 @@ def _settle(node: Node, levels: list[Level], catalogs: dict[str, str], build: Bu
     build.nodes.append(node)
 
 
-def _generated_name(node: Node, part: str, values: Values) -> str:
+def _generated_name(node: DbtNode, part: str, values: Values) -> str:
     renderer, custom = values.renderer, node.config.values.get(part)
     macros, name = renderer.macros, f"generate_{part}_name"
     macro = macros.find(name, node.package, macros.root, BUILT_IN)
@@ -117,7 +117,7 @@ def _generated_name(node: Node, part: str, values: Values) -> str:
     return str(values.output(ways, part, origin, label) or getattr(node, part))
 
 
-def _own_levels(node: Node, values: Values) -> list[Level]:
+def _own_levels(node: DbtNode, values: Values) -> list[Level]:
     """From the calls of `config` in the node's own code."""
     if node.resource_type == "source":
         return []
@@ -140,7 +140,7 @@ def _own_levels(node: Node, values: Values) -> list[Level]:
     return [Level(call, node.place.then) for call in calls]
 
 
-def _python_levels(node: Node, values: Values) -> list[Level]:
+def _python_levels(node: DbtNode, values: Values) -> list[Level]:
     try:
         is_model = node.resource_type == "model"
         return [Level(read_python(node.code).config, node.place.then)] if is_model else []
@@ -149,7 +149,7 @@ def _python_levels(node: Node, values: Values) -> list[Level]:
         return []
 
 
-def _agreed(ways: Ways[Run], node: Node, values: Values) -> list[dict[str, Any]]:
+def _agreed(ways: Ways[Rendered], node: DbtNode, values: Values) -> list[dict[str, Any]]:
     """The calls of the likeliest way through, with each key settled where the ways differ."""
     calls = ways.results[0].configs
     others = [run.configs for run in ways.results[1:] if not run.failure]
@@ -163,7 +163,7 @@ def _agreed(ways: Ways[Run], node: Node, values: Values) -> list[dict[str, Any]]
     return calls
 
 
-def _salvaged(node: Node, values: Values) -> Iterator[dict[str, Any]]:
+def _salvaged(node: DbtNode, values: Values) -> Iterator[dict[str, Any]]:
     """The calls of `config` that can be rendered apart from the rest of the template."""
     for start in list(_CONFIG_START.finditer(node.code))[:_MOST_ENDS]:
         for _, end in zip(

@@ -11,7 +11,7 @@ from policycore.yaml_documents import BadYaml, parse_yaml
 _TYPED = re.compile(r"(?is)[\[{].*|true|false|0|-?[1-9][0-9]{0,17}")
 
 
-class Variables:
+class DbtVariables:
     def __init__(self, given: Mapping[str, str], root: str) -> None:
         # The name of a securable is kept in lower case, and so is an unknown value in it.
         self._given = {name.lower(): value for name, value in given.items()} | dict(given)

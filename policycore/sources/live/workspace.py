@@ -20,7 +20,7 @@ _T = TypeVar("_T")
 _R = TypeVar("_R")
 
 
-class Missing(Refusal):
+class NoSuchObject(Refusal):
     """The workspace has no such thing."""
 
 
@@ -52,7 +52,7 @@ class Workspace:
         try:
             reply = self._client.api_client.do("GET", path, query=query, headers=headers)
         except (OSError, ValueError) as error:  # the SDK's own errors are OSErrors
-            sort = Missing if isinstance(error, NotFound) else Refusal
+            sort = NoSuchObject if isinstance(error, NotFound) else Refusal
             if getattr(error, "error_code", None) in ("FEATURE_DISABLED", "ENDPOINT_NOT_FOUND"):
                 sort = SwitchedOff
             cause = str(error).partition("\n")[0][:300]  # the rest may quote the request

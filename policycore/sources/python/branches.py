@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from policycore import limits
 from policycore.errors import Refusal
-from policycore.sources.python.values import Arguments, Doubt, Maybe, Names, either
+from policycore.sources.python.values import Arguments, Bindings, Maybe, RunDoubt, either
 
 CONDITION = "runs under a condition that is only known at run time"
 LOOP = "runs in a loop over values that are only known at run time"
@@ -36,12 +36,12 @@ class _End(NamedTuple):
 
     value: Any
     leave: Leave | None
-    left: list[tuple[str, Doubt]]
+    left: list[tuple[str, RunDoubt]]
     journal: Journal
 
 
 class Branches:
-    """INVARIANT: whoever changes a container or `Names` calls `changing` first."""
+    """INVARIANT: whoever changes a container or `Bindings` calls `changing` first."""
 
     def __init__(self) -> None:
         self.steps = 0
@@ -50,8 +50,8 @@ class Branches:
         self.risks = 0  # counts the calls that may fail
         self.handlers = 0  # the `try` statements that are open
         self.merges = 0  # counts the known values that a merge has made unknown
-        self.doubts: list[Doubt] = []  # of the ways that are open
-        self.left: list[tuple[str, Doubt]] = []  # how control may have left already
+        self.doubts: list[RunDoubt] = []  # of the ways that are open
+        self.left: list[tuple[str, RunDoubt]] = []  # how control may have left already
         self._journals: list[Journal] = []  # of the ways that are open
 
     def call(self, function: Any, arguments: Arguments) -> Any:
@@ -61,7 +61,7 @@ class Branches:
         return self.call(function, Arguments(list(positional), {}))
 
     @property
-    def doubt(self) -> Doubt | None:
+    def doubt(self) -> RunDoubt | None:
         """Why the current code may not run."""
         return self.doubts[0] if self.doubts else self.left[0][1] if self.left else None
 
@@ -101,21 +101,21 @@ class Branches:
             self.spend_on(len(container) // 16)
             self._journals[-1][id(container)] = (container, container.copy())
 
-    def perhaps(self, doubt: Doubt, way: Way) -> None:
+    def perhaps(self, doubt: RunDoubt, way: Way) -> None:
         self.fork(doubt, [way, lambda: None])
 
-    def repeatedly(self, doubt: Doubt, way: Way) -> None:
+    def repeatedly(self, doubt: RunDoubt, way: Way) -> None:
         """A second round sees as unknown whatever the first has changed."""
         merges, start, risks = self.merges, self.steps, self.risks
         self.perhaps(doubt, way)
         if self.merges > merges and not self.is_idle(start, risks, is_hasty=True):
             self.perhaps(doubt, way)
 
-    def aside(self, doubt: Doubt, way: Way) -> None:
+    def aside(self, doubt: RunDoubt, way: Way) -> None:
         """Follow a way only for the statements that it gives."""
         self._rewind(self._follow(way, doubt).journal, {})
 
-    def fork(self, doubt: Doubt, ways: Iterable[Way], is_first_sure: bool = False) -> Any:
+    def fork(self, doubt: RunDoubt, ways: Iterable[Way], is_first_sure: bool = False) -> Any:
         """Follow each way from the same state. The other ways of a sure one are its failures."""
         before: Journal = {}
         ends: list[_End] = []
@@ -148,7 +148,7 @@ class Branches:
             self.fail(nearest.error)
         return either(values or [None], doubt.needs)
 
-    def until(self, kind: str, way: Way) -> Doubt | bool:
+    def until(self, kind: str, way: Way) -> RunDoubt | bool:
         """Follow code that `kind` leaves. Whether it was left so, or why that is not known."""
         start, was_left = len(self.left), False
         try:
@@ -167,7 +167,7 @@ class Branches:
         self.left[start:] = [each for each in marks if each[0] != kind]
         return was_left or next((why for how, why in marks if how == kind), False)
 
-    def _follow(self, way: Way, doubt: Doubt | None) -> _End:
+    def _follow(self, way: Way, doubt: RunDoubt | None) -> _End:
         journal: Journal = {}
         start, depth, value, leave = len(self.left), len(self.doubts), None, None
         self._journals.append(journal)
@@ -194,7 +194,7 @@ class Branches:
                 _refill(container, held)
         return contents
 
-    def _merge(self, before: Journal, contents: list[dict[int, Any]], doubt: Doubt) -> None:
+    def _merge(self, before: Journal, contents: list[dict[int, Any]], doubt: RunDoubt) -> None:
         for key, (container, held) in before.items():
             versions: list[Any] = [each.get(key, held) for each in contents]
             self.spend_on(sum(map(len, versions)))
@@ -202,13 +202,13 @@ class Branches:
             if len(versions) == 1:
                 _refill(container, versions[0])
             elif isinstance(container, dict):
-                _refill(container, self._merged_dict(versions, type(container) is Names, doubt))
+                _refill(container, self._merged_dict(versions, type(container) is Bindings, doubt))
             else:
                 merged = _merged_list if isinstance(container, list) else _merged_set
                 _refill(container, merged(versions, doubt))
                 self.merges += not held
 
-    def _merged_dict(self, versions: list[Any], is_names: bool, doubt: Doubt) -> dict[Any, Any]:
+    def _merged_dict(self, versions: list[Any], is_names: bool, doubt: RunDoubt) -> dict[Any, Any]:
         first, *others = versions
         merged, absent = dict(first), object()
         differing = [k for each in others for k, v in each.items() if first.get(k, absent) is not v]
@@ -224,7 +224,7 @@ class Branches:
         return merged
 
 
-def _after(kind: str, doubt: Doubt) -> Doubt:
+def _after(kind: str, doubt: RunDoubt) -> RunDoubt:
     return doubt._replace(reason=EXIT) if kind == "exit" else doubt
 
 
@@ -233,16 +233,16 @@ def _refill(container: Any, contents: Any) -> None:
     (container.extend if isinstance(container, list) else container.update)(contents)
 
 
-def doubted(items: Iterable[Any], doubt: Doubt) -> list[Maybe]:
+def doubted(items: Iterable[Any], doubt: RunDoubt) -> list[Maybe]:
     return [each if type(each) is Maybe else Maybe(each, doubt) for each in items]
 
 
-def _merged_list(versions: list[Any], doubt: Doubt) -> list[Any]:
+def _merged_list(versions: list[Any], doubt: RunDoubt) -> list[Any]:
     first: list[Any] = versions[0]
     shared = min([*map(operator.is_, first, each), False].index(False) for each in versions[1:])
     return first[:shared] + [item for each in versions for item in doubted(each[shared:], doubt)]
 
 
-def _merged_set(versions: list[Any], doubt: Doubt) -> set[Any]:
+def _merged_set(versions: list[Any], doubt: RunDoubt) -> set[Any]:
     shared = set.intersection(*versions)
     return shared.union(doubted(set.union(*versions) - shared, doubt))

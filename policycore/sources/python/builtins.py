@@ -11,10 +11,10 @@ from policycore.sources.python.containers import each_item, if_known, is_definit
 from policycore.sources.python.values import (
     Arguments,
     Class,
-    Doubt,
     Instance,
     Maybe,
     Method,
+    RunDoubt,
     Unknown,
     either,
     is_open,
@@ -95,7 +95,7 @@ def _zip(m: Branches, arguments: Arguments) -> list[Any]:
     if all(map(is_definite, columns)):
         return list(zip(*columns, strict=False))
     row = tuple(containers.item_of(m, each, opaque("index")) for each in columns)
-    return [Maybe(row, Doubt(LOOP, needs_of(*arguments.positional)), True)]
+    return [Maybe(row, RunDoubt(LOOP, needs_of(*arguments.positional)), True)]
 
 
 def mapped(m: Branches, arguments: Arguments) -> list[Any]:
@@ -108,12 +108,12 @@ def _filter(m: Branches, arguments: Arguments) -> list[Any]:
     test, items = arguments.get(0), listed(m, arguments.get(1))
     answers = items if test is None else each_item(m, items, partial(m.apply, test))
     if len(answers) < len(items):
-        return doubted(items, Doubt(LOOP))
+        return doubted(items, RunDoubt(LOOP))
     kept: list[Any] = []
     for item, answer in zip(items, answers, strict=True):
         known = truth(answer.item if type(answer) is Maybe else answer)
         if known is not False:
-            kept += [item] if known else doubted([item], Doubt(LOOP, needs_of(answer)))
+            kept += [item] if known else doubted([item], RunDoubt(LOOP, needs_of(answer)))
     return kept
 
 

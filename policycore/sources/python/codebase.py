@@ -8,7 +8,7 @@ import warnings
 from policycore import limits
 from policycore.errors import Notice, Origin, Refusal
 from policycore.sources.python import hints
-from policycore.sources.python.statements import Coverage
+from policycore.sources.python.statements import Followed
 from policycore.sources.python.values import Function
 
 _MAGIC_LINE = re.compile(r"(?m)^([ \t]*)(?:[%!][a-zA-Z./]|pip install ).*$")
@@ -24,7 +24,7 @@ class BadPython(Refusal):
         self.line = line  # counted from the start of the text
 
 
-class Codebase(Coverage):
+class Codebase(Followed):
     def __init__(self) -> None:
         super().__init__()
         self.functions: dict[ast.AST, Function] = {}  # each as it was first defined

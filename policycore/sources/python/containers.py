@@ -11,11 +11,11 @@ from policycore.sources.python.branches import CONDITION, LOOP, Branches, doubte
 from policycore.sources.python.values import (
     Arguments,
     Class,
-    Doubt,
     File,
-    Given,
+    GivenText,
     Instance,
     Maybe,
+    RunDoubt,
     Text,
     Unknown,
     either,
@@ -85,12 +85,12 @@ def is_definite(items: Any) -> bool:
 def some_of(value: Any) -> Maybe:
     """Stands for all the items of an unknown value."""
     item = opaque("item", value, path=f"{getattr(value, 'path', '')}[]")
-    return Maybe(item, Doubt(LOOP, needs_of(value)), True)
+    return Maybe(item, RunDoubt(LOOP, needs_of(value)), True)
 
 
 def iterate(m: Branches, value: Any) -> Sequence[Any]:
     """The items, of which some may be `Maybe`."""
-    if type(value) is Given:  # no one loops over the letters of a name
+    if type(value) is GivenText:  # no one loops over the letters of a name
         return [given(each.strip()) for each in value.split(",") if each.strip()]
     if isinstance(value, str | range):
         return value
@@ -110,7 +110,7 @@ def iterate(m: Branches, value: Any) -> Sequence[Any]:
         return [value.attributes[each] for each in value.fields]
     if type(value) is Unknown and value.choices:
         items = (each for one in value.choices if one is not None for each in listed(m, one))
-        return doubted(items, Doubt(CONDITION, value.needs))
+        return doubted(items, RunDoubt(CONDITION, value.needs))
     use_rows(value)
     return [some_of(value)]
 
@@ -153,7 +153,7 @@ def the_rest(items: Sequence[Any], start: int) -> Maybe:
     """One item that stands for all from `start`."""
     rest = items[start : start + limits.PYTHON_CHOICES + 1]
     return Maybe(
-        either(each.item if type(each) is Maybe else each for each in rest), Doubt(LOOP), True
+        either(each.item if type(each) is Maybe else each for each in rest), RunDoubt(LOOP), True
     )
 
 
@@ -203,10 +203,10 @@ def item_of(m: Branches, container: Any, key: Any) -> Any:
         if is_definite(container):
             return natively(m, "item", lambda items, at: items[at], container, key)
         if isinstance(key, slice):
-            return doubted(container, Doubt(CONDITION))
+            return doubted(container, RunDoubt(CONDITION))
     if container and isinstance(container, list | tuple):
         if isinstance(key, slice):
-            return doubted(container, Doubt(CONDITION))
+            return doubted(container, RunDoubt(CONDITION))
         m.spend_on(16 * len(container))
         items = (each.item if type(each) is Maybe else each for each in container)
         return either(items, needs_of(key))
@@ -267,7 +267,7 @@ def set_item(m: Branches, container: Any, key: Any, value: Any) -> None:
         value = listed(m, value) if isinstance(key, slice) else value
         natively(m, "item", list.__setitem__, container, key, value)
     else:
-        container[:] = doubted([*container, value], Doubt(CONDITION, needs_of(key)))
+        container[:] = doubted([*container, value], RunDoubt(CONDITION, needs_of(key)))
     check_size(container)
 
 

@@ -12,12 +12,12 @@ from policycore.sources.python import containers, hints, methods, objects, opera
 from policycore.sources.python.branches import CONDITION, LOOP, Branches, Leave, Way
 from policycore.sources.python.values import (
     Arguments,
-    Doubt,
+    Bindings,
     Function,
     Maybe,
     Method,
-    Names,
-    Scope,
+    NameScope,
+    RunDoubt,
     Text,
     Unknown,
     either,
@@ -32,8 +32,8 @@ UNKNOWN_KEYWORDS = "**"  # among the keywords of a call, stands for any others
 
 
 @dataclass(slots=True)
-class Frame:
-    scope: Scope
+class CallFrame:
+    scope: NameScope
     start: Origin  # of the cell or file that holds the code
     line: int = 1
     function: Function | None = None
@@ -47,12 +47,12 @@ class Frame:
         return self.start._replace(line=self.start.line + self.line - 1)
 
 
-class Expressions(Branches):
+class ExpressionEvaluator(Branches):
     """A method `_Kind` evaluates the node `ast.Kind`."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.frames: list[Frame] = []
+        self.frames: list[CallFrame] = []
         self.listed_at: dict[str | Text, tuple[Origin, int]] = {}  # texts that were put in lists
         self._methods: dict[type, Callable[[Any], Any]] = {}
         self._namesakes: dict[str, dict[str, int]] = {}
@@ -94,7 +94,7 @@ class Expressions(Branches):
         return self.given_for(value) if type(value) is Unknown else value
 
     def _variable(self, name: str) -> Any:
-        scope: Scope | None = self.frames[-1].scope
+        scope: NameScope | None = self.frames[-1].scope
         while scope and name not in (names := scope.declared.get(name, scope.names)):
             scope = scope.outer
         if scope is None:
@@ -198,8 +198,8 @@ class Expressions(Branches):
             return self.fork(self.doubt_of(test), [if_so, if_not])
         return if_so() if known else if_not()
 
-    def doubt_of(self, test: Any) -> Doubt:
-        return Doubt(CONDITION, needs_of(test))
+    def doubt_of(self, test: Any) -> RunDoubt:
+        return RunDoubt(CONDITION, needs_of(test))
 
     # Containers and loops
 
@@ -274,7 +274,7 @@ class Expressions(Branches):
                 nest(level + 1)
 
         outer = frame.scope
-        frame.scope = Scope(self.made(Names()), outer)
+        frame.scope = NameScope(self.made(Bindings()), outer)
         try:
             nest(0)
         finally:

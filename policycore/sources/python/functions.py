@@ -8,18 +8,18 @@ from policycore import limits
 from policycore.errors import Refusal
 from policycore.sources.python import containers, methods, objects, texts
 from policycore.sources.python.branches import CONDITION
-from policycore.sources.python.expressions import UNKNOWN_KEYWORDS, Frame
+from policycore.sources.python.expressions import UNKNOWN_KEYWORDS, CallFrame
 from policycore.sources.python.statements import Statements
 from policycore.sources.python.values import (
     Arguments,
+    Bindings,
     Class,
-    Doubt,
     Function,
     Maybe,
     Method,
-    Names,
+    NameScope,
     Partial,
-    Scope,
+    RunDoubt,
     Unknown,
     either,
     is_text,
@@ -31,7 +31,7 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _BINDINGS = {"staticmethod", "classmethod", "property", "cached_property"}
 
 
-class Evaluator(Statements):
+class PythonEvaluator(Statements):
     # What the rest of the package supplies
 
     def hand_over(self, value: Any, receiver: str) -> None:
@@ -63,7 +63,7 @@ class Evaluator(Statements):
     def _ClassDef(self, node: ast.ClassDef) -> None:
         bases, frame = self._items(node.bases), self.frames[-1]
         outer = frame.scope
-        inner = frame.scope = Scope(self.made(Names()), outer)
+        inner = frame.scope = NameScope(self.made(Bindings()), outer)
         try:
             self.block(node.body)
         finally:
@@ -115,7 +115,7 @@ class Evaluator(Statements):
             return self.call(objects.attribute(self, function, "__call__"), arguments)
         if type(function) is Unknown and any(choices := function.choices):
             ways = [partial(self.call, each, arguments) for each in choices if each is not None]
-            return self.fork(Doubt(CONDITION, function.needs), ways) if ways[1:] else ways[0]()
+            return self.fork(RunDoubt(CONDITION, function.needs), ways) if ways[1:] else ways[0]()
         return self.call_outside(function, arguments)
 
     def _invoke(self, function: Function, arguments: Arguments) -> Any:
@@ -131,8 +131,8 @@ class Evaluator(Statements):
             message = f"calls and imports in Python may nest {limits.PYTHON_CALL_DEPTH} deep"
             raise Refusal(message, kind="unsupported")
         self.coverage.called.add(node)
-        scope = Scope(self.made(self._parameters(function, arguments)), function.scope)
-        frame = Frame(scope, function.start, node.lineno, function, doubts=doubts)
+        scope = NameScope(self.made(self._parameters(function, arguments)), function.scope)
+        frame = CallFrame(scope, function.start, node.lineno, function, doubts=doubts)
         frame.arguments = [each for each in arguments.values() if each is not None]
         frame.yielded = self.made([]) if self._is_generator(node) else None
         self.frames.append(frame)
@@ -153,13 +153,13 @@ class Evaluator(Statements):
             known = self.coverage.generators[node] = _yields(node)
         return known
 
-    def _parameters(self, function: Function, arguments: Arguments) -> Names:
+    def _parameters(self, function: Function, arguments: Arguments) -> Bindings:
         """A parameter that is given no value is unknown."""
         signature, keywords = function.node.args, dict(arguments.keywords)
         ordered = [each.arg for each in (*signature.posonlyargs, *signature.args)]
         values = arguments.positional
         count = next((n for n, each in enumerate(values) if type(each) is Maybe), len(values))
-        names = Names(zip(ordered, values[:count], strict=False))
+        names = Bindings(zip(ordered, values[:count], strict=False))
         is_vague = count < len(values) or UNKNOWN_KEYWORDS in keywords
         if is_vague:
             self.hand_over([values[count : len(ordered)], keywords.get(UNKNOWN_KEYWORDS)], "")

@@ -24,12 +24,12 @@ from policycore.sources.python.builtins import Model
 from policycore.sources.python.containers import if_known, is_definite, listed
 from policycore.sources.python.values import (
     Arguments,
-    Doubt,
+    Bindings,
     File,
     Instance,
     Maybe,
-    Names,
     Partial,
+    RunDoubt,
     is_open,
     joined,
     opaque,
@@ -98,7 +98,7 @@ def file_method(file: File, name: str) -> Any:
 def _product(m: Branches, arguments: Arguments) -> list[Any]:
     columns = [listed(m, each) for each in arguments.positional]
     if arguments.keywords or (count := math.prod(map(len, columns))) > limits.PYTHON_ITEMS:
-        return [Maybe(opaque("product"), Doubt(LOOP), True)]
+        return [Maybe(opaque("product"), RunDoubt(LOOP), True)]
     m.spend(count * len(columns))
     return [_row(each) for each in itertools.product(*columns)]
 
@@ -122,7 +122,9 @@ def _named_tuple(m: Branches, arguments: Arguments) -> Any:
     if not all(isinstance(each, str) for each in fields):
         return opaque("namedtuple")
     defaults = listed(m, arguments.keywords.get("defaults") or ())
-    made = objects.new_class("", [], Names(zip(fields[::-1], defaults[::-1], strict=False)), fields)
+    made = objects.new_class(
+        "", [], Bindings(zip(fields[::-1], defaults[::-1], strict=False)), fields
+    )
     made.traits.add("NamedTuple")
     return made
 
@@ -133,8 +135,8 @@ def _copy(is_deep: bool, m: Branches, arguments: Arguments) -> Any:
         if not (is_outer or is_deep):
             return value
         if type(value) is Instance and not (value.of and "Enum" in value.of.traits):
-            return Instance(value.of, m.made(Names(copied(value.attributes, True))))
-        if type(value) in (dict, Names):
+            return Instance(value.of, m.made(Bindings(copied(value.attributes, True))))
+        if type(value) in (dict, Bindings):
             return m.made({key: copied(each) for key, each in value.items()})
         return m.made(type(value)(map(copied, value))) if type(value) in (list, set) else value
 
@@ -158,14 +160,14 @@ def _substitute(m: Branches, arguments: Arguments) -> Any:
 
 def _template(_: Branches, arguments: Arguments) -> Instance:
     substitute = Partial(opaque("", path="Template.substitute"), arguments)
-    return Instance(None, Names(substitute=substitute, safe_substitute=substitute))
+    return Instance(None, Bindings(substitute=substitute, safe_substitute=substitute))
 
 
 def _submit(m: Branches, arguments: Arguments) -> Any:
     function, *rest = arguments.positional or [None]
     result = m.call(function, arguments._replace(positional=rest))
     return Instance(
-        None, Names(result=Partial(opaque("", path="cast"), Arguments([0, result], {})))
+        None, Bindings(result=Partial(opaque("", path="cast"), Arguments([0, result], {})))
     )
 
 
@@ -212,7 +214,7 @@ LIBRARY: dict[str, Model] = {
     "collections.defaultdict": _default_dict,
     "collections.OrderedDict": builtins.new_dict,
     "collections.namedtuple": _named_tuple,
-    "types.SimpleNamespace": lambda m, given: Instance(None, m.made(Names(given.keywords))),
+    "types.SimpleNamespace": lambda m, given: Instance(None, m.made(Bindings(given.keywords))),
     "dataclasses.asdict": builtins.as_dict,
     "copy.copy": partial(_copy, False),
     "copy.deepcopy": partial(_copy, True),

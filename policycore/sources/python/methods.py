@@ -20,7 +20,7 @@ from policycore.sources.python.containers import (
 )
 from policycore.sources.python.values import (
     Arguments,
-    Doubt,
+    RunDoubt,
     either,
     is_open,
     needs_of,
@@ -84,7 +84,7 @@ def _dict_method(m: Branches, mapping: dict[Any, Any], name: str, arguments: Arg
     if name == "pop":
         m.changing(mapping)
         if mapping.pop(key, mapping) is mapping and is_open(key):
-            doubt = Doubt(CONDITION, needs_of(key))
+            doubt = RunDoubt(CONDITION, needs_of(key))
             mapping.update(zip(mapping, doubted(mapping.values(), doubt), strict=True))
     return found
 
@@ -104,7 +104,7 @@ def _other_method(m: Branches, receiver: Any, name: str, arguments: Arguments) -
         is_clear = name in ("clear", "reverse") or is_known(m, [receiver, arguments.positional])
     if is_clear and not any(isinstance(each, range) for each in arguments.positional):
         return natively(m, name, getattr(receiver, name), *arguments.positional)
-    doubt = Doubt(CONDITION, needs_of(first))
+    doubt = RunDoubt(CONDITION, needs_of(first))
     items = doubted(iterate(m, receiver), doubt)
     if name == "union":
         return as_set(

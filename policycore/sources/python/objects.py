@@ -7,12 +7,12 @@ from policycore.sources.python import containers, methods, texts
 from policycore.sources.python.branches import Branches
 from policycore.sources.python.values import (
     Arguments,
+    Bindings,
     Class,
     File,
     Function,
     Instance,
     Method,
-    Names,
     Partial,
     Text,
     Unknown,
@@ -28,7 +28,7 @@ _LONGEST_PATH = 240
 _ABSENT = object()
 
 
-class Member(str):
+class EnumMember(str):
     """Of an enumeration of strings."""
 
     name: str
@@ -41,7 +41,7 @@ def attribute(m: Branches, value: Any, name: str) -> Any:
         return Method(value, name)
     if isinstance(value, list | tuple | set | dict) and name in methods.METHODS:
         return Method(value, name)
-    if type(value) is Member and name in ("name", "value"):
+    if type(value) is EnumMember and name in ("name", "value"):
         return value.name if name == "name" else str(value)
     if isinstance(value, PurePosixPath):
         if name == "parents":
@@ -103,7 +103,7 @@ def defines(value: Any, name: str) -> bool:
     return owner is not None and any(name in each.attributes for each in owner.lineage)
 
 
-def new_class(name: str, bases: list[Any], attributes: Names, fields: list[str]) -> Class:
+def new_class(name: str, bases: list[Any], attributes: Bindings, fields: list[str]) -> Class:
     made = Class(name, [], attributes, [], set())
     own = [each for each in bases if type(each) is Class]
     # A base comes after every class that is made from it.
@@ -127,9 +127,9 @@ def _make_members(enumeration: Class) -> None:
     for name, value in enumeration.attributes.items():
         if name.startswith("_") or type(value) is Function:
             continue
-        member: Any = Instance(enumeration, Names(name=name, value=value))
+        member: Any = Instance(enumeration, Bindings(name=name, value=value))
         if is_of_strings and isinstance(value, str):
-            member = Member(value)
+            member = EnumMember(value)
             member.name = name
         enumeration.attributes[name] = member
         enumeration.fields.append(name)
@@ -144,7 +144,7 @@ def instantiate(m: Branches, of: Class, arguments: Arguments) -> Any:
         return containers.item_of(m, by_value, arguments.get(0))
     if "TypedDict" in of.traits:
         return m.made(dict(arguments.keywords))
-    made = Instance(of, m.made(Names()))
+    made = Instance(of, m.made(Bindings()))
     if defines(made, "__init__"):
         m.call(attribute(m, made, "__init__"), arguments)
     elif of.traits & _WITH_FIELDS:

@@ -21,15 +21,15 @@ from policycore.sources.python.branches import CALLBACK
 from policycore.sources.python.process import Process
 from policycore.sources.python.repository import Repository
 from policycore.sources.python.sql_text import WRITE_IT_OUT
-from policycore.sources.python.statements import Coverage
+from policycore.sources.python.statements import Followed
 from policycore.sources.python.values import (
     Arguments,
-    Doubt,
     File,
     Function,
     Maybe,
     Method,
     Partial,
+    RunDoubt,
     Text,
     Unknown,
     is_open,
@@ -44,7 +44,7 @@ _ONLY_SHOWS = re.compile(
 
 class Outside(Process):
     def __init__(
-        self, coverage: Coverage, variables: Variables, repository: Repository, folder: Path
+        self, coverage: Followed, variables: Variables, repository: Repository, folder: Path
     ) -> None:
         super().__init__(coverage, variables, repository, folder)
         # The SQL that went to a library, and whether that seems to be another database's.
@@ -143,4 +143,4 @@ class Outside(Process):
 
     def _call_back(self, function: Function | Partial) -> None:
         if not any(each.function is function for each in self.frames):
-            self.repeatedly(Doubt(CALLBACK), lambda: self.apply(function))
+            self.repeatedly(RunDoubt(CALLBACK), lambda: self.apply(function))

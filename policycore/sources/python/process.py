@@ -15,11 +15,11 @@ from policycore.sources.python import (
 )
 from policycore.sources.python.repository import Repository
 from policycore.sources.python.sql import SqlRunner
-from policycore.sources.python.statements import Coverage
+from policycore.sources.python.statements import Followed
 from policycore.sources.python.values import (
     Arguments,
+    Bindings,
     File,
-    Names,
     Unknown,
     is_open,
     opaque,
@@ -30,14 +30,14 @@ _PARSED_OPTIONS = re.compile(r"\.parse_args\(\)$|\.parse_known_args\(\)\[\]$")
 
 class Process(SqlRunner):
     def __init__(
-        self, coverage: Coverage, variables: Variables, repository: Repository, folder: Path
+        self, coverage: Followed, variables: Variables, repository: Repository, folder: Path
     ) -> None:
         super().__init__(coverage, variables)
         self.repository = repository
         self.folder = folder  # of the file that was started, which is the working directory
         self.import_folders: list[Path] = []  # that the code added to `sys.path`
         self._opened: dict[Path, str] = {}
-        self._environment = Names()
+        self._environment = Bindings()
         self._options: dict[str, tuple[str, Any]] = {}  # of `argparse`: each one's flag and default
 
     def run_notebook(self, arguments: Arguments) -> None:

@@ -17,19 +17,19 @@ from policycore.sources import files
 from policycore.sources.python import codebase, hints, inputs, texts
 from policycore.sources.python.branches import EXIT, Leave
 from policycore.sources.python.codebase import BadPython, Codebase
-from policycore.sources.python.expressions import Frame
+from policycore.sources.python.expressions import CallFrame
 from policycore.sources.python.functions import Definition
 from policycore.sources.python.outside import Outside
 from policycore.sources.python.repository import Repository
 from policycore.sources.python.sql import in_doubt
 from policycore.sources.python.values import (
     Arguments,
-    Doubt,
+    Bindings,
     Function,
     Instance,
     Maybe,
-    Names,
-    Scope,
+    NameScope,
+    RunDoubt,
     Unknown,
     opaque,
 )
@@ -42,7 +42,7 @@ _LIBRARIES = {*sys.stdlib_module_names, "databricks", "pyspark", "dlt", "yaml", 
 RunNotebook = Callable[[str, Path, Mapping[str, str]], Iterable[Item]]
 
 
-class Surroundings(NamedTuple):
+class SharedByRuns(NamedTuple):
     """What the runs of one load share."""
 
     codebase: Codebase
@@ -54,7 +54,7 @@ class Surroundings(NamedTuple):
 class Script(Outside):
     """The cells of a notebook, and of those that it brings in with `%run`, share their names."""
 
-    def __init__(self, around: Surroundings, repository: Repository, path: Path | None) -> None:
+    def __init__(self, around: SharedByRuns, repository: Repository, path: Path | None) -> None:
         folder = path.parent if path else Path()
         super().__init__(around.codebase, around.variables, repository, folder)
         self.has_exited = False
@@ -87,7 +87,7 @@ class Script(Outside):
         """After an exit in a notebook that `%run` brought in, its caller may go on or not."""
         if self.has_exited:
             self.has_exited = False
-            self.left.append(("exit", Doubt(EXIT)))
+            self.left.append(("exit", RunDoubt(EXIT)))
 
     def _give_up(self, refusal: Refusal, start: Origin) -> None:
         self.items.append(refusal.at(self.frames[-1].origin if self.frames else start))
@@ -95,20 +95,20 @@ class Script(Outside):
         self.handlers, self.most_steps = 0, self.steps + limits.PYTHON_STEPS // 100
         self._forget(list(self._main.names), self._main)
 
-    def _forget(self, names: Iterable[str], scope: Scope) -> None:
+    def _forget(self, names: Iterable[str], scope: NameScope) -> None:
         """What code that was not followed may have changed."""
         for name in names:
             if isinstance(scope.names.get(name), str | int | list | tuple | set | dict):
                 self.changing(scope.names)
                 scope.names[name] = opaque(name)
 
-    def _new_scope(self, name: str, path: Path | None) -> Scope:
-        names = self.made(Names(__name__=name))
+    def _new_scope(self, name: str, path: Path | None) -> NameScope:
+        names = self.made(Bindings(__name__=name))
         if path and self.repository.holds(path):
             names["__file__"] = str(self.repository.mounted(path))
-        return Scope(names)
+        return NameScope(names)
 
-    def _run(self, text: str, start: Origin, scope: Scope) -> None:
+    def _run(self, text: str, start: Origin, scope: NameScope) -> None:
         try:
             tree = self.codebase.parse(text, start)
         except BadPython as fault:
@@ -117,7 +117,7 @@ class Script(Outside):
                 self.items.append(fault.at(start._replace(line=start.line + fault.line - 1)))
             return
         if not self.has_exited:
-            self.frames.append(Frame(scope, start))
+            self.frames.append(CallFrame(scope, start))
             try:
                 self.block(tree.body)
             except Leave:
@@ -125,7 +125,7 @@ class Script(Outside):
                 raise
             self.frames.pop()
 
-    def _calls_own_code(self, text: str, scope: Scope) -> bool:
+    def _calls_own_code(self, text: str, scope: NameScope) -> bool:
         called = (scope.names.get(each) for each in re.findall(r"(\w+)\(", text))
         bodies = (ast.unparse(each.node) for each in called if type(each) is Function)
         return any(map(hints.may_hold_governance, bodies))
@@ -166,7 +166,7 @@ class Script(Outside):
                 self._import_file(path, scope)
         return module
 
-    def _import_file(self, path: Path, scope: Scope) -> None:
+    def _import_file(self, path: Path, scope: NameScope) -> None:
         file, known = str(path), self._around.texts
         try:
             text = known[file] = known.get(file) or files.read_text(path)

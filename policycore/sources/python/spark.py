@@ -11,9 +11,9 @@ from policycore.sources.python.branches import CALLBACK, Leave
 from policycore.sources.python.sql import SqlRunner
 from policycore.sources.python.values import (
     Arguments,
-    Doubt,
     Function,
     Partial,
+    RunDoubt,
     Unknown,
     is_open,
     joined,
@@ -135,7 +135,7 @@ def _hand_frame_to(runner: SqlRunner, function: Unknown, arguments: Arguments) -
             callback, arguments._replace(positional=[frame, *arguments.positional[1:]])
         )
     batch = Arguments([frame, opaque("batch")], {})
-    runner.repeatedly(Doubt(CALLBACK), lambda: runner.call(callback, batch))
+    runner.repeatedly(RunDoubt(CALLBACK), lambda: runner.call(callback, batch))
     return opaque("written", path="written")
 
 

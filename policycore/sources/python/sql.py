@@ -12,11 +12,11 @@ from policycore.language.variables import Variables
 from policycore.sources.notebooks import placed
 from policycore.sources.python import hints, inputs, sql_text
 from policycore.sources.python.branches import CONDITION
-from policycore.sources.python.expressions import Frame
-from policycore.sources.python.functions import Evaluator
-from policycore.sources.python.statements import Coverage
+from policycore.sources.python.expressions import CallFrame
+from policycore.sources.python.functions import PythonEvaluator
+from policycore.sources.python.statements import Followed
 from policycore.sources.python.values import (
-    Doubt,
+    RunDoubt,
     Text,
     Unknown,
     is_open,
@@ -32,20 +32,20 @@ _SHORT_FUNCTION = 4  # statements
 
 
 @dataclass(slots=True)
-class Unread:
+class UnknownSql:
     """SQL that starts with an unknown value, and so may be any statement."""
 
     origin: Origin
     is_query: bool  # it is taken for one
 
 
-class SqlRunner(Evaluator):
-    def __init__(self, coverage: Coverage, variables: Variables) -> None:
+class SqlRunner(PythonEvaluator):
+    def __init__(self, coverage: Followed, variables: Variables) -> None:
         super().__init__(coverage)
         self.variables = variables
         self.items: list[Item] = []
         self.short_names = ShortNames()
-        self.unread: list[Unread] = []
+        self.unread: list[UnknownSql] = []
         self.api_comments: list[Item] = []  # applied last, once the run has named their objects
         self.said: set[str] = set()  # the text of each statement
         self.is_probing = False  # it follows a function that nothing calls, to see what it holds
@@ -56,7 +56,7 @@ class SqlRunner(Evaluator):
     def report(self, message: str, advice: str) -> None:
         self.items.append(Problem(self.frames[-1].origin, "unsupported", message, advice))
 
-    def emit(self, items: Iterable[Item], origin: Origin, doubt: Doubt | None = None) -> None:
+    def emit(self, items: Iterable[Item], origin: Origin, doubt: RunDoubt | None = None) -> None:
         for item in items:
             self.statements += 1
             if self.statements > limits.PYTHON_STATEMENTS:
@@ -78,14 +78,14 @@ class SqlRunner(Evaluator):
         rows = opaque("sql", text, path="spark.sql()")
         rows.query = text if sql_text.is_query(text) else None
         readings = sql_text.readings(text)
-        doubt = Doubt(CONDITION, needs_of(text)) if len(readings) > 1 else None
+        doubt = RunDoubt(CONDITION, needs_of(text)) if len(readings) > 1 else None
         for each in readings:
             self.spend_on(len(known := sketch(each)))
             if self.is_probing and hints.sql_changes_access(known):
                 self.items.append(Problem(origin, "unsupported", ""))
             elif sql_text.may_be_anything(each):
                 is_telling = _speaks_of_access(each)  # then it is none, whatever its rows are for
-                self.unread.append(Unread(origin, is_query and not is_telling))
+                self.unread.append(UnknownSql(origin, is_query and not is_telling))
                 rows.rows_of = None if is_telling else self.unread[-1]
             elif not self.is_probing and (
                 items := sql_text.parsed(each, self.variables, parameters)
@@ -98,7 +98,7 @@ class SqlRunner(Evaluator):
     def origin_of(self, text: Any) -> Origin:
         """The line that tells a statement from others: in a list, or of a helper's caller."""
         if isinstance(text, str | Text) and (listed := self.listed_at.pop(text, None)):
-            return Frame(self.frames[-1].scope, *listed).origin
+            return CallFrame(self.frames[-1].scope, *listed).origin
         return next(each for each in reversed(self.frames) if not _is_helper(each, text)).origin
 
     def unread_sql(self) -> Iterator[Item]:
@@ -111,7 +111,7 @@ class SqlRunner(Evaluator):
                 yield Problem(origin, "unsupported", message, sql_text.WRITE_IT_OUT)
 
 
-def in_doubt(item: Item, doubt: Doubt | None) -> Item:
+def in_doubt(item: Item, doubt: RunDoubt | None) -> Item:
     if doubt is None or not isinstance(item, s.Statement) or isinstance(item, s.Perhaps):
         return item
     return s.Perhaps(item, doubt.reason, sql_text.advice_for(doubt.needs), origin=item.origin)
@@ -122,7 +122,7 @@ def _speaks_of_access(text: Any) -> bool:
     return hints.speaks_of_access(" ".join([*names, sketch(text)]))
 
 
-def _is_helper(frame: Frame, sql: Any) -> bool:
+def _is_helper(frame: CallFrame, sql: Any) -> bool:
     """Whether the function is handed the SQL, or is short and is handed several of its names."""
     if frame.function is None:
         return False

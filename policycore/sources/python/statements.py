@@ -8,13 +8,13 @@ from typing import Any
 
 from policycore.sources.python import containers, objects, operators
 from policycore.sources.python.branches import CONDITION, FAILURE, LOOP, Leave, Way
-from policycore.sources.python.expressions import Expressions
+from policycore.sources.python.expressions import ExpressionEvaluator
 from policycore.sources.python.values import (
     Arguments,
     Class,
-    Doubt,
     Instance,
     Method,
+    RunDoubt,
     Unknown,
     either,
     opaque,
@@ -28,7 +28,7 @@ _IN_PLACE: dict[tuple[type, type], str] = {
 }
 
 
-class Coverage:
+class Followed:
     """What was met and followed, in all the files of a load."""
 
     def __init__(self) -> None:
@@ -37,8 +37,8 @@ class Coverage:
         self.generators: dict[ast.AST, bool] = {}
 
 
-class Statements(Expressions):
-    def __init__(self, coverage: Coverage) -> None:
+class Statements(ExpressionEvaluator):
+    def __init__(self, coverage: Followed) -> None:
         super().__init__()
         self.coverage = coverage
         self.statements = 0  # that the code has given
@@ -104,7 +104,7 @@ class Statements(Expressions):
     def store(self, owner: Any, key: Any, value: Any, is_attribute: bool) -> None:
         if type(owner) is Unknown and owner.choices:
             ways = [partial(self.store, each, key, value, is_attribute) for each in owner.choices]
-            self.fork(Doubt(CONDITION, owner.needs), ways)
+            self.fork(RunDoubt(CONDITION, owner.needs), ways)
         elif is_attribute and isinstance(owner, Instance | Class):
             containers.set_item(self, owner.attributes, key, value)
         elif not is_attribute and isinstance(owner, list | dict):
@@ -230,7 +230,7 @@ class Statements(Expressions):
 
     def _loop_or_else(self, rounds: Way, node: ast.For | ast.AsyncFor | ast.While) -> None:
         was_broken = self.until("break", rounds)
-        if isinstance(was_broken, Doubt):
+        if isinstance(was_broken, RunDoubt):
             self.perhaps(was_broken, partial(self.block, node.orelse))
         elif not was_broken:
             self.block(node.orelse)
@@ -304,10 +304,10 @@ class Statements(Expressions):
                     yield partial(self._handle, handler)
                 elif self.statements > statements and not _is_for_python(handler):
                     returned = self.frames[-1].returned.copy()
-                    self.aside(Doubt(FAILURE), partial(self._handle, handler))
+                    self.aside(RunDoubt(FAILURE), partial(self._handle, handler))
                     self.frames[-1].returned = returned
 
-        whole = partial(self.fork, Doubt(FAILURE), ways(), is_first_sure=True)
+        whole = partial(self.fork, RunDoubt(FAILURE), ways(), is_first_sure=True)
         body = whole if node.handlers else partial(self.block, node.body)
         self._and_finally(body, partial(self.block, node.finalbody))
 

@@ -20,7 +20,7 @@ from policycore.sources.python.containers import (
 from policycore.sources.python.values import (
     Arguments,
     Bound,
-    Given,
+    GivenText,
     Instance,
     Maybe,
     Text,
@@ -245,7 +245,7 @@ def _kept(text: Any, name: str, change: Callable[[str], str]) -> Any:
         return change(piece) if isinstance(piece, str) else piece
 
     try:
-        if type(text) is Given and len(text.pieces) == 1:
+        if type(text) is GivenText and len(text.pieces) == 1:
             return given(change(text))
         return _through(change, text) if name in _TRIMS else joined(map(recased, pieces_of(text)))
     except TypeError:

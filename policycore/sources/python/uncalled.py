@@ -9,9 +9,9 @@ from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.language.parser import Item
 from policycore.sources.python import hints
 from policycore.sources.python.codebase import Codebase, skipped_notice
-from policycore.sources.python.expressions import UNKNOWN_KEYWORDS, Frame
+from policycore.sources.python.expressions import UNKNOWN_KEYWORDS, CallFrame
 from policycore.sources.python.script import Script
-from policycore.sources.python.values import Arguments, Doubt, Function
+from policycore.sources.python.values import Arguments, Function, RunDoubt
 
 _PROBING_STEPS = 50_000  # for each function
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -89,7 +89,7 @@ def _governs(code: ast.AST) -> bool:
 
 def _first_change(probe: Script, function: Function) -> Origin | None:
     """Where the function changes access, when it is followed on unknown arguments."""
-    start = Frame(function.scope, function.start, function.node.lineno)
+    start = CallFrame(function.scope, function.start, function.node.lineno)
     probe.is_probing, probe.frames, probe.folder = True, [start], Path(function.start.file).parent
     probe.items, probe.unread, probe.left, probe.handed_over = [], [], [], {}
     probe.handlers, probe.most_steps = 0, probe.steps + _PROBING_STEPS
@@ -99,7 +99,7 @@ def _first_change(probe: Script, function: Function) -> Origin | None:
         probe.hand_over(list(function.defaults.values()), "")
 
     with suppress(Refusal, RecursionError):
-        probe.aside(Doubt(""), follow)
+        probe.aside(RunDoubt(""), follow)
     # Unknown SQL is most likely a caller's, unless the function takes nothing from one.
     is_entry_point = not function.node.args.args and not isinstance(function.node, ast.Lambda)
     origins = [each.origin for each in probe.items if isinstance(each, Problem)]

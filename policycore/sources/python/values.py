@@ -51,7 +51,7 @@ class Unknown:
         return hash(self.name)
 
 
-class Doubt(NamedTuple):
+class RunDoubt(NamedTuple):
     """Why code may not run."""
 
     reason: str  # ends the sentence "this SQL may bear on access, and ..."
@@ -62,7 +62,7 @@ class Maybe(NamedTuple):
     """In a container, an item that may be missing."""
 
     item: Any
-    doubt: Doubt
+    doubt: RunDoubt
     repeats: bool = False  # it stands for any number of items
 
 
@@ -75,7 +75,7 @@ class Bound(NamedTuple):
 Piece = str | Bound | Unknown
 
 
-class Given(str):
+class GivenText(str):
     """A string of which some pieces are `Bound`."""
 
     pieces: tuple[Piece, ...]
@@ -88,21 +88,21 @@ class Text:
     pieces: tuple[Piece, ...]
 
 
-class Names(dict[str, Any]):
+class Bindings(dict[str, Any]):
     """The variables of a scope, or the attributes of an object."""
 
 
 @dataclass(slots=True, eq=False)
-class Scope:
-    names: Names
-    outer: "Scope | None" = None
-    declared: dict[str, Names] = field(default_factory=dict)  # by `global` and `nonlocal`
+class NameScope:
+    names: Bindings
+    outer: "NameScope | None" = None
+    declared: dict[str, Bindings] = field(default_factory=dict)  # by `global` and `nonlocal`
 
 
 @dataclass(slots=True, eq=False)
 class Function:
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-    scope: Scope
+    scope: NameScope
     start: Origin  # of its cell or file
     defaults: dict[str, Any]
     binding: str = ""  # staticmethod, classmethod or property
@@ -113,7 +113,7 @@ class Function:
 class Class:
     name: str
     lineage: list["Class"]  # itself, and then its bases
-    attributes: Names
+    attributes: Bindings
     fields: list[str]  # the annotated names
     traits: set[str]  # the names of its decorators, and of its bases outside the repository
 
@@ -123,7 +123,7 @@ class Instance:
     """An object of a class in the repository, or a module."""
 
     of: Class | None
-    attributes: Names
+    attributes: Bindings
 
 
 @dataclass(slots=True, eq=False)
@@ -162,7 +162,7 @@ def given(text: str) -> Any:
 
 
 def pieces_of(text: Any) -> tuple[Piece, ...]:
-    if type(text) is Given or type(text) is Text:
+    if type(text) is GivenText or type(text) is Text:
         return text.pieces
     if type(text) is Unknown and len(text.choices) == 2 and None in text.choices:
         (other,) = (each for each in text.choices if each is not None)
@@ -191,7 +191,7 @@ def joined(texts: Iterable[Any]) -> Any:
     pieces = [each for each in (*pieces, "".join(run)) if each != ""]
     if any(type(each) is Unknown for each in pieces):
         return pieces[0] if len(pieces) == 1 else Text(tuple(pieces))
-    whole = Given("".join(each.text if type(each) is Bound else each for each in pieces))
+    whole = GivenText("".join(each.text if type(each) is Bound else each for each in pieces))
     whole.pieces = tuple(pieces)
     return whole
 

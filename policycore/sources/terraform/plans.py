@@ -43,14 +43,14 @@ NAMED_BY_ID = {"catalog", "schema", "sql_table", "volume", "registered_model", "
 NAMED_BY_ID |= {"storage_credential", "credential", "share", "recipient", "provider"}
 
 
-class Plan(NamedTuple):
+class PlanSides(NamedTuple):
     before: list[Resource]
     after: list[Resource]
     changed: set[Origin]  # of those that are updated or destroyed
     destroyed: set[Origin]
 
 
-def read_plan(plan: Record) -> Plan:
+def read_plan(plan: Record) -> PlanSides:
     if plan.value("errored") or plan.value("deferred_changes"):
         raise Refusal("this plan is incomplete: it ended in an error, or defers changes")
     before = _by_address(shown_resources(plan.record("prior_state").record("values")))
@@ -80,7 +80,7 @@ def read_plan(plan: Record) -> Plan:
     _settle(unsettled, after)
     # Data sources that were read while planning are in the prior state alone.
     kept = [each for address, each in before.items() if each.is_data and address not in after]
-    return Plan([*before.values()], [*after.values(), *kept], changed, destroyed)
+    return PlanSides([*before.values()], [*after.values(), *kept], changed, destroyed)
 
 
 def _expressions(plan: Record) -> dict[str, dict[str, Any]]:

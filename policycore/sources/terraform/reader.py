@@ -12,7 +12,7 @@ from policycore.sources.inventory import Directory, Inventory, identity
 from policycore.sources.records import Record
 from policycore.sources.terraform import documents
 from policycore.sources.terraform.documents import Resource
-from policycore.sources.terraform.plans import Plan, read_plan
+from policycore.sources.terraform.plans import PlanSides, read_plan
 from policycore.sources.terraform.resources import read_resource
 
 PLAN_SIDE = "terraform.plan"  # a variable: `before` reads a plan's prior state alone
@@ -50,7 +50,7 @@ def gather(
     return inventory
 
 
-def _apply(plan: Plan, before: Inventory, after: Inventory) -> Iterator[Item]:
+def _apply(plan: PlanSides, before: Inventory, after: Inventory) -> Iterator[Item]:
     """Terraform touches only what it creates, updates or destroys."""
     stated = [each for listed in before.statements.values() for each in listed]
     for item in stated:

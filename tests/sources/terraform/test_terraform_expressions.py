@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from policycore import unknowns
 from policycore.errors import Refusal
-from policycore.sources.terraform.hcl.expressions import Budget, Evaluator
+from policycore.sources.terraform.hcl.expressions import HclEvaluator, StepBudget
 from policycore.sources.terraform.hcl.parsing import parse_expression, parse_file
-from policycore.sources.terraform.hcl.values import Fault, Unknown, unknown_in
+from policycore.sources.terraform.hcl.values import Fault, Unresolved, unknown_in
 
 LINES = Path(__file__).with_name("expressions.txt").read_text(encoding="utf-8").splitlines()[1:]
 
@@ -19,9 +19,9 @@ def value(text, **known):
     """Any name that is not given is an unknown variable."""
 
     def look_up(name):
-        return known[name] if name in known else Unknown(f"<var.{name}>")
+        return known[name] if name in known else Unresolved(f"<var.{name}>")
 
-    evaluator = Evaluator(look_up, {}, {}, Budget())
+    evaluator = HclEvaluator(look_up, {}, {}, StepBudget())
     return evaluator.value(parse_expression(text), {})
 
 
@@ -67,7 +67,7 @@ def test_comments_line_breaks_and_heredocs(text, wanted):
         ("env || true", True),
         ('env ? "same" : "same"', "same"),
         ('merge(env, {a = "last"}).a', "last"),
-        ('"${team.owner}"', Unknown("<var.team.owner>")),
+        ('"${team.owner}"', Unresolved("<var.team.owner>")),
     ],
 )
 def test_what_is_known_of_a_value_is_kept(text, wanted):

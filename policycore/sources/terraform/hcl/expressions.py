@@ -32,7 +32,7 @@ _AT_ONCE = ("length", "element")  # these take no longer on a longer argument
 _POSITION = re.compile(r"<.*\[\*\]\.index\d*>")  # as `position_in` names it
 
 
-class Budget:
+class StepBudget:
     """The work that one root module may take."""
 
     def __init__(self) -> None:
@@ -51,13 +51,13 @@ class OutOfSteps(Refusal):
     """Unlike other refusals, it ends the reading of the whole root."""
 
 
-class Evaluator:
+class HclEvaluator:
     def __init__(
         self,
         look_up: Callable[[str], Any],  # the names of a module, such as `var` and `local`
         file_functions: Mapping[str, Callable[..., Any]],
         given: Mapping[str, str],  # values for what would be unknown
-        budget: Budget,
+        budget: StepBudget,
         secrets: Secrets | None = None,
     ) -> None:
         self._look_up = look_up
@@ -70,9 +70,9 @@ class Evaluator:
     def value(self, node: x.Expression, bound: Bound) -> Any:
         """Raises `Fault`, or `Refusal` past a limit."""
         match node:
-            case x.Literal():
+            case x.Scalar():
                 return node.value
-            case x.Index():
+            case x.Subscript():
                 return self.index(self.value(node.of, bound), self.value(node.key, bound))
             case x.Name():
                 return bound[node.name] if node.name in bound else self._look_up(node.name)
@@ -89,7 +89,7 @@ class Evaluator:
                     v.text_of(self.value(key, bound)): self.value(each, bound)
                     for key, each in node.items
                 }
-            case x.Call():
+            case x.FunctionCall():
                 return self._call(node, bound)
             case x.Operation():
                 return self._operation(node, bound)
@@ -112,7 +112,7 @@ class Evaluator:
 
     def filled(self, value: Any) -> Any:
         """The value that the user gave for an unknown one, if any."""
-        if not isinstance(value, v.Unknown):
+        if not isinstance(value, v.Unresolved):
             return value
         text = self._given.get(unknowns.address_of(value.name).removeprefix("var."))
         if text is None:
@@ -120,7 +120,7 @@ class Evaluator:
         return self.value(parse_expression(text), {}) if text.startswith(("[", "{")) else text
 
     def index(self, of: Any, key: Any) -> Any:
-        if isinstance(of, v.Unknown):
+        if isinstance(of, v.Unresolved):
             return self._index_unknown(of, key)
         if isinstance(of, list) and not isinstance(of, v.Set):
             if v.unknown_in(key):
@@ -142,7 +142,7 @@ class Evaluator:
                 return v.derived("index", key, of)
         raise v.Fault("a map or object lacks the key that is asked of it")
 
-    def _index_unknown(self, of: v.Unknown, key: Any) -> Any:
+    def _index_unknown(self, of: v.Unresolved, key: Any) -> Any:
         sample, name = of.sample, v.text_of(key)
         self._doubtful_lookups += of.is_doubtful
         if isinstance(sample, dict) and name in sample:
@@ -153,19 +153,19 @@ class Evaluator:
         if isinstance(sample, list) and of.is_doubtful and len(sample) == 1 and key == 0:
             return sample[0]  # if it is not there, Terraform stops
         if is_position or name == unknowns.each_of(of.name):
-            return v.Unknown(unknowns.each_of(of.name))
+            return v.Unresolved(unknowns.each_of(of.name))
         if v.unknown_in(name):
             return v.derived("index", of, key)
         return self.filled(v.part_of(of, name))
 
     def _splat(self, of: Any, keys: list[Any], *deeper: list[Any]) -> Any:
-        listed = v.sample_of(of, list) if isinstance(of, v.Unknown) else of
+        listed = v.sample_of(of, list) if isinstance(of, v.Unresolved) else of
         listed = listed if isinstance(listed, list) else [] if listed is None else [listed]
         self._budget.spend(len(listed))
         for key in keys:
             listed = [self.index(each, key) for each in listed]
         listed = [self._splat(each, *deeper) if deeper else each for each in listed]
-        if isinstance(of, v.Unknown):
+        if isinstance(of, v.Unresolved):
             return v.derived("each", of, keys, *deeper, sample=listed)
         return listed
 
@@ -176,7 +176,7 @@ class Evaluator:
         if node.operator in ("==", "!="):
             if all(each and isinstance(each, list | dict) for each in operands):
                 self._budget.spend(v.size_of(operands))
-            is_typed = any(isinstance(each, v.List | v.Map) for each in operands)
+            is_typed = any(isinstance(each, v.TypedList | v.TypedMap) for each in operands)
             is_written = any(isinstance(each, x.TupleOf | x.ObjectOf) for each in node.operands)
             if (is_equal := False if is_typed and is_written else v.equal(*operands)) is not None:
                 return is_equal == (node.operator == "==")
@@ -207,7 +207,11 @@ class Evaluator:
             taken, other = sides if v.truth_of(condition) else reversed(sides)
             value = self.value(taken, bound)
             # Terraform gives both sides one type, as `for_each = on ? ["a"] : toset([])` needs.
-            is_set = isinstance(other, x.Call) and other.function == "toset" and type(value) is list
+            is_set = (
+                isinstance(other, x.FunctionCall)
+                and other.function == "toset"
+                and type(value) is list
+            )
             return v.set_of(value) if is_set else value
         outcomes = self._outcomes((node.if_true, node.if_false), bound)
         if not outcomes:
@@ -226,14 +230,14 @@ class Evaluator:
 
     def _loop(self, node: x.For, bound: Bound) -> Any:
         collection = self.value(node.collection, bound)
-        doubts = [collection] if isinstance(collection, v.Unknown) else []
+        doubts = [collection] if isinstance(collection, v.Unresolved) else []
         pairs = v.pairs_of(v.sample_of(collection) if doubts else collection)
         self._budget.spend(len(pairs))
         inner, listed, keyed = dict(bound), [], dict[str, Any]()
         is_doubtful = False  # a filter may leave out what the sample holds
         for key, element in pairs:
             # In an unknown list the position of an element is unknown as well.
-            is_open = isinstance(collection, v.Unknown) and isinstance(key, int)
+            is_open = isinstance(collection, v.Unresolved) and isinstance(key, int)
             inner[node.key_name] = position_in(collection, key) if is_open else key
             inner[node.value_name] = element
             condition = True if node.condition is None else self.value(node.condition, inner)
@@ -256,17 +260,17 @@ class Evaluator:
             return result
         return v.derived("for", *doubts, result, sample=result, is_doubtful=is_doubtful)
 
-    def _call(self, node: x.Call, bound: Bound) -> Any:
+    def _call(self, node: x.FunctionCall, bound: Bound) -> Any:
         name = node.function.removeprefix("core::")
         if name in ("try", "can"):
             return self._attempt(name, node.arguments, bound)
         arguments = [self.value(each, bound) for each in node.arguments]
         if node.spreads_last:
-            if isinstance(last := arguments.pop(), v.Unknown):
+            if isinstance(last := arguments.pop(), v.Unresolved):
                 sample = None
                 if name in ("merge", "concat", "setunion"):
                     sample = functions.call(name, [*arguments, *v.sample_of(last, list)])
-                doubts = [sample] if isinstance(sample, v.Unknown) else []
+                doubts = [sample] if isinstance(sample, v.Unresolved) else []
                 sample = doubts[0].sample if doubts else sample
                 return v.derived(name, last, *doubts, arguments, sample=sample)
             arguments += v.list_of(last)
@@ -283,7 +287,7 @@ class Evaluator:
         for position, node in enumerate(nodes):
             before = self._doubtful_lookups
             for value in self._outcomes((node,), bound):
-                if not isinstance(value, v.Unknown) and self._doubtful_lookups == before:
+                if not isinstance(value, v.Unresolved) and self._doubtful_lookups == before:
                     return value if name == "try" else True
                 if name == "can":
                     return v.derived(name, value)
@@ -294,29 +298,31 @@ class Evaluator:
 
     def _lookup(self, of: Any, key: Any, *default: Any) -> Any:
         try:
-            found = self.index(of if isinstance(of, v.Unknown | v.Lazy) else v.dict_of(of), key)
+            found = self.index(of if isinstance(of, v.Unresolved | v.Lazy) else v.dict_of(of), key)
         except v.Fault:
             if default and isinstance(of, dict | v.Lazy):
                 return default[0]
             raise
         is_sure = isinstance(of, dict) and v.text_of(key) in of
-        is_open = isinstance(found, v.Unknown) or (isinstance(of, v.Unknown) and of.is_doubtful)
+        is_open = isinstance(found, v.Unresolved) or (
+            isinstance(of, v.Unresolved) and of.is_doubtful
+        )
         return _or_else(found, list(default)) if is_open and not is_sure else found
 
     def _render(self, name: str, template: Any, given: Any) -> Any:
         if name == "templatefile":
             template = self.call("file", template)
-        if isinstance(template, v.Unknown) or isinstance(given, v.Unknown):
+        if isinstance(template, v.Unresolved) or isinstance(given, v.Unresolved):
             return v.derived(name, template, given)
         self._budget.spend(len(v.text_of(template)) // 16 + 1)
         return self.value(parse_template(v.text_of(template)), v.dict_of(given))
 
 
-def position_in(collection: v.Unknown, position: int) -> Any:
+def position_in(collection: v.Unresolved, position: int) -> Any:
     """Stands for the position of an element of the collection's sample."""
     if collection.is_doubtful:
         return position
-    return v.part_of(v.Unknown(unknowns.each_of(collection.name)), f"index{position or ''}")
+    return v.part_of(v.Unresolved(unknowns.each_of(collection.name)), f"index{position or ''}")
 
 
 def _or_else(value: Any, fallbacks: list[Any]) -> Any:

@@ -46,7 +46,7 @@ def _call(name: str, arguments: list[Any], others: Mapping[str, Function]) -> An
     if name in _GATHERING:
         return _gather(name, arguments)
     if function := _CARRYING.get(name):
-        is_open = any(isinstance(each, v.Unknown) for each in arguments)
+        is_open = any(isinstance(each, v.Unresolved) for each in arguments)
         return v.derived(name, *arguments) if is_open else function(*arguments)
     if name in _PIECEWISE and arguments and isinstance(arguments[0], str):
         return _piecewise(name, *arguments)
@@ -59,11 +59,11 @@ def _call(name: str, arguments: list[Any], others: Mapping[str, Function]) -> An
 def _gather(name: str, arguments: list[Any]) -> Any:
     """Of an unknown collection the result is unknown too, but what is known of it is kept."""
     function, shape = _GATHERING[name]
-    if not any(isinstance(each, v.Unknown) for each in arguments):
+    if not any(isinstance(each, v.Unresolved) for each in arguments):
         return function(*arguments)
-    samples = [v.sample_of(e, shape) if isinstance(e, v.Unknown) else e for e in arguments]
+    samples = [v.sample_of(e, shape) if isinstance(e, v.Unresolved) else e for e in arguments]
     if name.startswith("to"):  # a conversion leaves the elements as they are
-        return v.Unknown(arguments[0].name, function(*samples), arguments[0].is_doubtful)
+        return v.Unresolved(arguments[0].name, function(*samples), arguments[0].is_doubtful)
     return v.derived(name, *arguments, sample=function(*samples))
 
 
@@ -73,7 +73,7 @@ def _piecewise(name: str, text: str, *rest: Any) -> Any:
     if v.unknown_in(list(rest)) or (names and rest and len(text_of(rest[0])) != 1):
         return v.derived(name, text, *rest)
     first, *pieces = [function(each, *rest) for each in unknowns.known_pieces(text)]
-    changed = [v.derived(name, v.Unknown(each), *rest).name for each in names]
+    changed = [v.derived(name, v.Unresolved(each), *rest).name for each in names]
     return v.checked_text([first, *chain(*zip(changed, pieces, strict=True))])
 
 
@@ -98,14 +98,14 @@ def _merge(*maps: Any) -> Any:
 
 def _merge_in_part(*maps: Any) -> Any:
     """An unknown map may replace any value that comes before it."""
-    if not any(isinstance(each, v.Unknown) for each in maps):
+    if not any(isinstance(each, v.Unresolved) for each in maps):
         return _merge(*maps)
     merged: dict[str, Any] = {}
     for each in maps:
-        later = v.sample_of(each) if isinstance(each, v.Unknown) else _merge(each)
-        if isinstance(later, v.Unknown):
+        later = v.sample_of(each) if isinstance(each, v.Unresolved) else _merge(each)
+        if isinstance(later, v.Unresolved):
             return v.derived("merge", *maps)
-        if isinstance(each, v.Unknown):
+        if isinstance(each, v.Unresolved):
             is_open = any(map(v.unknown_in, dict_of(later)))
             later = later | {
                 key: either("merge", each, value, later.get(key, v.part_of(each, key)))
@@ -119,11 +119,11 @@ def _merge_in_part(*maps: Any) -> Any:
 def _flatten(nested: Any) -> Any:
     v.size_of(nested)  # refuses one that is too large
     flat: list[Any] = []
-    opened: list[v.Unknown] = []
-    pending = [nested if isinstance(nested, v.Unknown) else list_of(nested)]
+    opened: list[v.Unresolved] = []
+    pending = [nested if isinstance(nested, v.Unresolved) else list_of(nested)]
     while pending:
         each = pending.pop()
-        if isinstance(each, v.Unknown) and (each is nested or isinstance(each.sample, list)):
+        if isinstance(each, v.Unresolved) and (each is nested or isinstance(each.sample, list)):
             opened.append(each)
             each = list_of(v.sample_of(each, list))
         if isinstance(each, list):
@@ -135,7 +135,7 @@ def _flatten(nested: Any) -> Any:
 
 
 def _length(value: Any) -> Any:
-    if isinstance(value, v.Unknown):
+    if isinstance(value, v.Unresolved):
         return v.derived("length", value, sample=len(v.sample_of(value)))
     if isinstance(value, str):
         return v.derived("length", value) if v.unknown_in(value) else len(value)
@@ -143,7 +143,7 @@ def _length(value: Any) -> Any:
 
 
 def _contains(values: Any, wanted: Any) -> Any:
-    if isinstance(values, v.Unknown):
+    if isinstance(values, v.Unresolved):
         return v.derived("contains", values, wanted)
     if isinstance(wanted, str) and wanted in list_of(values):
         return True
@@ -158,21 +158,21 @@ def _position(values: Any, wanted: Any) -> int:
 def _first(name: str, empty: Any, *candidates: Any) -> Any:
     """`coalesce` and `coalescelist`. An unknown value may be empty, and so give way."""
     left = [each for each in candidates if each is not None and each != empty]
-    is_open = isinstance(left[0], v.Unknown) and len(left) > 1
+    is_open = isinstance(left[0], v.Unresolved) and len(left) > 1
     return either(name, left[0], *left) if is_open else left[0]
 
 
 def _element(values: Any, position: Any) -> Any:
-    if isinstance(values, v.Unknown) and "[*]" in text_of(position):
+    if isinstance(values, v.Unresolved) and "[*]" in text_of(position):
         (only,) = v.sample_of(values, list)
         return only
-    if isinstance(values, v.Unknown) or v.unknown_in(position):
+    if isinstance(values, v.Unresolved) or v.unknown_in(position):
         return v.derived("element", values, position)
     return list_of(values)[whole(position) % len(values)]
 
 
 def _one(values: Any) -> Any:
-    if isinstance(values, v.Unknown):
+    if isinstance(values, v.Unresolved):
         return v.derived("one", values)
     (only,) = list_of(values) or [None]
     return only
@@ -224,12 +224,12 @@ def _chunks(values: Any, size: Any) -> list[Any]:
     return [list_of(values)[at : at + step] for at in range(0, len(values), step)]
 
 
-def _compact(values: Any) -> v.List:
-    return v.List(text_of(each) for each in list_of(values) if each not in ("", None))
+def _compact(values: Any) -> v.TypedList:
+    return v.TypedList(text_of(each) for each in list_of(values) if each not in ("", None))
 
 
-def _split(separator: str, text: str) -> v.List:
-    return v.List(text.split(separator) if separator else text)
+def _split(separator: str, text: str) -> v.TypedList:
+    return v.TypedList(text.split(separator) if separator else text)
 
 
 def _csv(text: str) -> list[dict[str, str]]:
@@ -296,7 +296,9 @@ _KNOWING: dict[str, Function] = {
     "coalesce": partial(_first, "coalesce", ""),
     "coalescelist": partial(_first, "coalescelist", []),
     "format": texts.format_,
-    "tostring": _or_null(lambda value: value if isinstance(value, v.Unknown) else text_of(value)),
+    "tostring": _or_null(
+        lambda value: value if isinstance(value, v.Unresolved) else text_of(value)
+    ),
     "ephemeralasnull": lambda value: value,
 }
 
@@ -306,9 +308,9 @@ _GATHERING: dict[str, tuple[Function, type]] = {
     "tolist": (_or_null(lambda values: v.of_one_type(list_of(values))), list),
     "tomap": (_or_null(lambda values: v.map_of(dict_of(values))), dict),
     "concat": (_concat, list),
-    "distinct": (lambda values: v.List(v.distinct(v.of_one_type(list_of(values)))), list),
+    "distinct": (lambda values: v.TypedList(v.distinct(v.of_one_type(list_of(values)))), list),
     "compact": (_compact, list),
-    "sort": (lambda values: v.List(sorted(map(text_of, list_of(values)))), list),
+    "sort": (lambda values: v.TypedList(sorted(map(text_of, list_of(values)))), list),
     "reverse": (lambda values: list_of(values)[::-1], list),
     "keys": (lambda values: sorted(dict_of(values)), dict),
     "values": (lambda values: [each for _, each in v.pairs_of(dict_of(values))], dict),

@@ -19,7 +19,7 @@ _COMMENT = "//"
 
 
 def parse_json_file(text: str, file: str) -> x.Block:
-    document, reader = _object(parse_json(text)), _Reader(text, file)
+    document, reader = _object(parse_json(text)), _JsonReader(text, file)
     blocks = [
         block
         for type_, value in document.items()
@@ -34,7 +34,7 @@ def parse_json_values(text: str) -> dict[str, x.Expression]:
     return {name: _expression(v, 0, False) for name, v in _object(parse_json(text)).items()}
 
 
-class _Reader:
+class _JsonReader:
     def __init__(self, text: str, file: str) -> None:
         self._file = file
         self._lines: dict[str, list[int]] = defaultdict(list)  # on which each key stands
@@ -94,7 +94,7 @@ def _expression(value: Any, depth: int, has_templates: bool) -> x.Expression:
         )
         return x.ObjectOf(tuple(pairs))
     is_template = has_templates and isinstance(value, str) and "{" in value
-    return x.UnparsedTemplate(value) if is_template else x.Literal(value)
+    return x.UnparsedTemplate(value) if is_template else x.Scalar(value)
 
 
 def _object(value: Any) -> dict[str, Any]:

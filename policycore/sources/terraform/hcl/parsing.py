@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from lark import Lark, Token, Transformer, UnexpectedInput
 
 from policycore.errors import Origin, PlacedRefusal
-from policycore.language.tables import tables_file
+from policycore.language.grammar_cache import tables_file
 from policycore.sources.terraform.hcl import syntax as x
 from policycore.sources.terraform.hcl.templates import Tag, assemble, dedented, quoted
 from policycore.sources.terraform.hcl.values import Fault
@@ -53,13 +53,13 @@ def parse_expression(text: str) -> x.Expression:
 
 @lru_cache(maxsize=1024)
 def parse_template(text: str) -> x.Expression:
-    return parse_expression(quoted(text)) if "{" in text else x.Literal(text)
+    return parse_expression(quoted(text)) if "{" in text else x.Scalar(text)
 
 
 @cache
 def _parser() -> Any:
     grammar = files("hcl2").joinpath("hcl2.lark").read_text(encoding="utf-8") + _AMENDMENTS
-    return Lark(grammar, parser="lalr", transformer=_Builder(), cache=tables_file("terraform"))
+    return Lark(grammar, parser="lalr", transformer=_TreeBuilder(), cache=tables_file("terraform"))
 
 
 class _Attribute(NamedTuple):
@@ -100,7 +100,7 @@ def _has(children: list[Any], token_type: str) -> bool:
     return any(type(each) is Token and each.type == token_type for each in children)
 
 
-def _name(node: x.Name | x.Literal) -> x.Name:
+def _name(node: x.Name | x.Scalar) -> x.Name:
     """Where a name is wanted, `true`, `false` and `null` are names too."""
     if isinstance(node, x.Name):
         return node
@@ -127,7 +127,7 @@ def _tag(word: str, children: list[Any]) -> Tag:
     return Tag(word, tuple(_nodes(children)), *strips, children[0].line)
 
 
-class _Builder(Transformer[Token, Any]):
+class _TreeBuilder(Transformer[Token, Any]):
     """Each method is named after the rule that it builds from."""
 
     def _only(self, children: list[Any]) -> Any:
@@ -148,7 +148,7 @@ class _Builder(Transformer[Token, Any]):
 
     def block(self, children: list[Any]) -> _Nested:
         type_, *labels, body = _nodes(children)
-        if not all(isinstance(each, x.Name | x.Literal) for each in labels):
+        if not all(isinstance(each, x.Name | x.Scalar) for each in labels):
             raise Fault("a block's label must be plain text", _name(type_).line)
         return _Nested(_name(type_), tuple(_name(each).name for each in labels), body)
 
@@ -157,17 +157,17 @@ class _Builder(Transformer[Token, Any]):
 
     keyword = identifier
 
-    def literal_value(self, children: list[Token]) -> x.Literal:
-        return x.Literal(_WORDS[children[0]])
+    def literal_value(self, children: list[Token]) -> x.Scalar:
+        return x.Scalar(_WORDS[children[0]])
 
-    def int_lit(self, children: list[Token]) -> x.Literal:
+    def int_lit(self, children: list[Token]) -> x.Scalar:
         digits = children[-1]
-        return x.Literal(int(digits) if len(digits) <= _LONGEST_INTEGER else float(digits))
+        return x.Scalar(int(digits) if len(digits) <= _LONGEST_INTEGER else float(digits))
 
     short_index = int_lit
 
-    def float_lit(self, children: list[Token]) -> x.Literal:
-        return x.Literal(float(children[0]))
+    def float_lit(self, children: list[Token]) -> x.Scalar:
+        return x.Scalar(float(children[0]))
 
     def string(self, children: list[Any]) -> x.Expression:
         return assemble(children[1:-1])
@@ -217,7 +217,7 @@ class _Builder(Transformer[Token, Any]):
 
     def unary_op(self, children: list[Any]) -> x.Operation:
         operator, operand = children
-        operands = (operand,) if operator == "!" else (x.Literal(0), operand)
+        operands = (operand,) if operator == "!" else (x.Scalar(0), operand)
         return x.Operation(str(operator), operands)
 
     def tuple(self, children: list[Any]) -> x.TupleOf:
@@ -231,20 +231,20 @@ class _Builder(Transformer[Token, Any]):
 
     def object_elem_key(self, children: list[Any]) -> Any:
         (key,) = children
-        is_word = isinstance(key, x.Name) or key == x.Literal(None)
-        return x.Literal(_name(key).name) if is_word else key
+        is_word = isinstance(key, x.Name) or key == x.Scalar(None)
+        return x.Scalar(_name(key).name) if is_word else key
 
-    def function_call(self, children: list[Any]) -> x.Call:
+    def function_call(self, children: list[Any]) -> x.FunctionCall:
         nodes = _nodes(children)
-        call = nodes.pop() if isinstance(nodes[-1], x.Call) else x.Call("", ())
+        call = nodes.pop() if isinstance(nodes[-1], x.FunctionCall) else x.FunctionCall("", ())
         return call._replace(function="::".join(each.name for each in nodes))
 
-    def arguments(self, children: list[Any]) -> x.Call:
-        return x.Call("", (*_nodes(children),), _has(children, "ELLIPSIS"))
+    def arguments(self, children: list[Any]) -> x.FunctionCall:
+        return x.FunctionCall("", (*_nodes(children),), _has(children, "ELLIPSIS"))
 
-    def index_expr_term(self, children: list[Any]) -> x.Index:
+    def index_expr_term(self, children: list[Any]) -> x.Subscript:
         of, key = children
-        return x.Index(of, x.Literal(key.name) if isinstance(key, _Dotted) else key)
+        return x.Subscript(of, x.Scalar(key.name) if isinstance(key, _Dotted) else key)
 
     get_attr_expr_term = index_expr_term
 
@@ -255,7 +255,7 @@ class _Builder(Transformer[Token, Any]):
 
     def full_splat_expr_term(self, children: list[Any]) -> x.Expression:
         of, steps = children
-        keys = [x.Literal(each.name) if isinstance(each, _Dotted) else each for each in steps]
+        keys = [x.Scalar(each.name) if isinstance(each, _Dotted) else each for each in steps]
         if isinstance(of, x.Splat):  # in `a[*].b[*].c` the second goes to each element
             return of._replace(levels=(*of.levels, (*keys,)))
         return x.Splat(of, ((*keys,),))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from policycore.errors import Origin
 
 
-class Literal(NamedTuple):
+class Scalar(NamedTuple):
     value: str | int | float | bool | None
 
 
@@ -32,7 +32,7 @@ class ObjectOf(NamedTuple):
     items: tuple[tuple["Expression", "Expression"], ...]
 
 
-class Index(NamedTuple):
+class Subscript(NamedTuple):
     """`of[key]`, and also `of.key`."""
 
     of: "Expression"
@@ -44,7 +44,7 @@ class Splat(NamedTuple):
     levels: tuple[tuple["Expression", ...], ...]  # the keys after each `[*]`
 
 
-class Call(NamedTuple):
+class FunctionCall(NamedTuple):
     function: str
     arguments: tuple["Expression", ...]
     spreads_last: bool = False
@@ -72,15 +72,15 @@ class For(NamedTuple):
 
 
 Expression = (
-    Literal
+    Scalar
     | Name
     | Template
     | UnparsedTemplate
     | TupleOf
     | ObjectOf
-    | Index
+    | Subscript
     | Splat
-    | Call
+    | FunctionCall
     | Operation
     | Conditional
     | For
@@ -103,7 +103,7 @@ def texts_in(block: Block) -> str:
     pending: list[object] = [block]
     while pending:
         match pending.pop():
-            case Literal(str(text)) | UnparsedTemplate(text):
+            case Scalar(str(text)) | UnparsedTemplate(text):
                 found.append(text)
             case Block(attributes=attributes, blocks=blocks):
                 pending += reversed([*attributes.values(), *blocks])

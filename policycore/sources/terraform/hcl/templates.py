@@ -22,12 +22,12 @@ class Tag(NamedTuple):
 
 def assemble(pieces: list[str | Tag]) -> x.Expression:
     if all(isinstance(each, str) for each in pieces):
-        return x.Literal("".join(map(str, pieces)))
+        return x.Scalar("".join(map(str, pieces)))
     parts: list[x.Expression] = []
     opened: list[tuple[Tag, list[x.Expression]]] = []  # each with the parts that came before it
     for position, piece in enumerate(pieces):
         if isinstance(piece, str):
-            parts.append(x.Literal(_stripped(piece, pieces, position)))
+            parts.append(x.Scalar(_stripped(piece, pieces, position)))
         elif not piece.word:
             parts.append(piece.nodes[0])
         elif piece.word in _CLOSES and not (opened and opened[-1][0].word in _CLOSES[piece.word]):
@@ -48,8 +48,8 @@ def _closed(opened: list[tuple[Tag, list[x.Expression]]], body: x.Expression) ->
         *names, collection = tag.nodes
         key_name, value_name = ["", *(each.name for each in names)][-2:]
         loop = x.For(key_name, value_name, collection, None, body)
-        return [*before, x.Call("join", (x.Literal(""), loop))]
-    otherwise: x.Expression = x.Literal("")
+        return [*before, x.FunctionCall("join", (x.Scalar(""), loop))]
+    otherwise: x.Expression = x.Scalar("")
     if tag.word == "else":
         body, otherwise = _text(before), body
         tag, before = opened.pop()
@@ -58,7 +58,7 @@ def _closed(opened: list[tuple[Tag, list[x.Expression]]], body: x.Expression) ->
 
 def _text(parts: list[x.Expression]) -> x.Template:
     """A template of one `${...}` alone would keep the type of its value."""
-    return x.Template((x.Literal(""), *parts))
+    return x.Template((x.Scalar(""), *parts))
 
 
 def _stripped(text: str, pieces: list[str | Tag], position: int) -> str:

@@ -21,7 +21,7 @@ def join(separator: Any, *lists: Any) -> Any:
 
 
 def format_(form: Any, *arguments: Any) -> Any:
-    if isinstance(form, v.Unknown) or "%" in "".join(unknowns_in(v.text_of(form))):
+    if isinstance(form, v.Unresolved) or "%" in "".join(unknowns_in(v.text_of(form))):
         return v.derived("format", form, *arguments)
     positions, length = count(), 0
 

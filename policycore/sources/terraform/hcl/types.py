@@ -20,7 +20,7 @@ def bare(type_: x.Expression | None) -> x.Expression | None:
             return bare(parse_template(text))
         case x.Template((only,)):
             return only
-        case x.Literal(str(name)):
+        case x.Scalar(str(name)):
             return x.Name(name)
     return type_
 
@@ -35,25 +35,25 @@ def fitted(value: Any, type_: x.Expression | None, evaluate: Evaluate) -> Any:
     type_ = bare(type_)
     if value is None:
         return None
-    if isinstance(value, v.Unknown):
+    if isinstance(value, v.Unresolved):
         return _fitted_unknown(value, type_, evaluate)
     match type_:
         case x.Name(name) if name in _PRIMITIVES:
             is_open = name != "string" and v.unknown_in(value)
             return v.derived(name, value) if is_open else _PRIMITIVES[name](value)
         case x.Name("list" | "map" as kind):
-            return fitted(value, x.Call(kind, (x.Name("any"),)), evaluate)
-        case x.Call("tuple", (x.TupleOf(types),)):
+            return fitted(value, x.FunctionCall(kind, (x.Name("any"),)), evaluate)
+        case x.FunctionCall("tuple", (x.TupleOf(types),)):
             if len(v.list_of(value)) != len(types):
                 raise v.Fault(f"{len(types)} elements are wanted")
             return [fitted(*each, evaluate) for each in zip(value, types, strict=True)]
-        case x.Call("list" | "set" as kind, (element,)):
+        case x.FunctionCall("list" | "set" as kind, (element,)):
             members = [fitted(each, element, evaluate) for each in v.list_of(value)]
             return v.of_one_type(members) if kind == "list" else v.set_of(members)
-        case x.Call("map", (element,)) if not isinstance(value, v.Lazy):
+        case x.FunctionCall("map", (element,)) if not isinstance(value, v.Lazy):
             entries = v.dict_of(value).items()
             return v.map_of({key: fitted(each, element, evaluate) for key, each in entries})
-        case x.Call("object", (x.ObjectOf(attributes),)):
+        case x.FunctionCall("object", (x.ObjectOf(attributes),)):
             return {
                 evaluate(key): _attribute(value, evaluate(key), each, evaluate)
                 for key, each in attributes
@@ -61,25 +61,29 @@ def fitted(value: Any, type_: x.Expression | None, evaluate: Evaluate) -> Any:
     return value
 
 
-def _fitted_unknown(value: v.Unknown, type_: x.Expression | None, evaluate: Evaluate) -> v.Unknown:
+def _fitted_unknown(
+    value: v.Unresolved, type_: x.Expression | None, evaluate: Evaluate
+) -> v.Unresolved:
     """The type tells whether a loop over it meets positions, or keys that equal the values."""
-    if not isinstance(type_, x.Call):
+    if not isinstance(type_, x.FunctionCall):
         return value
     sample = value.sample
     if sample is None and type_.function in ("list", "set"):
-        sample = [v.Unknown(each_of(value.name))]
+        sample = [v.Unresolved(each_of(value.name))]
     if isinstance(sample, dict if type_.function == "map" else list):
-        return v.Unknown(value.name, fitted(sample, type_, evaluate), value.is_doubtful)
+        return v.Unresolved(value.name, fitted(sample, type_, evaluate), value.is_doubtful)
     return value
 
 
 def _attribute(of: Any, name: str, type_: x.Expression, evaluate: Evaluate) -> Any:
-    is_optional = isinstance(type_, x.Call) and type_.function == "optional" and type_.arguments
+    is_optional = (
+        isinstance(type_, x.FunctionCall) and type_.function == "optional" and type_.arguments
+    )
     if not (isinstance(of, v.Lazy) or is_optional or name in v.dict_of(of)):
         raise v.Fault(f"the attribute {name} is required")
     value = (of if isinstance(of, v.Lazy) else v.dict_of(of)).get(name)
     if is_optional:
-        assert isinstance(type_, x.Call)
+        assert isinstance(type_, x.FunctionCall)
         type_, *default = type_.arguments
         value = evaluate(default[0]) if value is None and default else value
     return fitted(value, type_, evaluate)

@@ -28,16 +28,16 @@ class Set(list[Any]):
     """Its members in Terraform's order, each once. Make one with `set_of`."""
 
 
-class List(list[Any]):
+class TypedList(list[Any]):
     """It has the type `list`. `[...]` makes a tuple, which to Terraform is never equal to one."""
 
 
-class Map(dict[str, Any]):
+class TypedMap(dict[str, Any]):
     """It has the type `map`. `{...}` makes an object, which is likewise never equal to one."""
 
 
 @dataclass(frozen=True, slots=True)
-class Unknown:
+class Unresolved:
     name: str  # such as `<var.teams>`
     # What a loop over it is taken to meet, where some of that is known. In `concat(var.admins,
     # ["ops"])` it is `ops`, and one element that stands for all of `var.admins`.
@@ -54,16 +54,18 @@ class Lazy:
     keys: tuple[str, ...] | None = None  # None if the provider adds attributes of its own
 
 
-def of_one_type(members: Iterable[Any]) -> List:
+def of_one_type(members: Iterable[Any]) -> TypedList:
     """A list, a set or a map holds one type, so numbers beside text become text."""
-    members = List(members)
+    members = TypedList(members)
     if any(isinstance(each, str) for each in members):
-        return List(text_of(each) if isinstance(each, int | float) else each for each in members)
+        return TypedList(
+            text_of(each) if isinstance(each, int | float) else each for each in members
+        )
     return members
 
 
-def map_of(entries: dict[str, Any]) -> Map:
-    return Map(zip(entries, of_one_type(entries.values()), strict=True))
+def map_of(entries: dict[str, Any]) -> TypedMap:
+    return TypedMap(zip(entries, of_one_type(entries.values()), strict=True))
 
 
 def set_of(members: Iterable[Any]) -> Set:
@@ -84,7 +86,7 @@ def text_of(value: Any) -> str:
             return "true" if value else "false"
         case int() | float():
             return str(tidy(value))
-        case Unknown():
+        case Unresolved():
             return value.name
     raise Fault(f"text is wanted, not {noun_of(value)}")
 
@@ -134,7 +136,7 @@ def dict_of(value: Any) -> dict[str, Any]:
 
 def noun_of(value: Any) -> str:
     nouns = {str: "text", bool: "a truth value", type(None): "null"}
-    nouns |= {list: "a list", List: "a list", Set: "a set"}
+    nouns |= {list: "a list", TypedList: "a list", Set: "a set"}
     return nouns.get(type(value), "a number" if isinstance(value, int | float) else "an object")
 
 
@@ -147,15 +149,15 @@ def pairs_of(collection: Any) -> list[tuple[Any, Any]]:
     return sorted(dict_of(collection).items())
 
 
-def part_of(value: Unknown, key: str) -> Unknown:
-    return Unknown(unknowns.part_of(value.name, key))
+def part_of(value: Unresolved, key: str) -> Unresolved:
+    return Unresolved(unknowns.part_of(value.name, key))
 
 
-def sample_of(value: Unknown, shape: type = dict) -> Any:
+def sample_of(value: Unresolved, shape: type = dict) -> Any:
     """The sample, or else a collection with one element that stands for every one."""
     if isinstance(value.sample, list | dict):
         return value.sample
-    element = Unknown(unknowns.each_of(value.name))
+    element = Unresolved(unknowns.each_of(value.name))
     return {element.name: element} if shape is dict else [element]
 
 
@@ -204,7 +206,7 @@ def check_length(length: int) -> None:
 def unknown_in(value: Any) -> str | None:
     """The name of an unknown part, if there is one."""
     for part in leaves(value) if isinstance(value, list | dict) else (value,):
-        if isinstance(part, Unknown | Lazy):
+        if isinstance(part, Unresolved | Lazy):
             return part.name
         if isinstance(part, str) and (found := unknowns.unknowns_in(part)):
             return found[0]
@@ -217,23 +219,23 @@ def fingerprint(value: Any) -> str:
         return f'"{value}'
     digest = blake2b(digest_size=12)
     for part in leaves(value):
-        shown = part.name if isinstance(part, Unknown | Lazy) else part
+        shown = part.name if isinstance(part, Unresolved | Lazy) else part
         digest.update(ascii(tidy(shown) if type(shown) is float else shown).encode() + b",")
     return digest.hexdigest()
 
 
-def derived(how: str, *inputs: Any, sample: Any = None, is_doubtful: bool = False) -> Unknown:
+def derived(how: str, *inputs: Any, sample: Any = None, is_doubtful: bool = False) -> Unresolved:
     """A value that is made from unknown ones. Its name changes whenever an input does."""
     base = next(filter(None, map(unknown_in, inputs)), None) or unknowns.unknown(f"function.{how}")
-    is_plain = len(inputs) == 1 and isinstance(inputs[0], Unknown) and "+" not in base
+    is_plain = len(inputs) == 1 and isinstance(inputs[0], Unresolved) and "+" not in base
     mark = how if is_plain else f"{how}-{fingerprint(list(inputs))[:8]}"
-    is_doubtful |= any(isinstance(each, Unknown) and each.is_doubtful for each in inputs)
-    return Unknown(unknowns.made_from(base, mark), sample, is_doubtful)
+    is_doubtful |= any(isinstance(each, Unresolved) and each.is_doubtful for each in inputs)
+    return Unresolved(unknowns.made_from(base, mark), sample, is_doubtful)
 
 
 def equal(left: Any, right: Any) -> bool | None:
     """None if only the missing values would tell."""
-    if isinstance(left, Unknown) or isinstance(right, Unknown):
+    if isinstance(left, Unresolved) or isinstance(right, Unresolved):
         return True if left == right else None
     if left is None or right is None:
         return left is right

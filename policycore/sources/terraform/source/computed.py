@@ -48,17 +48,17 @@ def is_description(type_: str, attribute: str) -> bool:
     return type_ in _NAMED_BY_ID and attribute == f"{type_.removeprefix('registered_')}_info"
 
 
-def description(whole: v.Unknown, full_name: str) -> list[v.Lazy]:
+def description(whole: v.Unresolved, full_name: str) -> list[v.Lazy]:
     *containers, name = split_dots(full_name)
     known = dict(zip(("catalog_name", "schema_name"), containers, strict=False))
     known |= {"name": name, "full_name": full_name}
     return [v.Lazy(whole.name, lambda key: known.get(key) or v.part_of(whole, key))]
 
 
-def chosen_at_apply(resource: str, attribute: str) -> v.Unknown:
+def chosen_at_apply(resource: str, attribute: str) -> v.Unresolved:
     """A new principal goes by the name of its resource: `<databricks_service_principal.etl>`."""
     is_its_name = attribute in (*CHOSEN_NAMES, "user_name") and "databricks_" in resource
-    return v.Unknown(resource if is_its_name else part_of(resource, attribute))
+    return v.Unresolved(resource if is_its_name else part_of(resource, attribute))
 
 
 def look_up_name(data_source: str, arguments: dict[str, Any], secrets: Secrets) -> str:

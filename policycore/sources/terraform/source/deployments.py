@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 
 from policycore.errors import Origin, Problem, Refusal
 from policycore.sources.terraform.hcl import syntax as x
-from policycore.sources.terraform.hcl.expressions import Budget, Evaluator
+from policycore.sources.terraform.hcl.expressions import HclEvaluator, StepBudget
 from policycore.sources.terraform.hcl.json_syntax import parse_json_values
 from policycore.sources.terraform.hcl.parsing import parse_expression, parse_file
 from policycore.sources.terraform.hcl.types import takes_text
-from policycore.sources.terraform.hcl.values import Fault, Unknown
+from policycore.sources.terraform.hcl.values import Fault, Unresolved
 from policycore.sources.terraform.source.checkout import Checkout
 from policycore.sources.terraform.source.modules import Module
 from policycore.sources.terraform.source.scopes import NOT_GIVEN
@@ -116,7 +116,7 @@ class Inputs:
         self._written = {k: node for each in deployment.files for k, node in each.values.items()}
         self._inputs = deployment.inputs
         self._given, self._planned = given, planned
-        self._evaluator = Evaluator(_no_names, {}, {}, Budget())
+        self._evaluator = HclEvaluator(_no_names, {}, {}, StepBudget())
 
     def __call__(self, name: str) -> Any:
         declared = self._variables[name].attributes
@@ -146,7 +146,7 @@ def _no_names(_name: str) -> Any:
 def _without_placeholders(value: Any, name: str) -> Any:
     """`"<your group>"` is a value that someone has yet to give."""
     if isinstance(value, str) and _PLACEHOLDER.search(value):
-        return Unknown(name)
+        return Unresolved(name)
     if isinstance(value, list):
         return [_without_placeholders(each, each_of(name)) for each in value]
     if isinstance(value, dict):

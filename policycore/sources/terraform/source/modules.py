@@ -13,7 +13,7 @@ from policycore.sources.terraform.hcl import syntax as x
 from policycore.sources.terraform.hcl.json_syntax import parse_json_file
 from policycore.sources.terraform.hcl.parsing import parse_file
 from policycore.sources.terraform.source.checkout import Checkout
-from policycore.sources.terraform.source.naming import CONFIGURATION, speaks_of_databricks
+from policycore.sources.terraform.source.roots import CONFIGURATION, speaks_of_databricks
 
 _PREFIXES = {"resource": "", "data": "data.", "variable": "var.", "module": "module."}
 _PREFIXES["output"] = "output."
@@ -48,7 +48,7 @@ class Module:
 def written(block: x.Block, attribute: str) -> str:
     """An attribute that must be plain text, or ""."""
     node = block.attributes.get(attribute)
-    return node.value if isinstance(node, x.Literal) and isinstance(node.value, str) else ""
+    return node.value if isinstance(node, x.Scalar) and isinstance(node.value, str) else ""
 
 
 class Modules:

@@ -15,9 +15,9 @@ from policycore.sources.terraform.source import deployments, states
 from policycore.sources.terraform.source.checkout import Checkout
 from policycore.sources.terraform.source.deployments import Deployment, ValuesFile
 from policycore.sources.terraform.source.modules import Module, Modules
-from policycore.sources.terraform.source.naming import CONFIGURATION, FORMAT, UNIT, VALUES
 from policycore.sources.terraform.source.reader import read_deployment
-from policycore.sources.terraform.source.terragrunt import Unit
+from policycore.sources.terraform.source.roots import CONFIGURATION, FORMAT, UNIT, VALUES
+from policycore.sources.terraform.source.terragrunt import TerragruntUnit
 
 _NOT_NEAR = "no file of Terraform's here speaks of Databricks"
 
@@ -98,7 +98,7 @@ def _units(
     checkout = modules.checkout
     for path in (each for each in paths if each.name == UNIT):
         try:
-            unit = Unit(checkout, path, reading.scripts.variables.given)
+            unit = TerragruntUnit(checkout, path, reading.scripts.variables.given)
             folder = unit.module_folder()
             if not (folder and modules.may_govern(module := modules.at(folder))):
                 continue

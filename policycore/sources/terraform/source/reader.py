@@ -5,14 +5,19 @@ from collections.abc import Iterator
 from policycore.errors import Notice, Origin, Problem
 from policycore.language import statements as s
 from policycore.language.parser import Item
-from policycore.sources.overwriting import GivenGrants
 from policycore.sources.reading import Reading
+from policycore.sources.rivals import GivenGrants
 from policycore.sources.terraform.documents import Resource
 from policycore.sources.terraform.reader import gather
 from policycore.sources.terraform.source.deployments import Deployment, Inputs
 from policycore.sources.terraform.source.modules import Module, Modules
-from policycore.sources.terraform.source.resources import Doubt, Unread, advice_for, resources_below
-from policycore.sources.terraform.source.scopes import Run, Scope
+from policycore.sources.terraform.source.resources import (
+    MissingSource,
+    UnderCondition,
+    advice_for,
+    resources_below,
+)
+from policycore.sources.terraform.source.scopes import ModuleScope, RootContext
 from policycore.sources.terraform.source.states import Recorded
 from policycore.unknowns import OWN_WORKSPACE, variable_of
 
@@ -38,16 +43,16 @@ def read_deployment(
     recorded = {each.attributes.origin.address: each for each in state.resources}
     fields = {address: each.attributes.fields for address, each in recorded.items()}
     label = reading.label(root.folder, deployment.label)
-    run = Run(root, modules, given, fields, label, reading.first_users)
-    scope = Scope(run, root, Inputs(root, deployment, given, state.variables))
+    run = RootContext(root, modules, given, fields, label, reading.first_users)
+    scope = ModuleScope(run, root, Inputs(root, deployment, given, state.variables))
     resources: list[Resource] = []
-    doubts: list[Doubt] = []
+    doubts: list[UnderCondition] = []
     for found in resources_below(scope):
         if isinstance(found, Resource):
             resources.append(found)
-        elif isinstance(found, Doubt):
+        elif isinstance(found, UnderCondition):
             doubts.append(found)
-        elif isinstance(found, Unread):
+        elif isinstance(found, MissingSource):
             starts = (f"{found.address}.", f"{found.address}[")
             resources += [each for key, each in recorded.items() if f"{key}.".startswith(starts)]
         else:

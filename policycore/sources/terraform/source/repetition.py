@@ -7,7 +7,12 @@ from typing import Any, NamedTuple
 
 from policycore.sources.terraform.hcl import syntax as x
 from policycore.sources.terraform.hcl import values as v
-from policycore.sources.terraform.hcl.expressions import Bound, Budget, Evaluator, position_in
+from policycore.sources.terraform.hcl.expressions import (
+    Bound,
+    HclEvaluator,
+    StepBudget,
+    position_in,
+)
 
 
 class Turn(NamedTuple):
@@ -17,13 +22,13 @@ class Turn(NamedTuple):
     doubt: str = ""  # the unknown value that decides whether this turn is taken at all
 
 
-def turns_of(block: x.Block, evaluator: Evaluator, budget: Budget) -> list[Turn]:
+def turns_of(block: x.Block, evaluator: HclEvaluator, budget: StepBudget) -> list[Turn]:
     if "count" in block.attributes:
         return _counted(evaluator.value(block.attributes["count"], {}), budget)
     if "for_each" not in block.attributes:
         return [Turn(None, {})]
     collection = evaluator.value(block.attributes["for_each"], {})
-    known = collection.sample if isinstance(collection, v.Unknown) else collection
+    known = collection.sample if isinstance(collection, v.Unresolved) else collection
     if isinstance(known, list) and not isinstance(known, v.Set):
         if known and known is collection:
             raise v.Fault("for_each takes a map or a set, and not a list")
@@ -32,12 +37,12 @@ def turns_of(block: x.Block, evaluator: Evaluator, budget: Budget) -> list[Turn]
     return [each._replace(key=v.text_of(each.key)) for each in turns]
 
 
-def _as_set(collection: v.Unknown) -> v.Unknown:
-    return v.Unknown(collection.name, v.set_of(collection.sample), collection.is_doubtful)
+def _as_set(collection: v.Unresolved) -> v.Unresolved:
+    return v.Unresolved(collection.name, v.set_of(collection.sample), collection.is_doubtful)
 
 
 def turns_over(collection: Any, iterator: str, bound: Bound) -> list[Turn]:
-    if not isinstance(collection, v.Unknown):
+    if not isinstance(collection, v.Unresolved):
         return [
             Turn(key, {**bound, iterator: {"key": key, "value": value}})
             for key, value in v.pairs_of(collection)
@@ -50,9 +55,9 @@ def turns_over(collection: Any, iterator: str, bound: Bound) -> list[Turn]:
     return turns
 
 
-def _counted(count: Any, budget: Budget) -> list[Turn]:
+def _counted(count: Any, budget: StepBudget) -> list[Turn]:
     if name := v.unknown_in(count):
-        count = count if isinstance(count, v.Unknown) else v.Unknown(name)
+        count = count if isinstance(count, v.Unresolved) else v.Unresolved(name)
         is_sampled = type(count.sample) is int
         doubt = count.name if count.is_doubtful or not is_sampled else ""
         budget.spend(number := count.sample if is_sampled else 1)

@@ -15,7 +15,12 @@ from policycore.sources.terraform.hcl.expressions import OutOfSteps
 from policycore.sources.terraform.hcl.secrets import Secrets
 from policycore.sources.terraform.resources import READERS, SECURABLES
 from policycore.sources.terraform.source.modules import Module
-from policycore.sources.terraform.source.scopes import Instance, Scope, failed, field_names
+from policycore.sources.terraform.source.scopes import (
+    BlockInstance,
+    ModuleScope,
+    failed,
+    field_names,
+)
 
 # Where an unknown value can stand under its own name. Anywhere else it is a problem, if it is read.
 _NAME = re.compile(
@@ -38,18 +43,18 @@ _TOO_DEEP = "its values nest, or refer to one another, too deeply"
 Found = Resource | Problem | Notice
 
 
-class Doubt(NamedTuple):
+class UnderCondition(NamedTuple):
     origin: Origin
     unknown: str  # decides whether the resource, or one of its blocks, is there
 
 
-class Unread(NamedTuple):
+class MissingSource(NamedTuple):
     """The resources of a state whose addresses start like this have no source here."""
 
     address: str
 
 
-def resources_below(root: Scope) -> Iterator[Found | Doubt | Unread]:
+def resources_below(root: ModuleScope) -> Iterator[Found | UnderCondition | MissingSource]:
     """Raises `OutOfSteps`."""
     reported: set[Module] = set()
     for scope in (pending := [root]):
@@ -68,7 +73,7 @@ def resources_below(root: Scope) -> Iterator[Found | Doubt | Unread]:
             except (v.Fault, Refusal, RecursionError) as failure:
                 if block.type != "data":  # one that fails is a problem wherever it is used
                     yield _problem(origin, failure)
-                    yield Unread(origin.address)
+                    yield MissingSource(origin.address)
 
 
 def _problem(origin: Origin, failure: Exception) -> Problem:
@@ -78,8 +83,8 @@ def _problem(origin: Origin, failure: Exception) -> Problem:
 
 
 def _call(
-    scope: Scope, address: str, origin: Origin, pending: list[Scope]
-) -> Iterator[Found | Unread]:
+    scope: ModuleScope, address: str, origin: Origin, pending: list[ModuleScope]
+) -> Iterator[Found | MissingSource]:
     is_near = scope.run.root.uses_databricks
     if not scope.run.modules.call_may_govern(scope.module, scope.module.blocks[address], is_near):
         yield Notice(origin, "passed over: this module makes nothing in Databricks", verbose=True)
@@ -91,11 +96,13 @@ def _call(
             raise
         except Refusal as refusal:
             yield refusal.at(origin)
-            yield Unread(origin.address)
+            yield MissingSource(origin.address)
             return
 
 
-def _resources(scope: Scope, address: str, origin: Origin) -> Iterator[Found | Doubt]:
+def _resources(
+    scope: ModuleScope, address: str, origin: Origin
+) -> Iterator[Found | UnderCondition]:
     block = scope.module.blocks[address]
     type_, is_data = block.labels[0].removeprefix("databricks_"), block.type == "data"
     if _runs_governance(block):
@@ -113,7 +120,7 @@ def _resources(scope: Scope, address: str, origin: Origin) -> Iterator[Found | D
         doubts = [each.turn.doubt for each in (*scope.calls, instance)]
         doubts += [scope.doubt_in(instance, name) for name in field_names(block)]
         if doubt := next(filter(None, doubts), ""):
-            yield Doubt(origin, doubt)
+            yield UnderCondition(origin, doubt)
 
 
 def _runs_governance(block: x.Block) -> bool:
@@ -123,7 +130,7 @@ def _runs_governance(block: x.Block) -> bool:
     return bool(text) and bool(mentions_governance(text) or _COMMAND_THAT_GOVERNS.search(text))
 
 
-def _fields(scope: Scope, instance: Instance, type_: str) -> dict[str, Any]:
+def _fields(scope: ModuleScope, instance: BlockInstance, type_: str) -> dict[str, Any]:
     fields = {}
     iam = re.fullmatch(r"\w+_iam_(user|group|service_principal)_v2", type_)
     filled_in = ("id", *_IDS.get(iam[1] if iam else type_, ()), *([f"{iam[1]}_id"] if iam else ()))
@@ -147,14 +154,14 @@ def _fields(scope: Scope, instance: Instance, type_: str) -> dict[str, Any]:
 def _plain(key: str, value: Any, secrets: Secrets) -> Any:
     if isinstance(value, dict):
         return {name: _plain(name, each, secrets) for name, each in value.items()}
-    if isinstance(value, v.Unknown) and _NAMES.fullmatch(key) and not value.is_doubtful:
+    if isinstance(value, v.Unresolved) and _NAMES.fullmatch(key) and not value.is_doubtful:
         value = v.sample_of(value, list)
     if isinstance(value, list):
         return [
             _plain(key.removesuffix("s") if _NAMES.fullmatch(key) else key, e, secrets)
             for e in value
         ]
-    if secrets.are_in(value.name if isinstance(value, v.Unknown) else value):
+    if secrets.are_in(value.name if isinstance(value, v.Unresolved) else value):
         return SENSITIVE
     if name := v.unknown_in(value):
         is_cloud_role = key == "role" and _CLOUD_ROLE.search(v.text_of(value))

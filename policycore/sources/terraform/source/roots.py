@@ -1,4 +1,4 @@
-"""Finds the root modules among a load's files."""
+"""Finds Terraform's files and root modules among a load's files, without parsing them."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -8,16 +8,15 @@ from pathlib import Path
 from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.sources import files
 from policycore.sources.reading import Project, Reading
-from policycore.sources.terraform.source.naming import (
-    CONFIGURATION,
-    FORMAT,
-    UNIT,
-    VALUES,
-    speaks_of_databricks,
-)
 
 # A module, or a file that Terragrunt includes, that may lie outside the load.
 _LEADS_ABOVE = re.compile(r'source"?\s*[=:]\s*"(?:(?:\./)?\.\.[/\\"]|\$\{)|\binclude\s+["{]')
+FORMAT = "Terraform"
+CONFIGURATION = re.compile(r"[^.].*\.(tf|tofu)(\.json)?")
+VALUES = re.compile(r".*\.tfvars(\.json)?")
+UNIT = "terragrunt.hcl"
+
+_DATABRICKS = re.compile(r"(?i)(?<!azurerm_)databricks|unity[-_ ]?catalog")
 
 
 def find_projects(reading: Reading, paths: list[Path]) -> Iterator[Project]:
@@ -58,3 +57,7 @@ def _holds(path: Path, test: Callable[[str], object]) -> bool:
         return bool(test(files.read_text(path)))
     except Refusal:
         return True  # there is no telling, and the reader will say why
+
+
+def speaks_of_databricks(text: str) -> bool:
+    return _DATABRICKS.search(text) is not None

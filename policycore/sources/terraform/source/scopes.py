@@ -13,7 +13,7 @@ from policycore.errors import Refusal
 from policycore.sources.records import Withheld
 from policycore.sources.terraform.hcl import syntax as x
 from policycore.sources.terraform.hcl import values as v
-from policycore.sources.terraform.hcl.expressions import Bound, Budget, Evaluator, OutOfSteps
+from policycore.sources.terraform.hcl.expressions import Bound, HclEvaluator, OutOfSteps, StepBudget
 from policycore.sources.terraform.hcl.secrets import Secrets
 from policycore.sources.terraform.hcl.types import bare, fitted
 from policycore.sources.terraform.source import computed, repetition
@@ -32,7 +32,7 @@ _WHERE_TO_ASK = ("provider_config", "api", "timeouts")  # of a data source, as a
 
 
 @dataclass
-class Run:
+class RootContext:
     """What all the modules below one root share."""
 
     root: Module
@@ -42,19 +42,19 @@ class Run:
     label: str  # tells this deployment from the others of the load
     first_users: dict[str, str]  # of the whole load: the deployment that first had each unknown
     secrets: Secrets = field(default_factory=Secrets)
-    budget: Budget = field(default_factory=Budget)
+    budget: StepBudget = field(default_factory=StepBudget)
     last_fitted: dict[tuple[Module, str], tuple[Any, Any]] = field(default_factory=dict)
 
     def own(self, value: Any) -> Any:
         """`databricks_service_principal.etl` of one root is not that of the next."""
-        if not isinstance(value, v.Unknown):
+        if not isinstance(value, v.Unresolved):
             return value
         if self.first_users.setdefault(value.name, self.label) == self.label:
             return value
-        return v.Unknown(made_from(value.name, f"in-{self.label.replace('/', ':')}"))
+        return v.Unresolved(made_from(value.name, f"in-{self.label.replace('/', ':')}"))
 
 
-class Instance(NamedTuple):
+class BlockInstance(NamedTuple):
     """One resource or called module, of as many as its block makes."""
 
     block: x.Block
@@ -62,13 +62,13 @@ class Instance(NamedTuple):
     turn: Turn
 
 
-class Scope:
+class ModuleScope:
     def __init__(
         self,
-        run: Run,
+        run: RootContext,
         module: Module,
         inputs: Callable[[str], Any],
-        calls: tuple[Instance, ...] = (),
+        calls: tuple[BlockInstance, ...] = (),
     ) -> None:
         self.run, self.module = run, module
         self.calls = calls  # those that lead here from the root
@@ -76,23 +76,23 @@ class Scope:
         self._prefix = f"{calls[-1].address}." if calls else ""
         self._values: dict[Hashable, Any] = {}
         functions = run.modules.checkout.functions(run.root.folder)
-        self.evaluator = Evaluator(self._look_up, functions, run.given, run.budget, run.secrets)
+        self.evaluator = HclEvaluator(self._look_up, functions, run.given, run.budget, run.secrets)
 
     def address_of(self, address: str) -> str:
         """As Terraform writes it, from the root."""
         return self._prefix + address
 
-    def instances(self, address: str) -> list[Instance]:
+    def instances(self, address: str) -> list[BlockInstance]:
         """Of the block with this address. Raises `Fault` or `Refusal`."""
-        found: list[Instance] = self._once(("all", address), partial(self._instances, address))
+        found: list[BlockInstance] = self._once(("all", address), partial(self._instances, address))
         return found
 
-    def called(self, instance: Instance) -> "Scope":
+    def called(self, instance: BlockInstance) -> "ModuleScope":
         """Raises `Refusal` if the module is not there."""
-        scope: Scope = self._once(instance.address, partial(self._call, instance))
+        scope: ModuleScope = self._once(instance.address, partial(self._call, instance))
         return scope
 
-    def attribute(self, instance: Instance, name: str) -> Any:
+    def attribute(self, instance: BlockInstance, name: str) -> Any:
         """What a reference to a resource's attribute means."""
         if (value := self.written(instance, name)) is not None:
             return value
@@ -115,19 +115,21 @@ class Scope:
         value = self.run.own(self.evaluator.filled(value))
         if is_data and computed.is_description(type_.removeprefix("databricks_"), name):
             full_name = v.text_of(self.attribute(instance, "full_name"))
-            return computed.description(value, full_name) if isinstance(value, v.Unknown) else value
+            return (
+                computed.description(value, full_name) if isinstance(value, v.Unresolved) else value
+            )
         return v.text_of(value) if name == "id" else value  # whatever it is, it is there
 
-    def written(self, instance: Instance, name: str) -> Any:
+    def written(self, instance: BlockInstance, name: str) -> Any:
         """The attribute or the nested blocks that the resource's own block gives, or None."""
         key = (instance.address, name)
         return self._once(key, partial(self._field, instance.block, name, instance.turn.bound, key))
 
-    def doubt_in(self, instance: Instance, name: str) -> str:
+    def doubt_in(self, instance: BlockInstance, name: str) -> str:
         """The unknown value that decides whether some of these nested blocks are there, or ""."""
         return str(self._values.get(("doubt", (instance.address, name)), ""))
 
-    def recorded(self, instance: Instance) -> dict[str, Any]:
+    def recorded(self, instance: BlockInstance) -> dict[str, Any]:
         """What a state says of it. A look-up that asks for something else now is out of date."""
         fields = self.run.recorded.get(instance.address, {})
         asked = field_names(instance.block) if fields and instance.block.type == "data" else []
@@ -172,7 +174,7 @@ class Scope:
             case "resource":
                 return self._look_up(key)
             case "terraform" | "ephemeral":
-                return v.Unknown(unknown(f"{name}.{key}"))
+                return v.Unresolved(unknown(f"{name}.{key}"))
         return self._whole(f"{name}.{key}")
 
     def _declared(self, address: str) -> x.Block:
@@ -183,15 +185,15 @@ class Scope:
     def _variable(self, name: str) -> Any:
         attributes = self._declared(f"var.{name}").attributes
         value = self._inputs(name)
-        needs_default = value is None and attributes.get("nullable") == x.Literal(False)
+        needs_default = value is None and attributes.get("nullable") == x.Scalar(False)
         if (value is NOT_GIVEN or needs_default) and "default" in attributes:
             value = self.evaluator.value(attributes["default"], {})
         elif value is NOT_GIVEN and self.calls:
             raise Refusal(f"the call of a module gives no value for var.{name}")
         elif value is NOT_GIVEN:
-            value = self.run.own(v.Unknown(unknown(f"var.{name}")))
+            value = self.run.own(v.Unresolved(unknown(f"var.{name}")))
         is_given = name in self.run.given or self.calls
-        if attributes.get("sensitive") == x.Literal(True) and not is_given:
+        if attributes.get("sensitive") == x.Scalar(True) and not is_given:
             self.run.secrets.keep(value)
         try:
             return self._fitted(name, value)
@@ -224,11 +226,13 @@ class Scope:
 
     # Resources and called modules
 
-    def _instances(self, address: str) -> list[Instance]:
+    def _instances(self, address: str) -> list[BlockInstance]:
         block = self._declared(address)
         turns = repetition.turns_of(block, self.evaluator, self.run.budget)
         self.run.budget.spend(len(turns) * _STEPS_OF_AN_INSTANCE)
-        return [Instance(block, self._prefix + address + _index(each.key), each) for each in turns]
+        return [
+            BlockInstance(block, self._prefix + address + _index(each.key), each) for each in turns
+        ]
 
     def _whole(self, address: str) -> Any:
         """One object, or a list or map of them, as the block repeats."""
@@ -244,10 +248,10 @@ class Scope:
         elif "count" not in block.attributes:
             return objects[0]
         if open_ := next((each.turn for each in instances if each.turn.is_open), None):
-            return v.Unknown(unknown(self._prefix + address), whole, bool(open_.doubt))
+            return v.Unresolved(unknown(self._prefix + address), whole, bool(open_.doubt))
         return whole
 
-    def _object(self, instance: Instance) -> Any:
+    def _object(self, instance: BlockInstance) -> Any:
         name = unknown(instance.address)
         if instance.block.type != "module":
             return v.Lazy(name, partial(self.attribute, instance))
@@ -256,10 +260,10 @@ class Scope:
         except OutOfSteps:
             raise
         except Refusal:  # the call has a problem of its own, if it may bear on access
-            return v.Lazy(name, lambda key: v.Unknown(part_of(name, key)))
+            return v.Lazy(name, lambda key: v.Unresolved(part_of(name, key)))
         return v.Lazy(name, scope._output, tuple(scope.module.named("output")))
 
-    def _name_of(self, instance: Instance) -> str:
+    def _name_of(self, instance: BlockInstance) -> str:
         """The name from which those of its unknown attributes are made."""
         asked = field_names(instance.block) if instance.block.type == "data" else []
         arguments = {}
@@ -270,7 +274,7 @@ class Scope:
                 raise Refusal(f"{name} of {instance.address} fails: {fault}") from None
         return computed.look_up_name(unknown(instance.address), arguments, self.run.secrets)
 
-    def _call(self, instance: Instance) -> "Scope":
+    def _call(self, instance: BlockInstance) -> "ModuleScope":
         calls, block, modules = (*self.calls, instance), instance.block, self.run.modules
         if len(calls) > limits.MODULE_DEPTH:
             raise Refusal(f"modules may nest {limits.MODULE_DEPTH} deep", kind="unsupported")
@@ -287,12 +291,12 @@ class Scope:
             except v.Fault as fault:
                 raise Refusal(f"{name} of module.{block.labels[0]} fails: {fault}") from None
 
-        return Scope(self.run, modules.at(folder), inputs, calls)
+        return ModuleScope(self.run, modules.at(folder), inputs, calls)
 
     def _output(self, name: str) -> Any:
         if not (block := self.module.blocks.get(f"output.{name}")):
             raise v.Fault(f"a module has no output {name}")
-        node = block.attributes.get("value", x.Literal(None))
+        node = block.attributes.get("value", x.Scalar(None))
         return self._once(("output", name), partial(self.evaluator.value, node, {}))
 
     def _field(self, block: x.Block, name: str, bound: Bound, owner: Hashable) -> Any:

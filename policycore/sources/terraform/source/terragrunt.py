@@ -11,11 +11,11 @@ from policycore.errors import Refusal
 from policycore.language.governance import mentions_governance
 from policycore.sources.terraform.hcl import syntax as x
 from policycore.sources.terraform.hcl import values as v
-from policycore.sources.terraform.hcl.expressions import Budget, Evaluator
+from policycore.sources.terraform.hcl.expressions import HclEvaluator, StepBudget
 from policycore.sources.terraform.hcl.parsing import parse_file
 from policycore.sources.terraform.source.checkout import Checkout
 from policycore.sources.terraform.source.modules import written
-from policycore.sources.terraform.source.naming import CONFIGURATION, UNIT
+from policycore.sources.terraform.source.roots import CONFIGURATION, UNIT
 from policycore.unknowns import looked_up_by, unknown
 
 _FILES = {"required_var_files", "optional_var_files"}
@@ -25,12 +25,12 @@ _CHANGES = re.compile(
 )
 
 
-class Unit:
+class TerragruntUnit:
     """Its methods raise `Fault`, `Refusal`, or `RecursionError` if a value needs itself."""
 
     def __init__(self, checkout: Checkout, path: Path, given: Mapping[str, str]) -> None:
         self._folder = path.parent
-        self._file = _File(checkout, path, None, given, Budget())
+        self._file = _File(checkout, path, None, given, StepBudget())
 
     def module_folder(self) -> Path | None:
         """None if it deploys nothing, as a file that is only there to be included."""
@@ -69,7 +69,7 @@ class _File:
         path: Path,
         includer: "_File | None",
         given: Mapping[str, str],
-        budget: Budget,
+        budget: StepBudget,
     ) -> None:
         self.checkout, self._given, self._budget = checkout, given, budget
         self._includer = includer
@@ -82,7 +82,7 @@ class _File:
         self._locals = {k: e for each in self.named("locals") for k, e in each.attributes.items()}
         self._local = cache(lambda name: self._value(self._locals[name]))
         self._includes = cache(self._read_includes)
-        self._evaluator = Evaluator(self._look_up, self._functions(), given, budget)
+        self._evaluator = HclEvaluator(self._look_up, self._functions(), given, budget)
 
     def named(self, type_: str) -> list[x.Block]:
         return [each for each in self._body.blocks if each.type == type_]
@@ -105,7 +105,7 @@ class _File:
         for file in self.merged():
             if "inputs" in file._body.attributes:
                 value = file._value(file._body.attributes["inputs"])
-                if isinstance(value, v.Unknown):
+                if isinstance(value, v.Unresolved):
                     raise Refusal(f"its inputs depend on {value.name}")
                 merged |= v.dict_of(value)
         return merged
@@ -115,7 +115,7 @@ class _File:
 
     def _read_includes(self) -> list[tuple[x.Block, "_File"]]:
         blocks = [] if self._includer else self.named("include")
-        paths = (self._value(each.attributes.get("path", x.Literal(None))) for each in blocks)
+        paths = (self._value(each.attributes.get("path", x.Scalar(None))) for each in blocks)
         return [(b, self._open(path, self)) for b, path in zip(blocks, paths, strict=True)]
 
     def _open(self, path: Any, includer: "_File | None") -> "_File":
@@ -145,14 +145,14 @@ class _File:
             raise v.Fault(f"local.{name} is not declared")
         return self._local(name)
 
-    def _dependency(self, label: str) -> v.Unknown:
+    def _dependency(self, label: str) -> v.Unresolved:
         """Its outputs are in a state. Their names change with the unit that is depended on."""
         for file in reversed((self._includer or self).merged()):
             for block in (each for each in file.named("dependency") if each.labels == (label,)):
-                path = file._value(block.attributes.get("config_path", x.Literal(None)))
+                path = file._value(block.attributes.get("config_path", x.Scalar(None)))
                 place = self.checkout.place_of(self._folder / v.text_of(path))
                 name = looked_up_by(unknown(f"dependency.{label}"), re.sub(r"\W", "-", place))
-                return v.Unknown(name)
+                return v.Unresolved(name)
         raise Refusal(f"dependency.{label} is not declared")
 
     def _functions(self) -> dict[str, Callable[..., Any]]:
@@ -167,7 +167,7 @@ class _File:
             return default[0] if default and not is_there else self._open(path, None)._exposed()
 
         def environment(name: Any, *default: Any) -> Any:
-            value = v.Unknown(unknown(f"env.{v.text_of(name)}"))
+            value = v.Unresolved(unknown(f"env.{v.text_of(name)}"))
             given = self._evaluator.filled(value)
             return v.derived("or", value, *default) if given is value and any(default) else given
 

@@ -18,7 +18,7 @@ _RULE = "-+=: "  # a line of these alone is drawn between rows
 Row = tuple[Origin, list[str]]
 
 
-class Table(NamedTuple):
+class Sheet(NamedTuple):
     """`titles` are in lower case with letters and digits only. Each row has a cell for each."""
 
     titles: list[str]
@@ -30,7 +30,7 @@ def title(cell: str) -> str:
     return re.sub(r"[\W_]+", "", cell.lower())
 
 
-def from_text(text: str, file: str, is_header: Callable[[list[str]], object]) -> Table | None:
+def from_text(text: str, file: str, is_header: Callable[[list[str]], object]) -> Sheet | None:
     """The table below the first line that `is_header` accepts. What is above it is its title."""
     head = _lines(text[:_HEAD_CHARACTERS])
     for number, line in enumerate(islice(head, limits.TITLE_LINES + 1), 1):
@@ -40,7 +40,7 @@ def from_text(text: str, file: str, is_header: Callable[[list[str]], object]) ->
                 titles = [title(cell) for cell in cells]
                 if is_header(titles):
                     rows = delimited(text, file, separator, titles, number)
-                    return Table(titles, Origin(file, number), rows)
+                    return Sheet(titles, Origin(file, number), rows)
     return None
 
 
@@ -77,7 +77,7 @@ def _lines(text: str) -> Iterator[str]:
     return (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
 
 
-def from_json(document: Any, file: str) -> Table | None:
+def from_json(document: Any, file: str) -> Sheet | None:
     """A list of objects, or a reply of the SQL statement API."""
     if isinstance(document, dict) and "manifest" in document and "statement_id" in document:
         return _statement_result(Record(document, Origin(file)))
@@ -88,10 +88,10 @@ def from_json(document: Any, file: str) -> Table | None:
     titles = {key: title(key) for key in {key: None for each in objects for key in each}}
     columns = list(dict.fromkeys(titles.values()))
     rows = ({titles[key]: value for key, value in each.items()} for each in objects)
-    return Table(columns, Origin(file), _numbered(([*map(r.get, columns)] for r in rows), file))
+    return Sheet(columns, Origin(file), _numbered(([*map(r.get, columns)] for r in rows), file))
 
 
-def _statement_result(reply: Record) -> Table:
+def _statement_result(reply: Record) -> Sheet:
     manifest, result = reply.record("manifest"), reply.record("result")
     titles = [title(each.text("name")) for each in manifest.record("schema").records("columns")]
     rows = result.items("data_array")
@@ -100,7 +100,7 @@ def _statement_result(reply: Record) -> Table:
         raise Refusal("this reply holds only some of the rows", "Download the whole result as CSV.")
     if not all(isinstance(row, list) and len(row) == len(titles) for row in rows):
         raise Refusal("each row of data_array must have a value for each column", kind="syntax")
-    return Table(titles, reply.origin, _numbered(rows, reply.origin.file))
+    return Sheet(titles, reply.origin, _numbered(rows, reply.origin.file))
 
 
 def _numbered(rows: Iterable[list[Any]], file: str) -> Iterator[Row]:

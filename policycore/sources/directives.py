@@ -7,7 +7,7 @@ from policycore.errors import Origin, Problem
 from policycore.language.parser import Item, parse
 from policycore.language.statements import Drop, IgnoreFindings, TrustFunction
 from policycore.language.variables import Variables
-from policycore.sources.notebooks import Cell
+from policycore.sources.notebooks import NotebookCell
 
 _IGNORE = re.compile(r"(?i)(?:--|#|/\*)\s*policycore:\s*ignore(-file)?\b(.*)")
 _TRUST = re.compile(r"(?i)\s*policycore:\s*trust\b(.*)")
@@ -30,7 +30,7 @@ def suppressions(text: str, file: str) -> Iterator[IgnoreFindings]:
             yield IgnoreFindings(tuple(re.findall(r"PC\d+", comment[2].upper())), origin=origin)
 
 
-def trusts(cells: list[Cell], file: str, variables: Variables) -> Iterator[Item]:
+def trusts(cells: list[NotebookCell], file: str, variables: Variables) -> Iterator[Item]:
     """To be applied after the file's statements, since replacing a function ends its trust."""
     for cell in cells:
         is_worth_a_look = cell.language in _COMMENT and "policycore:" in cell.text.lower()

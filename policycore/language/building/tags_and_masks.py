@@ -15,7 +15,7 @@ from policycore.language.tokens import Token
 _CONSTANT = re.compile(r"(?i)true|false|null|\d[\d.]*[a-z]{0,2}")
 
 
-class Protections:
+class ProtectionRules:
     def arguments(self, items: list[s.Argument]) -> tuple[s.Argument, ...]:
         return tuple(items)
 

@@ -4,19 +4,19 @@ from collections.abc import Hashable
 from typing import Any
 
 from policycore.errors import Notice, Origin, Problem
+from policycore.sources.dbt.branching import Ways, advice_for
 from policycore.sources.dbt.configs import GOVERNING, HOOKS, NAMING, config_key
-from policycore.sources.dbt.doubts import Ways, advice_for
+from policycore.sources.dbt.file_lines import FileLine
 from policycore.sources.dbt.functions import plain
-from policycore.sources.dbt.places import Place
+from policycore.sources.dbt.outcomes import Rendered, RenderError
 from policycore.sources.dbt.rendering import Renderer
-from policycore.sources.dbt.runs import Failure, Run
 from policycore.yaml_documents import Located
 
 _DECISIVE = (*GOVERNING, "materialized", "location_root", "name")
 _LEFT_AS_WRITTEN = (*HOOKS, "description", "tests", "data_tests", "loaded_at_query", "relation")
 
 
-def unrendered(failure: Failure, origin: Origin) -> Problem:
+def unrendered(failure: RenderError, origin: Origin) -> Problem:
     message = f"cannot render this Jinja: {failure.message}"
     return Problem(origin, "syntax" if failure.is_syntax else "unsupported", message)
 
@@ -34,7 +34,7 @@ class Values:
             self._noticed.add(message)
             self.reports.append(Notice(origin, message, verbose))
 
-    def rendered(self, value: Any, place: Place, package: str, key: str = "") -> Any:
+    def rendered(self, value: Any, place: FileLine, package: str, key: str = "") -> Any:
         """A value of YAML with its Jinja rendered. `key` is the config that it is part of."""
         if key in _LEFT_AS_WRITTEN:
             return plain(value)
@@ -58,7 +58,7 @@ class Values:
             self.governs_by_target |= any(run.asked_target for run in ways.results)
         return self.output(ways, key, place.origin())
 
-    def output(self, ways: Ways[Run], key: str, origin: Origin, label: str = "") -> Any:
+    def output(self, ways: Ways[Rendered], key: str, origin: Origin, label: str = "") -> Any:
         if failure := next((run.failure for run in ways.results if run.failure), None):
             if key in (*_DECISIVE, *NAMING, "enabled"):
                 self.reports.append(unrendered(failure, origin))

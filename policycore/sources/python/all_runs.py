@@ -12,7 +12,7 @@ from policycore.sources import files
 from policycore.sources.python import hints, uncalled
 from policycore.sources.python.codebase import Codebase
 from policycore.sources.python.repository import Repository
-from policycore.sources.python.script import RunNotebook, Script, Surroundings
+from policycore.sources.python.script import RunNotebook, Script, SharedByRuns
 
 _IMPORT = re.compile(
     r"(?m)^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\([^)]{0,2000}|[^\n#]{0,2000})"
@@ -22,7 +22,7 @@ _Script = TypeVar("_Script", bound=Script)
 
 class Python:
     def __init__(self, variables: Variables, texts: dict[str, str], run: RunNotebook) -> None:
-        self._around = Surroundings(Codebase(), variables, texts, run)
+        self._around = SharedByRuns(Codebase(), variables, texts, run)
         self._repositories: dict[Path | None, Repository] = {}
         self._started: set[str] = set()  # the files that were not only imported or run by another
         self._barren: set[Path] = set()  # the modules that are not worth reading

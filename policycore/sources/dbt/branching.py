@@ -36,7 +36,7 @@ def advice_for(unknowns: list[str]) -> str:
     return "Write it so that it does not depend on what the warehouse holds."
 
 
-class Doubts:
+class Branching:
     def __init__(self) -> None:
         self._forced: dict[_Question, bool] = {}
         self._answers: dict[_Question, bool] = {}

@@ -1,18 +1,49 @@
-"""Finds the line of a hook or macro that a rendered statement came from, by their words."""
+"""The line of a file on which something was written, also for SQL that a template rendered."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
-from policycore.sources.dbt.places import Place
+from policycore.errors import Origin
 
+_NEARBY = 200  # lines
 _START = re.compile(r"""(?i)(?:^|['"};])\s*(GRANT|REVOKE|DENY|ALTER|CREATE|DROP|(?:UN)?SET)\s""")
 _EXPRESSION = re.compile(r"\{\{.*?\}\}")
 _LINES_OF_A_STATEMENT = 4  # that are compared
 _CHARACTERS_OF_A_STATEMENT = 400
 
 
-def line_of(sql: str, templates: Iterable[tuple[str, Place]]) -> Place | None:
+class FileLine(NamedTuple):
+    """A line of a file. A manifest has no lines to speak of."""
+
+    file: str
+    lines: Sequence[str] = ()
+    line: int = 0
+
+    @classmethod
+    def start_of(cls, file: str, text: str) -> "FileLine":
+        return cls(file, text.split("\n"), 1)
+
+    def at(self, line: int) -> "FileLine":
+        return FileLine(self.file, self.lines, line)
+
+    def then(self, text: str) -> "FileLine":
+        """The next line, from this one on, that holds the text as whole words. Else this one."""
+        first = text.strip().partition("\n")[0][:60]
+        for number in range(self.line, min(len(self.lines) + 1, self.line + _NEARBY)):
+            if first and number and first in (line := self.lines[number - 1]):
+                before, _, after = line.partition(first)
+                is_cut = len(first) < 60 and re.search(r"\w", before[-1:] + after[:1])
+                if not (is_cut or before.lstrip().startswith(("#", "--"))):
+                    return self.at(number)
+        return self
+
+    def origin(self, address: str = "") -> Origin:
+        return Origin(self.file, self.line, 0, address)
+
+
+def line_of(sql: str, templates: Iterable[tuple[str, FileLine]]) -> FileLine | None:
     words = _words(sql)
     best, most = None, float("-inf")
     for text, start in templates if words else ():
