@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from policycore.decision.masks_and_filters import describe_all
+from policycore.delimited import backticked
 from policycore.metastore import values
 from policycore.metastore.estate import Estate
 from policycore.metastore.privileges import KINDS
@@ -99,7 +100,3 @@ class EstateReader:
                 for each in [*masks, *filters]
             }
         return self._protections[table]
-
-
-def backticked(column: str) -> str:
-    return "`" + column.replace("`", "``") + "`"

@@ -3,7 +3,7 @@
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
-from policycore.decision.reader import backticked
+from policycore.delimited import backticked
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from policycore.decision.reader import backticked
+from policycore.delimited import backticked
 from policycore.enforce import failures, session_settings
 from policycore.enforce.duckdb_types import databricks_columns
 from policycore.engine.engine import Engine

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from policycore.delimited import backticked
 from policycore.unknowns import PATTERN, split_dots
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -21,7 +22,7 @@ def quote(name: str) -> str:
     """One identifier, in backticks if it needs them."""
     if _PLAIN.fullmatch(name) and not _AMBIGUOUS.fullmatch(name):
         return name
-    quoted = "`" + name.replace("`", "``") + "`"
+    quoted = backticked(name)
     # Backticks do not stop a `${variable}` from being filled in; an escaped string does.
     return f"IDENTIFIER({quote_string(quoted)})" if "{" in name else quoted
 
@@ -33,7 +34,7 @@ def quote_name(name: str) -> str:
 
 def quote_parts(parts: Sequence[str]) -> str:
     if "{" in "".join(parts):
-        quoted = ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+        quoted = ".".join(map(backticked, parts))
         return f"IDENTIFIER({quote_string(quoted)})"
     return ".".join(map(quote, parts))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise, takewhile
 
+from policycore.delimited import backticked
 from policycore.language.tokens import Token, split_statements
 
 BINARY_COLLATION = "UTF8_BINARY"
@@ -47,7 +48,7 @@ def collated(type_: str, collation: str) -> str:
     """The type, with the collation on each string in it that names none."""
     if is_binary(collation):
         return type_
-    name = collation if collation.isidentifier() else _backticked(collation)
+    name = collation if collation.isidentifier() else backticked(collation)
     ends = [
         _bare(run)[-1].end
         for _, run in _simple_types(type_)
@@ -78,7 +79,7 @@ def table_type(columns: Iterable[tuple[str, str]]) -> str:
     listed = list(columns)
     if not listed or not all(type_ for _, type_ in listed):
         return "TABLE"
-    named = (f"{name if name.isidentifier() else _backticked(name)} {t}" for name, t in listed)
+    named = (f"{name if name.isidentifier() else backticked(name)} {t}" for name, t in listed)
     return f"TABLE ({', '.join(named)})"
 
 
@@ -144,7 +145,3 @@ def _bare(run: list[Token]) -> list[Token]:
 
 def _names_collation(run: list[Token]) -> bool:
     return any(token.word == "COLLATE" for token in run)
-
-
-def _backticked(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"

@@ -9,6 +9,7 @@ from copy import copy
 from itertools import pairwise
 
 from policycore import limits
+from policycore.delimited import backticked, unbackticked
 from policycore.errors import Refusal
 from policycore.language.expressions import GAP, TooLong, evaluate
 from policycore.language.quoting import quote_string, split_name, unquote_string
@@ -279,7 +280,7 @@ class Variables:
         try:
             for part in _PARTS.findall(token.text):
                 if part[0] == "`":
-                    parts += (self._fill(part[1:-1].replace("``", "`"), token, is_quoted=True),)
+                    parts += (self._fill(unbackticked(part), token, is_quoted=True),)
                 elif (text := self._fill(part, token))[:1] in ("'", '"'):
                     return Token("string", quote_string(text[1:-1]), token.start, token.end)
                 else:
@@ -294,7 +295,7 @@ class Variables:
         return self._named(parts, token.start, token.end)
 
     def _named(self, parts: tuple[str, ...], start: int, end: int) -> Token:
-        quoted = (p if _WORD.fullmatch(p) else "`" + p.replace("`", "``") + "`" for p in parts)
+        quoted = (p if _WORD.fullmatch(p) else backticked(p) for p in parts)
         token = Token("name", ".".join(quoted), start, end)
         token.parts = parts
         self._note_unknown(token, token.text)

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from policycore.decision.masks_and_filters import describe_all
-from policycore.decision.reader import backticked
+from policycore.delimited import backticked
 from policycore.lineage.dependencies import is_routine
 from policycore.lineage.places import ColumnLink, Place
 from policycore.lineage.steps import LineageStep

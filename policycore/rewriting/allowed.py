@@ -11,7 +11,7 @@ from sqlglot import exp
 from policycore.sql import builtins, names, pipes, verbatim
 from policycore.sql.model import UnreadableBody
 from policycore.sql.qualifying import called_function
-from policycore.sql.syntax import quote, to_sql
+from policycore.sql.syntax import cited, to_sql
 
 MEASURE = "measure"
 
@@ -97,14 +97,14 @@ def check(tree: exp.Expr, is_ours: bool = False) -> None:
         kind = type(node)
         if kind not in _ALLOWED:
             noun = "function" if isinstance(node, exp.Func) else "syntax"
-            raise UnreadableBody(f"the {noun} in {quote(to_sql(node))} is not allowed")
+            raise UnreadableBody(f"the {noun} in {cited(to_sql(node))} is not allowed")
         if (parts := _PARTS.get(kind)) is not None:
             for key, value in node.args.items():
                 if value and key not in parts:
                     part = _PART_NAMES.get(key, key.rstrip("_").upper())
-                    raise UnreadableBody(f"{part} is not allowed in {quote(to_sql(node))}")
+                    raise UnreadableBody(f"{part} is not allowed in {cited(to_sql(node))}")
         if (fault_of := _FAULTS.get(kind)) and (fault := fault_of(node)):
-            raise UnreadableBody(f"{fault} is not allowed: {quote(to_sql(node))}")
+            raise UnreadableBody(f"{fault} is not allowed: {cited(to_sql(node))}")
         if kind is exp.Identifier and not is_ours and is_reserved(node.name):
             raise UnreadableBody(f"names that begin with {names.RESERVED} are reserved")
 
@@ -113,7 +113,7 @@ def check_inlined(tree: exp.Expr) -> None:
     """As `check`, for a tree in which no call of a user's function may be left."""
     for call in tree.find_all(exp.Anonymous):
         if (function := called_function(call)) and not names.is_in_from(names.call_site(call)):
-            raise UnreadableBody(f"{quote(function)} is no scalar SQL function or allowed built-in")
+            raise UnreadableBody(f"{cited(function)} is no scalar SQL function or allowed built-in")
     check(tree, is_ours=True)
 
 

@@ -7,7 +7,7 @@ from sqlglot import exp
 from policycore.rewriting.statements import full_name
 from policycore.sql import names
 from policycore.sql.model import Reader, UnreadableBody
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 
 Names = set[str] | None  # lower-case names of columns. None stands for any.
 
@@ -30,7 +30,7 @@ def _shorten(
     namesakes = (each for each in tables if each.alias_or_name.lower() == table.name)
     if len(parts) < 2 or {full_name(each) for each in namesakes} != {full_name(table)}:
         raise UnreadableBody(
-            f"give {quote(full_name(table))} an alias, and name its columns by that"
+            f"give {cited(full_name(table))} an alias, and name its columns by that"
         )
     short = exp.Column(table=parts[0], this=parts[1])
     column.replace(exp.Dot.build([short, *parts[2:]]) if parts[2:] else short)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 from policycore.rewriting.dialects import Dialect
-from policycore.rewriting.results import QueryRefused, quoted
+from policycore.rewriting.results import QueryRefused, quoted_for
 from policycore.sql.model import TypedName
 
 MOST_ROWS = 100_000
@@ -23,7 +23,7 @@ def select(
     filled = filled or [columns[0].name]
     outputs = ", ".join(
         f"CAST({f'c{filled.index(name)}' if rows and name in filled else 'NULL'}"
-        f" AS {type_}) AS {quoted(name, dialect.name)}"
+        f" AS {type_}) AS {quoted_for(name, dialect.name)}"
         for name, type_ in columns
     )
     if not rows:

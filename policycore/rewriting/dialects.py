@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 
+from policycore.delimited import single_quoted
 from policycore.rewriting.results import QueryRefused
 from policycore.translation.seals import MARK
 from policycore.unknowns import split_dots
@@ -38,7 +39,7 @@ class _DuckDB(Dialect):
     name = "duckdb"
 
     def string(self, text: str) -> str:
-        return "'" + text.replace(MARK, "").replace("'", "''") + "'"
+        return single_quoted(text.replace(MARK, ""))
 
     def is_own_table(self, table: str) -> bool:
         catalog, schema, name = split_dots(table)

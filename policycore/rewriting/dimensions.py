@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from policycore.sql.metrics import SOURCE
 from policycore.sql.model import UnreadableBody
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 
 
 class Dimensions:
@@ -20,7 +20,7 @@ class Dimensions:
     def following(self, orders: Collection[str]) -> set[str]:
         """The given dimensions, and all that are computed from them and from nothing else."""
         if not self._has_wildcard and (missing := set(orders) - self.names):
-            raise UnreadableBody(f"a window is ordered by {quote(min(missing))}, no dimension")
+            raise UnreadableBody(f"a window is ordered by {cited(min(missing))}, no dimension")
         found = set(orders)
         known = {spelling for name in orders for spelling in self._spellings(name)}
         for name, formula in self._formulas.items():

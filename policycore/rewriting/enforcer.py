@@ -38,7 +38,7 @@ from policycore.rewriting.results import (
 )
 from policycore.rewriting.stored_columns import Answers, StoredColumnsReader, still_hold
 from policycore.sql.model import UnreadableBody
-from policycore.sql.syntax import guarded, quote
+from policycore.sql.syntax import cited, guarded
 from policycore.translation.errors import Mistake
 
 _CACHED_CHARACTERS = 32 << 20
@@ -136,7 +136,7 @@ class Enforcer:
             request = asker._replace(action=action, securable=securable)
             if bare_name and not self._is_known(request, is_for_asker):
                 raise UnreadableBody(
-                    f"{quote(bare_name)} is neither an allowed built-in nor a function that you see"
+                    f"{cited(bare_name)} is neither an allowed built-in nor a function that you see"
                 )
             asked.append(request)
         return tuple(dict.fromkeys(asked)) or (asker,)

@@ -32,7 +32,7 @@ from policycore.sql.identity import resolve_identity
 from policycore.sql.inlining import Inliner, returns_rows
 from policycore.sql.model import WITHHELD, Attached, Body, TypedName, UnreadableBody
 from policycore.sql.qualifying import called_function, qualified
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.sql.trees import table_alias
 from policycore.translation.definitions import Definition, GivenRows, StoredTable, ViewQuery
 from policycore.unknowns import how_to_give, split_dots, unknowns_in
@@ -83,9 +83,9 @@ class Expander:
     def stored(self, table: str) -> str:
         """Returns the table's name, or raises if the engine may not be asked for it."""
         if self.dialect.is_own_table(table) or split_dots(table)[1] == "information_schema":
-            raise UnreadableBody(f"{quote(table)} would name the engine's own catalog")
+            raise UnreadableBody(f"{cited(table)} would name the engine's own catalog")
         if not self.reader.is_stored(table):
-            raise UnreadableBody(f"no source gives the definition of {quote(table)}")
+            raise UnreadableBody(f"no source gives the definition of {cited(table)}")
         return table
 
     def hides(self, table: str, column: str) -> bool:
@@ -145,7 +145,7 @@ class Expander:
         """What stands in FROM for a call of a table function."""
         body = self._function(function)
         if body is None or body.language != "function" or not returns_rows(body):
-            raise UnreadableBody(f"{quote(function)} is no SQL table function")
+            raise UnreadableBody(f"{cited(function)} is no SQL table function")
         if place.args.get("view"):
             raise UnreadableBody("a table function goes after LATERAL, and not LATERAL VIEW")
         rows = exp.Subquery(this=self._inliner.rows(function, body, call.expressions))
@@ -186,7 +186,7 @@ class Expander:
                     doubtful_groups.NO_MEMBERS if self.reader.groups_in_doubt else _NO_ANSWER
                 )
             if is_replaced(answer):
-                raise UnreadableBody(f"{quote(node.name)} takes no arguments")
+                raise UnreadableBody(f"{cited(node.name)} takes no arguments")
             is_key = isinstance(node.parent, exp.Ordered | exp.Group)  # takes no bare constant
             node.replace(exp.Coalesce(this=answer, expressions=[exp.Null()]) if is_key else answer)
 

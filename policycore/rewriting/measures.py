@@ -18,7 +18,7 @@ from policycore.rewriting.windowed_measures import WindowedMeasures
 from policycore.sql import names
 from policycore.sql.metrics import SOURCE, extras, is_measure, windows_of
 from policycore.sql.model import UnreadableBody
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.sql.trees import enclosed
 
 _MOST_INPUTS = 4096  # measures that each use the next twice grow exponentially
@@ -62,7 +62,7 @@ class MetricView:
     def _asked(self, call: exp.Expr) -> exp.Expr:
         name = _measure_name(call)
         if name not in self._measures:
-            raise QueryRefused(f"The metric view has no measure {quote(name)}.")
+            raise QueryRefused(f"The metric view has no measure {cited(name)}.")
         if call.arg_key == "this" and isinstance(call.parent, exp.Window | exp.Filter):
             raise QueryRefused("MEASURE takes no OVER and no FILTER.")
         return self._aggregate(name, ())
@@ -71,7 +71,7 @@ class MetricView:
         measure = self._measures.get(name)
         if measure is None or name in within or next(self._numbers) > _MOST_INPUTS:
             raise UnreadableBody(
-                f"the measure {quote(name)} is circular, too large, or not in the view itself"
+                f"the measure {cited(name)} is circular, too large, or not in the view itself"
             )
         if measure.find(exp.Query):
             raise QueryRefused("A measure with a subquery cannot be expanded.")

@@ -15,7 +15,7 @@ from policycore.sql.model import Attached, Reader, TypedName, UnreadableBody
 from policycore.sql.parsing import parse
 from policycore.sql.qualifying import call_of
 from policycore.sql.simplifying import is_always_true
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation import types
 from policycore.translation.definitions import ROW
 
@@ -74,7 +74,7 @@ def _refuse_lost_collation(row_filter: exp.Expr, columns: tuple[TypedName, ...])
     for column in row_filter.find_all(exp.Column):
         is_raw = column.table == ROW and column.name.lower() in collated
         if is_raw and column.parent and trees.is_implicit_cast(column.parent):
-            raise UnreadableBody(f"{quote(column.name)} has a collation that its parameter lacks")
+            raise UnreadableBody(f"{cited(column.name)} has a collation that its parameter lacks")
 
 
 def _inlined(inliner: Inliner, attached: Attached, masked: TypedName | None) -> exp.Expr:

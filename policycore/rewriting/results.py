@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from policycore.decision.requests import Request
+from policycore.delimited import backticked, double_quoted
 from policycore.errors import PermissionDenied, PolicyError, RequestError, printable
 from policycore.explain.explanation import Explanation, Missing
 from policycore.unknowns import split_dots
@@ -134,15 +135,14 @@ class QueryExplanation:
         return "\n".join(map(printable, lines or ["allowed  the query reads nothing"]))
 
 
-def quoted(name: str, dialect: str) -> str:
+def quoted_for(name: str, dialect: str) -> str:
     """One part of a name, as the engine reads it."""
     if "\0" in name or (dialect == "spark" and "${" in name):  # Spark fills in ${...} anywhere
         raise QueryRefused("A name holds a NUL or '${', which cannot be written safely.", name)
-    mark = '"' if dialect == "duckdb" else "`"
-    return mark + name.replace(mark, mark * 2) + mark
+    return double_quoted(name) if dialect == "duckdb" else backticked(name)
 
 
 def located(table: str, locate: Locator | None, dialect: str) -> str:
     """A stored table's name, as the engine reads it."""
     parts = locate(table) if locate else split_dots(table)
-    return ".".join(quoted(part, dialect) for part in parts)
+    return ".".join(quoted_for(part, dialect) for part in parts)

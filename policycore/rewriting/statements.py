@@ -13,7 +13,7 @@ from policycore.rewriting.results import Namespace
 from policycore.sql import builtins, names
 from policycore.sql.model import Body, UnreadableBody
 from policycore.sql.qualifying import called_function, qualify_names
-from policycore.sql.syntax import Fragment, quote
+from policycore.sql.syntax import Fragment, cited
 from policycore.sql.verbatim import Verbatim, calls_one_of
 from policycore.translation.headings import heading
 from policycore.unknowns import split_dots
@@ -48,7 +48,7 @@ def read_statement(sql: str, whole: Fragment, namespace: Namespace) -> exp.Expr:
     if whole and not (whole.starts_query() or whole.word() in _WRITES):
         raise UnreadableBody(
             "only SELECT, INSERT, UPDATE, DELETE, MERGE, SHOW, DESCRIBE and USE are allowed,"
-            f" not {quote(whole.word())}"
+            f" not {cited(whole.word())}"
         )
     tree = Verbatim(sql, _prepared(whole.tokens)).statement()
     while isinstance(tree, exp.Subquery) and tree.is_wrapper:
@@ -56,7 +56,7 @@ def read_statement(sql: str, whole: Fragment, namespace: Namespace) -> exp.Expr:
     if isinstance(tree, exp.Values):
         tree = exp.select("*").from_(tree, copy=False)
     if not isinstance(tree, exp.Query | exp.Insert | exp.Update | exp.Delete | exp.Merge):
-        raise UnreadableBody(f"cannot read {quote(sql)}")
+        raise UnreadableBody(f"cannot read {cited(sql)}")
     if len(list(tree.find_all(exp.Table, exp.CTE))) > MOST_TABLES:
         raise UnreadableBody(f"a statement may name {MOST_TABLES} tables and CTEs")
     if sum(map(is_replaced, tree.walk())) > MOST_CALLS:

@@ -17,7 +17,7 @@ from policycore.rewriting.constant_rows import Row
 from policycore.rewriting.dialects import Dialect
 from policycore.sql.metric_yaml import MetricColumn
 from policycore.sql.model import TypedName, UnreadableBody
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.unknowns import split_dots
 
 INFORMATION_SCHEMA = "information_schema"
@@ -349,5 +349,5 @@ def _view_called(table: str) -> _View | None:
         return None
     name = split_dots(table)[-1]
     if (view := _LINEAGE.get(table) or VIEWS.get(name)) is None:
-        raise UnreadableBody(f"information_schema has no {quote(name)} here")
+        raise UnreadableBody(f"information_schema has no {cited(name)} here")
     return view

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from policycore.sql.model import UnreadableBody
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 
 MOST_WINDOWS = 16
 
@@ -58,10 +58,10 @@ def _window(entry: dict[object, object]) -> Window:
         written = " ".join(str(entry.get(key) or "").lower().split())
         if match := pattern.fullmatch(written):
             return match
-        raise UnreadableBody(f"a window's '{key}' cannot be {quote(written)}")
+        raise UnreadableBody(f"a window's '{key}' cannot be {cited(written)}")
 
     if others := entry.keys() - {"order", "range", "semiadditive", "offset"}:
-        raise UnreadableBody(f"a window has no {quote(min(map(str, others)))}")
+        raise UnreadableBody(f"a window has no {cited(min(map(str, others)))}")
     order = str(entry.get("order") or "").strip().strip("`").lower()
     if not order:
         raise UnreadableBody("a window needs 'order'")

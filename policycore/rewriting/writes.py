@@ -14,7 +14,7 @@ from policycore.rewriting.expansion import Expander
 from policycore.rewriting.spark import target_columns
 from policycore.rewriting.statements import full_name
 from policycore.sql.model import TypedName, UnreadableBody
-from policycore.sql.syntax import quote, to_sql
+from policycore.sql.syntax import cited, to_sql
 from policycore.translation.errors import Mistake
 
 
@@ -27,13 +27,13 @@ def prepare(estate: Estate, tree: exp.Expr, target: exp.Table, expander: Expande
     if isinstance(tree, exp.Insert):
         written = []
     elif is_protected and not columns:
-        raise UnreadableBody(f"{quote(table)} is protected, and no source lists its columns")
+        raise UnreadableBody(f"{cited(table)} is protected, and no source lists its columns")
     else:
         actions = list(tree.find_all(exp.Update, exp.Insert))
         written = [name for each in actions for name in _spelled_out(tree, each, target, columns)]
     for name in written:
         if columns and name.name.lower() not in columns:
-            raise Mistake(f"there is no column {quote(name.name)} to write")
+            raise Mistake(f"there is no column {cited(name.name)} to write")
     _refuse_stored_masks(estate, tree, table, expander)
     if columns and expander.dialect is SPARK and not isinstance(tree, exp.Insert):
         expander.inline(tree)  # a function's body must not reach the raw row either
@@ -61,7 +61,7 @@ def _spelled_out(
     for column in list(written):
         is_column = isinstance(column, exp.Column) and not column.db and not column.is_star
         if not is_column or column.table.lower() not in ("", target.alias_or_name.lower()):
-            raise UnreadableBody(f"only a whole column can be set, not {quote(to_sql(column))}")
+            raise UnreadableBody(f"only a whole column can be set, not {cited(to_sql(column))}")
         column.set("table", None)
         yield column
 
@@ -110,7 +110,7 @@ def _refuse_stored_masks(estate: Estate, tree: exp.Expr, table: str, expander: E
             meant = [each for each in reader.masks(source) if name == each or name not in known]
             if any(hides(source, each) for each in meant):
                 raise UnreadableBody(
-                    f"setting {quote(column)} from a masked column would store the mask over the"
+                    f"setting {cited(column)} from a masked column would store the mask over the"
                     " real values"
                 )
 

@@ -2,7 +2,7 @@
 
 from .model import Exposure, Reader, UnreadableBody
 from .qualifying import qualified
-from .syntax import guarded, quote
+from .syntax import cited, guarded
 from .tracing import Tracer
 
 
@@ -41,10 +41,10 @@ def column_sources(reader: Reader, view: str) -> dict[str, frozenset[tuple[str, 
             qualified(body)  # a mistake in the view's own text makes the best message
     relation, _ = Tracer(reader, every_branch=True).relation(view)
     if relation.unlisted:
-        raise UnreadableBody(f"cannot tell which columns {quote(view)} has")
+        raise UnreadableBody(f"cannot tell which columns {cited(view)} has")
     sources = {}
     for name, value in relation.columns:
         if value.sources is None or not value.is_certain:
-            raise UnreadableBody(f"cannot tell where {quote(name)} of {quote(view)} comes from")
+            raise UnreadableBody(f"cannot tell where {cited(name)} of {cited(view)} comes from")
         sources[name] = value.sources
     return sources

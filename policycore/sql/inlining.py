@@ -11,7 +11,7 @@ from policycore.unknowns import split_dots
 from . import builtins, names, verbatim
 from .model import Body, TypedName, UnreadableBody
 from .qualifying import called_function, qualified
-from .syntax import Fragment, quote, to_sql
+from .syntax import Fragment, cited, to_sql
 from .trees import enclosed, implicit_cast, table_alias, transformed, vouched_for
 
 # Functions that each call the next twice grow exponentially.
@@ -80,7 +80,7 @@ class Inliner:
         arguments = self._bind(name, body, given)
         query = transformed(qualified(body, self._is_verbatim), self._inline_call)
         if not isinstance(query, exp.Query | exp.Values):
-            raise UnreadableBody(f"the body of {quote(name)} is no query")
+            raise UnreadableBody(f"the body of {cited(name)} is no query")
         declared = result_columns(body)
         rows = _aliased(query, _RESULT, [each.name for each in declared])
         outputs = [
@@ -114,7 +114,7 @@ class Inliner:
         """A function's expression, with the calls in it inlined and its parameters still free."""
         if name not in self._expanded:
             if name in self._expanding:
-                raise UnreadableBody(f"function {quote(name)} calls itself")
+                raise UnreadableBody(f"function {cited(name)} calls itself")
             self._expanding.add(name)
             try:
                 tree = _as_scalar(qualified(body, self._is_verbatim))
@@ -127,7 +127,7 @@ class Inliner:
         """The value of each parameter, cast to its type."""
         if any(_is_random(node) for value in given for node in value.walk()):
             # Inlined, the body could test one value and use another.
-            raise UnreadableBody(f"{quote(name)} cannot be given a random argument")
+            raise UnreadableBody(f"{cited(name)} cannot be given a random argument")
         parameters = [parameter.name.lower() for parameter in body.parameters]
         positional = [value for value in given if not isinstance(value, exp.Kwarg)]
         values = dict(zip(parameters, positional, strict=False))
@@ -143,7 +143,7 @@ class Inliner:
                     f"{name}({parameter})", body._replace(text=default)
                 )
         if not fits or values.keys() != set(parameters):
-            raise UnreadableBody(f"the arguments of {quote(name)} do not fit its parameters")
+            raise UnreadableBody(f"the arguments of {cited(name)} do not fit its parameters")
         return {
             parameter: _typed(self._copy(values[parameter]), declared.type)
             for parameter, declared in zip(parameters, body.parameters, strict=True)
@@ -159,7 +159,7 @@ class Inliner:
             if isinstance(node, exp.Column):
                 path = _parameter_path(node, function, arguments)
                 if not path:
-                    raise UnreadableBody(f"{quote(node.name)} is no parameter of {quote(function)}")
+                    raise UnreadableBody(f"{cited(node.name)} is no parameter of {cited(function)}")
                 self._put_argument(node, path, arguments)
             elif not (query := _query_of(node)):
                 pending += node.iter_expressions()
@@ -196,7 +196,7 @@ class Inliner:
         for column, path in uses:
             if own is not None and not path and not _is_among(column, own):
                 # Left as it is, it would be looked up in the caller's query.
-                raise UnreadableBody(f"{quote(function)} reads no column {quote(column.name)}")
+                raise UnreadableBody(f"{cited(function)} reads no column {cited(column.name)}")
         doubtful = [(column, path) for column, path in uses if path]
         if not doubtful:
             return []
@@ -241,7 +241,7 @@ class Inliner:
         """
         if any(map(_is_over_rows, arguments.values())):
             raise UnreadableBody(
-                f"{quote(function)} has a subquery, and cannot be given an aggregate or a window"
+                f"{cited(function)} has a subquery, and cannot be given an aggregate or a window"
             )
         row = self._row_of(function, arguments)
         return exp.Subquery(this=exp.Select(expressions=[node.copy()], from_=exp.From(this=row)))
@@ -284,7 +284,7 @@ def result_columns(body: Body) -> list[TypedName]:
     listed = body.returns.partition("(")[2].rpartition(")")[0]
     fields = data_type(f"STRUCT<{listed}>") if listed else None
     if listed and not (fields and all(each.args.get("kind") for each in fields.expressions)):
-        raise UnreadableBody(f"cannot read the columns in {quote(body.returns)}")
+        raise UnreadableBody(f"cannot read the columns in {cited(body.returns)}")
     return (
         [TypedName(each.name, to_sql(each.args["kind"])) for each in fields.expressions]
         if fields

@@ -2,6 +2,7 @@
 
 import re
 
+from policycore.delimited import unbackticked
 from policycore.unknowns import DEFAULT_CATALOG, PATTERN
 
 from .model import Body
@@ -19,7 +20,7 @@ def mentions(body: Body) -> set[str]:
     context = body.catalog or DEFAULT_CATALOG, body.schema or "default"
     found = set()
     for match in _NAME.finditer(body.text.lower()):
-        parts = [each.strip("`").replace("``", "`") for each in _PARTS.findall(match["name"])]
+        parts = list(map(unbackticked, _PARTS.findall(match["name"])))
         if len(parts) == 2 and parts[0] == "live":
             del parts[0]
         if len(parts) > 1 or match["lead"] or match["call"]:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from policycore.delimited import backticked
 from policycore.unknowns import split_dots, unknowns_in
 
 from .metric_yaml import Entry, column_entries, entries, load
 from .model import UnreadableBody
-from .syntax import Fragment, quote
+from .syntax import Fragment, cited
 from .trees import table_alias
 
 SOURCE = "source"  # the alias of the table whose rows are measured
@@ -84,7 +85,7 @@ def _output(entry: Entry, measure: bool, fragment: type[Fragment]) -> exp.Expr:
 def _text(entry: Entry, key: str) -> str:
     value = entry.get(key)
     if value is None or isinstance(value, list | dict):
-        owner = quote(entry["name"]) if isinstance(entry.get("name"), str) else "the metric view"
+        owner = cited(entry["name"]) if isinstance(entry.get("name"), str) else "the metric view"
         raise UnreadableBody(f"{owner} needs '{key}', as text")
     return str(value)
 
@@ -96,7 +97,7 @@ def _expression(entry: Entry, key: str, fragment: type[Fragment]) -> exp.Expr:
 def _source(entry: Entry, alias: str, fragment: type[Fragment]) -> exp.Expr:
     written = _text(entry, "source")
     if unknowns_in(written) and re.fullmatch(r"[^\s`]+", written):  # it needs backticks
-        written = ".".join(f"`{part}`" for part in split_dots(written))
+        written = ".".join(map(backticked, split_dots(written)))
     text = fragment.of(written)
     source = exp.Subquery(this=text.query()) if text.starts_query() else text.table()
     source.set("alias", table_alias(alias))
@@ -108,7 +109,7 @@ def _join_entries(parent: Entry, above: _Path) -> Iterator[tuple[_Path, Entry]]:
     for entry in entries(parent, "joins"):
         path = (*above, _text(entry, "name").lower())
         if path in paths:
-            raise UnreadableBody(f"the metric view has two joins named {quote(path[-1])}")
+            raise UnreadableBody(f"the metric view has two joins named {cited(path[-1])}")
         paths.add(path)
         yield path, entry
         yield from _join_entries(entry, path)

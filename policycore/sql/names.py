@@ -5,7 +5,7 @@ from sqlglot import exp
 from policycore.unknowns import is_unknown, split_dots, unknown
 
 from .model import Body, UnreadableBody
-from .syntax import Fragment, quote, to_sql
+from .syntax import Fragment, cited, to_sql
 
 Parts = tuple[str, ...]
 
@@ -28,7 +28,7 @@ ARGUMENTS = "arguments"  # in the meta of the subquery that holds a function's a
 
 def full_name(parts: Parts, body: Body) -> str:
     """A name completed with the body's default catalog and schema."""
-    written = quote(".".join(parts))
+    written = cited(".".join(parts))
     if len(parts) > 3 or any(not part or len(split_dots(part)) > 1 for part in parts):
         raise UnreadableBody(f"{written} is not a name of the form catalog.schema.object")
     defaults = (body.catalog, body.schema)[: 3 - len(parts)]
@@ -37,7 +37,7 @@ def full_name(parts: Parts, body: Body) -> str:
             kind for kind, name in zip(("CATALOG", "SCHEMA"), defaults, strict=False) if not name
         ]
         raise UnreadableBody(
-            f"{written} is not a full name; write catalog.schema.{quote(parts[-1])[1:-1]},"
+            f"{written} is not a full name; write catalog.schema.{cited(parts[-1])[1:-1]},"
             f" or add USE {' and USE '.join(needed)} before it"
         )
     return ".".join((*filter(None, defaults), *parts)).lower()
@@ -52,7 +52,7 @@ def full_table_name(parts: Parts, body: Body) -> str:
 def table_parts(table: exp.Table) -> Parts:
     """The lower-case parts of a table's name."""
     if not table.this or not all(isinstance(part, exp.Identifier) for part in table.parts):
-        raise UnreadableBody(f"cannot tell which table {quote(to_sql(table))} is")
+        raise UnreadableBody(f"cannot tell which table {cited(to_sql(table))} is")
     return tuple(part.name.lower() for part in table.parts)
 
 
@@ -62,7 +62,7 @@ def table_function(table: exp.Table) -> exp.Expr | None:
     if not isinstance(call, exp.Func):
         return None
     if table.db and not isinstance(call, exp.Anonymous):
-        raise UnreadableBody(f"cannot tell which function {quote(to_sql(table))} calls")
+        raise UnreadableBody(f"cannot tell which function {cited(to_sql(table))} calls")
     return call
 
 
@@ -111,7 +111,7 @@ def call_parts(call: exp.Anonymous) -> Parts:
     elif isinstance(call.parent, exp.Table) and call.arg_key == "this":
         qualifiers = list(call.parent.parts[:-1])
     if not all(isinstance(part, exp.Identifier) for part in qualifiers):
-        raise UnreadableBody(f"cannot tell which function {quote(to_sql(site))} calls")
+        raise UnreadableBody(f"cannot tell which function {cited(to_sql(site))} calls")
     return tuple(part.name.lower() for part in (*qualifiers, call))
 
 
@@ -157,7 +157,7 @@ def constant_argument(call: exp.Expr, keyword: str) -> str:
         is_it = argument.this.name.lower() == keyword if named else position == 0
         if is_it and (text := _text(argument.expression if named else argument)) is not None:
             return text
-    raise UnreadableBody(f"what {quote(to_sql(call))} reads is not known until the body runs")
+    raise UnreadableBody(f"what {cited(to_sql(call))} reads is not known until the body runs")
 
 
 def _text(node: exp.Expr) -> str | None:

@@ -7,7 +7,7 @@ from sqlglot import exp
 from .metrics import metric_query
 from .model import Body, UnreadableBody
 from .procedures import ProcedureStep, procedure_steps
-from .syntax import Fragment, quote
+from .syntax import Fragment, cited
 from .verbatim import Verbatim
 
 _CACHED_PARSES = 2048
@@ -25,7 +25,7 @@ def parse(language: str, text: str, verbatim: bool = False) -> exp.Expr:
         return fragment.of(text).statement()
     if language == "metrics":
         return metric_query(text, fragment)
-    raise UnreadableBody(f"a body in {quote(language)} cannot be analysed")
+    raise UnreadableBody(f"a body in {cited(language)} cannot be analysed")
 
 
 def steps(body: Body) -> tuple[ProcedureStep, ...]:

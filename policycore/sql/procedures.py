@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from .model import UnreadableBody
-from .syntax import Fragment, quote
+from .syntax import Fragment, cited
 
 _BLOCKS = frozenset({"BEGIN", "IF", "CASE", "WHILE", "FOR", "LOOP", "REPEAT"})
 _CONDITION_ENDS = {
@@ -72,7 +72,7 @@ def procedure_steps(text: str) -> Iterator[ProcedureStep]:
                 statement = statement[2:]
             word = statement.word()
             if not blocks and word != "BEGIN":
-                raise UnreadableBody(f"{quote(str(statement))} is outside BEGIN ... END")
+                raise UnreadableBody(f"{cited(str(statement))} is outside BEGIN ... END")
             if word in _BLOCKS:
                 blocks.append(word)
             if word in _CONDITION_ENDS:
@@ -114,7 +114,7 @@ def _cut_condition(statement: Fragment) -> tuple[Fragment, Fragment]:
     closer = _CONDITION_ENDS[word]
     end = statement.find(closer, start=1)
     if end is None:
-        raise UnreadableBody(f"{word} has no {closer} in {quote(str(statement))}")
+        raise UnreadableBody(f"{word} has no {closer} in {cited(str(statement))}")
     start = 3 if word == "FOR" and statement.word(2) == "AS" else 1
     # WHEN and END begin the next piece; THEN and DO belong to this one.
     return statement[start:end], statement[end + (closer in ("THEN", "DO")) :]
@@ -125,7 +125,7 @@ def _check_end(statement: Fragment, block: str) -> None:
     rest = statement[len(expected) :]  # at most a label
     words = [statement.word(index) for index in range(len(expected))]
     if words != expected or len(rest) > 1 or rest.word() in _BLOCKS:
-        raise UnreadableBody(f"expected '{' '.join(expected)};' at {quote(str(statement))}")
+        raise UnreadableBody(f"expected '{' '.join(expected)};' at {cited(str(statement))}")
 
 
 def _handler_action(declaration: Fragment) -> Fragment:
@@ -170,12 +170,12 @@ def _simple_steps(statement: Fragment) -> Iterator[ProcedureStep]:
     elif word == "USE":
         raise UnreadableBody("USE in a procedure hides what its names mean; write them in full")
     elif word not in _READS_NO_DATA:
-        raise UnreadableBody(f"cannot read {quote(str(statement))}")
+        raise UnreadableBody(f"cannot read {cited(str(statement))}")
 
 
 def _arguments(wrapped: Fragment) -> Iterator[exp.Expr]:
     if wrapped and (wrapped.word() != "(" or wrapped.find(")", start=1) != len(wrapped) - 1):
-        raise UnreadableBody(f"expected arguments in parentheses, not {quote(str(wrapped))}")
+        raise UnreadableBody(f"expected arguments in parentheses, not {cited(str(wrapped))}")
     for argument in wrapped[1:-1].items():
         yield argument[2 if argument.word(1) == "=>" else 0 :].expression()
 
@@ -185,7 +185,7 @@ def _assigned_values(statement: Fragment) -> Iterator[exp.Expr]:
         equals = assignment.find("=")
         if equals is None:
             if any(assignment.starts_query(index) for index in range(3, len(assignment))):
-                raise UnreadableBody(f"cannot read {quote(str(statement))}")
+                raise UnreadableBody(f"cannot read {cited(str(statement))}")
         elif assignment.word(equals + 1) != "DEFAULT":
             yield assignment[equals + 1 :].expression()
 

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from sqlglot import exp
 
+from policycore.delimited import backticked
 from policycore.unknowns import split_dots
 
 from . import names
@@ -73,7 +74,7 @@ def _qualify_call(call: exp.Anonymous, body: Body) -> None:
     parts = names.call_parts(call)
     if parts == (names.CHANGES_FUNCTION,):
         table = names.full_table_name(names.changed_table(call), body)
-        spelled = ".".join(f"`{part.replace('`', '``')}`" for part in split_dots(table))
+        spelled = ".".join(map(backticked, split_dots(table)))
         call.set("expressions", [exp.Literal.string(spelled), *call.expressions[1:]])
     elif is_unknown_call(call) and (len(parts) > 1 or (body.catalog and body.schema)):
         call.meta[_FUNCTION] = names.full_name(parts, body)

@@ -25,7 +25,7 @@ from .relations import (
 )
 from .scopes import Sources, TraceScope
 from .simplifying import is_always_true
-from .syntax import quote, to_sql
+from .syntax import cited, to_sql
 from .trees import bare, conjuncts, is_star
 
 _PREDICATE_CLAUSES = ("where", "having", "qualify")
@@ -114,7 +114,7 @@ class QueryTracer:
 
     def _select(self, select: exp.Select, outer: TraceScope) -> Relation:
         if any(value and key not in _UNDERSTOOD_CLAUSES for key, value in select.args.items()):
-            raise UnreadableBody(f"cannot follow the columns of {quote(to_sql(select))}")
+            raise UnreadableBody(f"cannot follow the columns of {cited(to_sql(select))}")
         source = select.args.get("from_")
         sources = self._sources(source.this, outer, outer) if source else Sources()
         sources = self._after_joins(select, sources, outer)
@@ -193,7 +193,7 @@ class QueryTracer:
             call = node.this.expression if isinstance(node.this, exp.Dot) else node.this
             return self._table_function(call, node.alias_column_names, lateral)
         if not isinstance(node, exp.Table):
-            raise UnreadableBody(f"cannot follow the columns of {quote(to_sql(node))}")
+            raise UnreadableBody(f"cannot follow the columns of {cited(to_sql(node))}")
         if names.table_path(node):
             return OPAQUE
         if node.db:

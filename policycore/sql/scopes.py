@@ -11,7 +11,7 @@ from sqlglot import exp
 from .model import UnreadableBody
 from .names import USER_FUNCTIONS, Parts
 from .relations import UNTRACED, Relation, Trace, ambiguous, derived_from, one_of, side_by_side
-from .syntax import quote, to_sql
+from .syntax import cited, to_sql
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class TraceScope:
                 source = Relation((), lambda _name: fields)
             relation = source
         if any(value for key, value in star.args.items() if key != "except_"):
-            raise UnreadableBody(f"cannot read {quote(to_sql(node))}")
+            raise UnreadableBody(f"cannot read {cited(to_sql(node))}")
         excepted = [_parts(column) for column in star.args.get("except_") or ()]
         # EXCEPT (t.c) drops a column, but EXCEPT (c.field) keeps what is left of one.
         dropped = {parts[0] for parts in excepted if len(parts) == 1}
@@ -107,7 +107,7 @@ class TraceScope:
 
 def _parts(column: exp.Expr) -> Parts:
     if not isinstance(column, exp.Column):
-        raise UnreadableBody(f"expected a column, not {quote(to_sql(column))}")
+        raise UnreadableBody(f"expected a column, not {cited(to_sql(column))}")
     return tuple(part.name.lower() for part in column.parts)
 
 

@@ -80,7 +80,7 @@ def guarded() -> Iterator[None]:
         _muted.reset(before)
 
 
-def quote(text: str) -> str:
+def cited(text: str) -> str:
     """Some of the user's text, fit for a one-line message."""
     line = "".join(filter(str.isprintable, " ".join(text.split())))
     return f"'{line}'" if len(line) <= _LONGEST_QUOTE else f"'{line[:_LONGEST_QUOTE]}...'"
@@ -106,7 +106,7 @@ class Fragment:
         try:
             tokens = _Tokenizer(dialect=DIALECT).tokenize(text)
         except TokenError:
-            raise UnreadableBody(f"a quote or comment is not closed in {quote(text)}") from None
+            raise UnreadableBody(f"a quote or comment is not closed in {cited(text)}") from None
         while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
             tokens.pop()
         for token in tokens:
@@ -164,7 +164,7 @@ class Fragment:
         self._refuse_computed_names()
         parts = self.tokens[: self.name_end() : 2]
         if not parts or not all(map(_is_name, parts)):
-            raise UnreadableBody(f"expected a name at {quote(str(self))}")
+            raise UnreadableBody(f"expected a name at {cited(str(self))}")
         return tuple(part.text.lower() for part in parts)
 
     def starts_query(self, index: int = 0) -> bool:
@@ -181,7 +181,7 @@ class Fragment:
         """Parse a query."""
         tree = self._parse(None)
         if not isinstance(tree, exp.Query | exp.Values):
-            raise UnreadableBody(f"expected a query, not {quote(str(self))}")
+            raise UnreadableBody(f"expected a query, not {cited(str(self))}")
         return tree
 
     def expression(self) -> exp.Expr:
@@ -210,20 +210,20 @@ class Fragment:
             if isinstance(error.__context__, RecursionError):
                 raise error.__context__ from None
             culprit = error.errors[0].get("highlight") if error.errors else None
-            near = f" near {quote(culprit)}" if culprit else ""
-            raise UnreadableBody(f"cannot read {quote(str(self))}{near}") from None
+            near = f" near {cited(culprit)}" if culprit else ""
+            raise UnreadableBody(f"cannot read {cited(str(self))}{near}") from None
         except (AssertionError, *BAD_OPERANDS):
             trees = []  # sqlglot's function builders trip over arguments that they do not expect
         tree: exp.Expr | None = trees[0] if len(trees) == 1 else None
         if tree is None or any(map(_is_unparsed, tree.walk())):
-            raise UnreadableBody(f"cannot read {quote(str(self))}")
+            raise UnreadableBody(f"cannot read {cited(str(self))}")
         return tree
 
     def _refuse_computed_names(self) -> None:
         for index in range(len(self)):
             if self.word(index) == "IDENTIFIER" and self.word(index + 1) == "(":
                 raise UnreadableBody(
-                    f"the name in {quote(str(self[index:]))} is not known until the body runs"
+                    f"the name in {cited(str(self[index:]))} is not known until the body runs"
                 )
 
     def _respelled(self) -> list[Token]:

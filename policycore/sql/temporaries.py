@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
+from policycore.delimited import backticked
 from policycore.unknowns import split_dots
 
 from . import names
@@ -32,18 +33,18 @@ def self_contained(query: Body, temporary: Callable[[str], Body | None]) -> Body
                     seen.add(name)
                     ctes[name] = text_of(view)
                 if name in ctes:  # or it is the table that the view is named after
-                    edits[span] = _backticked(name)
+                    edits[span] = backticked(name)
                     continue
             if body.catalog and (body.catalog, body.schema) != (query.catalog, query.schema):
                 full = split_dots(names.full_table_name(parts, body))
-                edits[span] = ".".join(map(_backticked, full))
+                edits[span] = ".".join(map(backticked, full))
         return _edited(body.text, edits)
 
     with guarded():
         text = text_of(query)
     if not ctes:
         return query
-    listed = ",\n".join(f"{_backticked(name)} AS (\n{sql}\n)" for name, sql in ctes.items())
+    listed = ",\n".join(f"{backticked(name)} AS (\n{sql}\n)" for name, sql in ctes.items())
     if query.language == "write":
         own = _OWN_CTES.match(text)
         rest = f",{text[own.end() :]}" if own else f"\n{text}"
@@ -57,7 +58,3 @@ def _edited(text: str, edits: dict[tuple[int, int], str]) -> str:
         pieces += [text[position:start], replacement]
         position = end
     return "".join(pieces) + text[position:]
-
-
-def _backticked(name: str) -> str:
-    return exp.to_identifier(name, quoted=True).sql("databricks")

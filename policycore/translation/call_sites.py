@@ -7,7 +7,7 @@ from functools import partial
 from sqlglot import exp
 
 from policycore.sql import builtins
-from policycore.sql.syntax import quote, to_sql
+from policycore.sql.syntax import cited, to_sql
 from policycore.sql.verbatim import builtin_call
 from policycore.translation import calls, headings, stars, types, values, windows
 from policycore.translation.calls import CallSite
@@ -28,7 +28,7 @@ def value(translator: TranslatorLike, node: exp.Expr, is_generating: bool = Fals
     while isinstance(node, MODIFIERS):
         modifiers[type(node)], node = node, node.this
     if (found := builtin_call(node)) is None:
-        raise Untranslatable(quote(to_sql(node)))
+        raise Untranslatable(cited(to_sql(node)))
     name, nodes = found.name, list(found.arguments)
     if nodes and isinstance(nodes[-1], exp.IgnoreNulls | exp.RespectNulls):
         modifiers[type(nodes[-1])], nodes[-1] = nodes[-1], nodes[-1].this

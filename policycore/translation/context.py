@@ -7,7 +7,8 @@ from typing import Protocol
 
 from sqlglot import exp
 
-from policycore.sql.syntax import quote
+from policycore.delimited import double_quoted
+from policycore.sql.syntax import cited
 from policycore.suggestions import nearest
 from policycore.translation import calls, types, values
 from policycore.translation.errors import Mistake, Untranslatable
@@ -55,8 +56,8 @@ class SqlContext:
     def column(self, parts: Sequence[str]) -> Value:
         if (value := self._whole_row(parts) or self.find(parts, True)) is None:
             near = nearest(parts[-1], [*self.scope.known_names(), *self.outputs])
-            advice = f", though there is a {quote(near)}" if near else ""
-            raise Mistake(f"there is no column {quote('.'.join(parts))}{advice}")
+            advice = f", though there is a {cited(near)}" if near else ""
+            raise Mistake(f"there is no column {cited('.'.join(parts))}{advice}")
         return value
 
     def _whole_row(self, parts: Sequence[str]) -> Value | None:
@@ -83,7 +84,7 @@ class SqlContext:
             if value := self._if_grouped(*found):
                 return value
             if not output:
-                raise Mistake(f"{quote('.'.join(parts))} is neither grouped by nor aggregated")
+                raise Mistake(f"{cited('.'.join(parts))} is neither grouped by nor aggregated")
         if output:
             return fields_of(output(), parts[1:])
         return self.scope.outer.find(parts, guess) if self.scope.outer else None
@@ -99,7 +100,7 @@ class SqlContext:
 
     def grouped(self, value: Value, name: str) -> Value:
         if (found := self._if_grouped(value, ())) is None:
-            raise Mistake(f"{quote(name)} is neither grouped by nor aggregated")
+            raise Mistake(f"{cited(name)} is neither grouped by nor aggregated")
         return found
 
 
@@ -120,7 +121,8 @@ class TranslatorLike(calls.Composer, Protocol):
 def struct_of(fields: Sequence[Field]) -> Value:
     type_ = types.struct((each.name, each.value.type) for each in fields)
     cells = [
-        replace(each.value, sql=f"{types.quoted(each.name)} := {each.value.sql}") for each in fields
+        replace(each.value, sql=f"{double_quoted(each.name)} := {each.value.sql}")
+        for each in fields
     ]
     return values.typed("struct_pack({cells})", type_, cells=cells)
 
@@ -134,7 +136,7 @@ def fields_of(value: Value, path: Sequence[str]) -> Value:
 def _field(value: Value, name: str) -> Value:
     type_, key = value.type, values.text(name)
     if type_ == types.UNKNOWN:
-        return values.fill("({v}).{name}", type_, v=value, name=types.quoted(name))
+        return values.fill("({v}).{name}", type_, v=value, name=double_quoted(name))
     if type_.name == "map" and type_.parts[0] == types.STRING:
         return values.fill("map_extract_value({v}, {key})", type_.parts[1], v=value, key=key)
     if type_.name == "array" and type_.element.name == "struct":
@@ -145,6 +147,6 @@ def _field(value: Value, name: str) -> Value:
         raise Untranslatable(f"a field of {type_.shown}")
     labels = [each.lower() for each in type_.labels] if type_.name == "struct" else []
     if name.lower() not in labels:
-        raise Mistake(f"{type_.shown} has no field {quote(name)}")
+        raise Mistake(f"{type_.shown} has no field {cited(name)}")
     position = labels.index(name.lower())
     return values.fill(f"struct_extract_at({{v}}, {position + 1})", type_.parts[position], v=value)

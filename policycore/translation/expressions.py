@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from policycore.sql import names
 from policycore.sql.model import UnreadableBody
-from policycore.sql.syntax import quote, to_sql
+from policycore.sql.syntax import cited, to_sql
 from policycore.sql.trees import branches, conjuncts
 from policycore.sql.verbatim import Verbatim, builtin_call
 from policycore.translation import (
@@ -59,7 +59,7 @@ class Translator:
             return handler(self, node)
         if isinstance(node, call_sites.MODIFIERS) or builtin_call(node):
             return call_sites.value(self, node)
-        raise Untranslatable(quote(to_sql(node)))
+        raise Untranslatable(cited(to_sql(node)))
 
     def condition(self, node: exp.Expr) -> Value:
         return comparisons.condition(self.value(node))
@@ -116,7 +116,7 @@ class Translator:
 
     def _dot(self, node: exp.Expr) -> Value:
         if not isinstance(node.expression, exp.Identifier):
-            raise Untranslatable(quote(to_sql(node)))
+            raise Untranslatable(cited(to_sql(node)))
         return fields_of(self.value(node.this), [node.expression.name])
 
     def _subscript(self, node: exp.Expr) -> Value:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation import choices, comparisons, names, types
 from policycore.translation.context import SqlContext
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
@@ -84,7 +84,7 @@ class From:
         for key in keys:
             ours, theirs = (each.find([key], True) for each in (left, right))
             if not (ours and theirs):
-                raise Mistake(f"{quote(key)} is not on both sides of the join")
+                raise Mistake(f"{cited(key)} is not on both sides of the join")
             pair = [ours[0], theirs[0]]
             columns += pair
             conditions.append(comparisons.compare("=", *pair))

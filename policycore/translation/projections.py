@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from policycore.delimited import double_quoted
 from policycore.translation import casts, seals, types
 from policycore.translation.names import Namer
 from policycore.translation.rows import Item, Rows
@@ -46,7 +47,7 @@ def after_checks(relation: SqlQuery, checks: Sequence[Value]) -> SqlQuery:
         shape = f"(SELECT * FROM ({seals.opened(relation.sql)}) LIMIT 0) AS shape"
         nothing = f"SELECT shape.* FROM (SELECT TRUE {test}) LEFT JOIN {shape} ON TRUE"
     else:
-        nulls = (f"NULL AS {types.quoted(each.name or ' ')}" for each in relation.columns)
+        nulls = (f"NULL AS {double_quoted(each.name or ' ')}" for each in relation.columns)
         nothing = f"SELECT {', '.join(nulls)} {test}"
     sql = f"({nothing}) UNION ALL ({relation.marked})"
     return seals.settled(relation._replace(sql=sql, is_exposed=False, is_risky=True))

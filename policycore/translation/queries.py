@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from policycore.delimited import double_quoted
 from policycore.sql.names import ARGUMENTS, FUNCTION_ROWS, RESERVED
-from policycore.sql.syntax import quote, to_sql
+from policycore.sql.syntax import cited, to_sql
 from policycore.translation import (
     comparisons,
     pivots,
@@ -68,7 +69,7 @@ class QueryTranslator:
         """Sorts the final rows if their order could otherwise depend on hidden data."""
         if relation.is_exposed and relation.is_shuffled and not relation.is_single:
             names = ", ".join(
-                f"#{n} AS {types.quoted(each.name or ' ')}"
+                f"#{n} AS {double_quoted(each.name or ' ')}"
                 for n, each in enumerate(relation.columns or (), start=1)
             )
             return relation._replace(
@@ -126,7 +127,7 @@ class QueryTranslator:
         elif isinstance(node, exp.Subquery | exp.Paren):
             relation = self.query(node.this, context.scope.outer)
         else:
-            raise Untranslatable(quote(to_sql(node)))
+            raise Untranslatable(cited(to_sql(node)))
         is_modified = any(map(node.args.get, _MODIFIERS))
         return self._sorted(relation, node, context) if is_modified else relation
 
@@ -158,7 +159,7 @@ class QueryTranslator:
         for column in zip(*layouts, strict=True):
             if (joint := types.common(each.type for each in column)) is None:
                 raise Mistake(
-                    f"the sides of {word} give {quote(column[0].name)} types that do not mix"
+                    f"the sides of {word} give {cited(column[0].name)} types that do not mix"
                 )
             if word != "UNION ALL":
                 comparisons.require_comparable(joint)
@@ -282,7 +283,7 @@ def _renamed(relation: SqlQuery, names: list[str] | tuple[str, ...]) -> SqlQuery
     if not names:
         return relation
     if relation.columns is None:  # then DuckDB renames them, and their types stay unknown
-        listed = ", ".join(map(types.quoted, names))
+        listed = ", ".join(map(double_quoted, names))
         sql = f"SELECT {listed} FROM ({relation.sql}) AS renamed({listed})"
         return relation._replace(
             sql=sql, columns=tuple(Output(each, types.UNKNOWN) for each in names)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from policycore.delimited import double_quoted
 from policycore.translation import comparisons, names, scopes, seals, types, values
 from policycore.translation.names import Namer
 from policycore.translation.seals import Output, SqlQuery
@@ -183,6 +184,6 @@ def _is_one(limits: Limits) -> bool:
 
 def _listed(item: Item) -> str:
     if item.name is not None:
-        return f"{item.value.sql} AS {types.quoted(item.name or ' ')}"
-    without = ", ".join(map(types.quoted, item.without))
+        return f"{item.value.sql} AS {double_quoted(item.name or ' ')}"
+    without = ", ".join(map(double_quoted, item.without))
     return f"{item.value.sql}.*" + (without and f" EXCLUDE ({without})")

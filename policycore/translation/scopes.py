@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from policycore.sql.syntax import quote
+from policycore.delimited import double_quoted
+from policycore.sql.syntax import cited
 from policycore.translation import types, values
 from policycore.translation.errors import Mistake, NeedsTypes
 from policycore.translation.names import ROW_ID, Namer
@@ -45,7 +46,7 @@ class FromItem:
             raise NeedsTypes("renaming columns by position")
         outputs = list(relation.columns or ())
         if len(renames) > len(outputs):
-            raise Mistake(f"{quote(alias)} has {len(outputs)} columns, and not {len(renames)}")
+            raise Mistake(f"{cited(alias)} has {len(outputs)} columns, and not {len(renames)}")
         outputs[: len(renames)] = [
             o._replace(name=n) for o, n in zip(outputs, renames, strict=False)
         ]
@@ -75,7 +76,7 @@ class FromItem:
 
     def named(self, name: str, guess: bool = True) -> list[Field]:
         if self.is_open and guess and name.lower() not in self._by_name:
-            value = self.add(f"{self._table}.{types.quoted(name)}", types.UNKNOWN, name)
+            value = self.add(f"{self._table}.{double_quoted(name)}", types.UNKNOWN, name)
             self._by_name[name.lower()] = [Field(name, value)]
         return self._by_name.get(name.lower(), []) if guess or not self.is_open else []
 
@@ -103,7 +104,7 @@ class FromItem:
         added = [f"{each} AS {name}" for name, each in self._added.items() if name in used]
         if self.shows_own_names:
             added += [f"{self._table}.*"] * self.is_open
-            added += [f"{each.value.sql} AS {types.quoted(each.name)}" for each in self.fields]
+            added += [f"{each.value.sql} AS {double_quoted(each.name)}" for each in self.fields]
         is_marked = with_marks and relation.is_exposed
         if not (added or conditions or is_marked or self.is_open):
             return lateral + sql
@@ -182,13 +183,13 @@ class FromScope:
         if len(holders) == 1:
             return holders[0].named(name)[0].value
         if name.startswith("_"):  # as the variables of our lambdas do
-            raise NeedsTypes(f"which table has {quote(name)}")
+            raise NeedsTypes(f"which table has {cited(name)}")
         for source in holders:
             source.shows_own_names = source.namer.has_loose_names = True
         scope = self
         while scope.outer:
             scope.outer.is_used, scope = True, scope.outer.scope
-        return Value(types.quoted(name), types.UNKNOWN, Risk.ANY)  # so that it is never moved
+        return Value(double_quoted(name), types.UNKNOWN, Risk.ANY)  # so that it is never moved
 
     def _sources_round(self) -> Iterator[FromItem]:
         yield from self.sources
@@ -198,5 +199,5 @@ class FromScope:
 
 def _only(found: Sequence[Field], parts: Sequence[str]) -> Field:
     if len(found) > 1:
-        raise Mistake(f"the column {quote('.'.join(parts))} is ambiguous")
+        raise Mistake(f"the column {cited('.'.join(parts))} is ambiguous")
     return found[0]

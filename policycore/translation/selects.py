@@ -7,7 +7,7 @@ from functools import partial
 from sqlglot import exp
 
 from policycore.sql import builtins
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.sql.trees import unparenthesized
 from policycore.sql.verbatim import calls_one_of
 from policycore.translation import casts, headings, projections, sources, stars, types, values
@@ -233,9 +233,9 @@ def by_name(items: Sequence[Item], is_repeating: bool = False) -> dict[str, Call
     def the_one(name: str) -> Value:
         first, *others = (each.value for each in items if (each.name or "").lower() == name)
         if any(each.sql != first.sql for each in others):
-            raise Mistake(f"the column {quote(name)} is ambiguous")
+            raise Mistake(f"the column {cited(name)} is ambiguous")
         if is_repeating and first.is_random:
-            raise Untranslatable(f"another use of the random {quote(name)}; put it in a subquery")
+            raise Untranslatable(f"another use of the random {cited(name)}; put it in a subquery")
         return first
 
     return {name: partial(the_one, name) for each in items if (name := (each.name or "").lower())}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from policycore.sql import trees
-from policycore.sql.syntax import quote, to_sql
+from policycore.sql.syntax import cited, to_sql
 from policycore.translation import types
 from policycore.translation.context import SqlContext, TranslatorLike, fields_of, struct_of
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
@@ -47,9 +47,9 @@ def _every(translator: TranslatorLike, node: exp.Expr) -> Columns:
         return outer
     whole = context.column(path) if path else translator.value(node.this)
     if whole.type == types.UNKNOWN:
-        raise NeedsTypes(quote(to_sql(node)))
+        raise NeedsTypes(cited(to_sql(node)))
     if whole.type.name != "struct":
-        raise Mistake(f"{quote(to_sql(node))} names neither a table nor a struct")
+        raise Mistake(f"{cited(to_sql(node))} names neither a table nor a struct")
     return _fields(whole)
 
 
@@ -63,7 +63,7 @@ def _outer(context: SqlContext, alias: str) -> Columns:
     if outer is None or (table := _table(outer.scope, alias)) is None:
         return []
     if table.is_open:
-        raise NeedsTypes(quote(f"{alias}.*"))
+        raise NeedsTypes(cited(f"{alias}.*"))
     if any(each.name == ROW_ID for each in table.fields):
         raise Mistake("a whole row of a write's target cannot be read")
     names = [each.name for each in table.star() if isinstance(each, Field)]
@@ -76,7 +76,7 @@ def _fields(struct: Value) -> Columns:
 
 def _path(column: exp.Expr) -> list[str]:
     if not isinstance(column, exp.Column | exp.Dot):
-        raise Mistake(f"EXCEPT takes names, and not {quote(to_sql(column))}")
+        raise Mistake(f"EXCEPT takes names, and not {cited(to_sql(column))}")
     return [part.name for part in column.parts]
 
 
@@ -102,7 +102,7 @@ def _without(found: Columns, path: Sequence[str], scope: FromScope | None = None
 
 def _struct_without(struct: Value, path: Sequence[str]) -> Value:
     if struct.type.name != "struct":
-        raise Mistake(f"{struct.type.shown} has no field {quote(path[0])}")
+        raise Mistake(f"{struct.type.shown} has no field {cited(path[0])}")
     kept = [each for each in _without(_fields(struct), path) if isinstance(each, Field)]
     if not kept:
         raise Untranslatable("a struct with no fields")
@@ -112,12 +112,12 @@ def _struct_without(struct: Value, path: Sequence[str]) -> Value:
 def _named(found: Columns, name: str) -> Field | None:
     fields = [f for f in found if isinstance(f, Field) and f.name.lower() == name.lower()]
     if len(fields) > 1:
-        raise Mistake(f"the column {quote(name)} is ambiguous")
+        raise Mistake(f"the column {cited(name)} is ambiguous")
     return fields[0] if fields else None
 
 
 def _missing(found: Columns, path: Sequence[str]) -> Exception:
-    name = quote(".".join(path))
+    name = cited(".".join(path))
     if any(isinstance(each, WholeRow) for each in found):
         return NeedsTypes(f"where {name} is")
     return Mistake(f"there is no column {name}")

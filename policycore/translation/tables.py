@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from policycore.delimited import double_quoted
 from policycore.sql.model import TypedName
 from policycore.translation import casts, projections, types, untyped, values
 from policycore.translation.context import SqlContext
@@ -33,7 +34,7 @@ def protected(table: StoredTable, context: SqlContext) -> SqlQuery:
     conditions = [_closed(translator.condition(table.row_filter))] if table.row_filter else []
     masks = {name: translator.value(mask) for name, mask in table.masks.items()}
     if source.whole_row:
-        replaced = ", ".join(f"{types.quoted(name)} := {each.sql}" for name, each in masks.items())
+        replaced = ", ".join(f"{double_quoted(name)} := {each.sql}" for name, each in masks.items())
         row = source.whole_row.value
         name = context.namer.column()
         updated = values.made_of(f"struct_update({row.sql}, {replaced})", row.type, masks.values())
@@ -96,7 +97,7 @@ def _read(column: TypedName, hides: bool, is_written: bool) -> str:
     A hidden value must not make the cast fail, so it becomes NULL. But not in a write's target,
     where that NULL would be stored.
     """
-    type_, sql = types.declared(column.type), f"{ROW}.{types.quoted(column.name)}"
+    type_, sql = types.declared(column.type), f"{ROW}.{double_quoted(column.name)}"
     if type_.padded_to:
         return f"rpad(CAST({sql} AS VARCHAR), {type_.padded_to}, ' ')"
     is_left_alone = type_.holds("unknown", "collated") or type_ == types.TIMESTAMP

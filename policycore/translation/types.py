@@ -7,8 +7,9 @@ from functools import lru_cache
 
 from sqlglot import exp
 
+from policycore.delimited import double_quoted
 from policycore.sql.inlining import data_type
-from policycore.sql.syntax import quote, to_sql
+from policycore.sql.syntax import cited, to_sql
 from policycore.translation.errors import Untranslatable
 
 MOST_DIGITS = 38
@@ -85,7 +86,9 @@ class Type:
                 return f"MAP({self.parts[0].sql}, {self.parts[1].sql})"
             case "struct":
                 fields = zip(self.labels, self.parts, strict=True)
-                return f"STRUCT({', '.join(f'{quoted(n)} {part.sql}' for n, part in fields)})"
+                return (
+                    f"STRUCT({', '.join(f'{double_quoted(n)} {part.sql}' for n, part in fields)})"
+                )
             case "unknown":
                 raise AssertionError("nothing is cast to an unknown type")
         return _IN_DUCKDB.get(self.name, self.name.upper())
@@ -145,10 +148,6 @@ _PARSED = {
 }
 
 
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def decimal(precision: int, scale: int) -> Type:
     return Type("decimal", precision, scale)
 
@@ -175,7 +174,7 @@ def interval(first: str, last: str) -> Type:
     for name, units in INTERVAL_UNITS.items():
         if set(span) <= set(units) and units.index(span[0]) <= units.index(span[1]):
             return Type(name, labels=span)
-    raise Untranslatable(f"the type INTERVAL {quote(first)} TO {quote(last)}")
+    raise Untranslatable(f"the type INTERVAL {cited(first)} TO {cited(last)}")
 
 
 def as_decimal(number: Type) -> Type:
@@ -208,7 +207,7 @@ def of_node(node: exp.Expr) -> Type:
             return struct((each.name, _of_field(each)) for each in fields)
         case _ if kind in _PARSED and (not sizes or _PARSED[kind] == STRING):
             return _PARSED[kind]
-    raise Untranslatable(f"the type {quote(to_sql(node))}")
+    raise Untranslatable(f"the type {cited(to_sql(node))}")
 
 
 def _of_field(field: exp.Expr) -> Type:

@@ -9,8 +9,9 @@ from math import isinf
 from typing import Any
 from zlib import crc32
 
+from policycore.delimited import single_quoted
 from policycore.sql.model import UnreadableBody
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation import types
 from policycore.translation.errors import Mistake
 from policycore.translation.types import Type
@@ -97,7 +98,7 @@ def integer(whole: int, type_: Type = types.INT) -> Value:
 def number(written: str) -> Value:
     if "e" in written.lower():
         if isinf(real := float(written)):
-            raise Mistake(f"the number {quote(written)} is too large")
+            raise Mistake(f"the number {cited(written)} is too large")
         return Value(f"CAST('{real!r}' AS DOUBLE)", types.DOUBLE, constant=real)
     exact = Decimal(written)
     if "." not in written and types.BIGINT.fits(exact):
@@ -105,7 +106,7 @@ def number(written: str) -> Value:
     scale = len(written.partition(".")[2])
     type_ = types.decimal(max(len(exact.as_tuple().digits), scale), scale)
     if type_.precision > types.MOST_DIGITS:
-        raise Mistake(f"the number {quote(written)} has more than {types.MOST_DIGITS} digits")
+        raise Mistake(f"the number {cited(written)} has more than {types.MOST_DIGITS} digits")
     return Value(f"CAST('{exact:f}' AS {type_.sql})", type_, constant=exact)
 
 
@@ -113,13 +114,13 @@ def binary(digits: str) -> Value:
     try:
         octets = bytes.fromhex("0" * (len(digits) % 2) + digits)
     except ValueError:
-        raise Mistake(f"{quote(digits)} is not hexadecimal") from None
+        raise Mistake(f"{cited(digits)} is not hexadecimal") from None
     return Value(f"unhex('{octets.hex()}')", types.BINARY, constant=octets)
 
 
 def text(string: str) -> Value:
     """The one way in which a user's text gets into the SQL."""
-    first, *rest = ("'" + each.replace("'", "''") + "'" for each in string.split("\0"))
+    first, *rest = map(single_quoted, string.split("\0"))
     sql = f"({' || chr(0) || '.join([first, *rest])})" if rest else first
     return Value(sql, types.STRING, constant=string)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from policycore.sql.syntax import quote, to_sql
+from policycore.sql.syntax import cited, to_sql
 from policycore.translation import comparisons, types, values
 from policycore.translation.context import TranslatorLike
 from policycore.translation.errors import Mistake, Untranslatable
@@ -20,7 +20,7 @@ def specification(
     seen = set()
     while (name := window.text("alias").lower()) and name not in seen:
         if name not in named or any(map(window.args.get, ("partition_by", "order", "spec"))):
-            raise Mistake(f"there is no window {quote(name)}, or it cannot be added to")
+            raise Mistake(f"there is no window {cited(name)}, or it cannot be added to")
         window = named[name]
         seen.add(name)
     partition = [translator.value(each) for each in window.args.get("partition_by") or ()]
@@ -39,7 +39,7 @@ def specification(
         kind = frame.text("kind").upper()
         start, end = (_bound(translator, frame, side, kind, order) for side in ("start", "end"))
         if kind not in ("ROWS", "RANGE") or frame.args.get("exclude"):
-            raise Untranslatable(f"the frame {quote(to_sql(frame))}")
+            raise Untranslatable(f"the frame {cited(to_sql(frame))}")
         clauses.append(f"{kind} BETWEEN {start} AND {end}")
         steady = ("UNBOUNDED", "CURRENT") if kind == "RANGE" else ("UNBOUNDED",)
         risk = Risk.NONE if start.startswith(steady) and end.startswith(steady) else Risk.ANY

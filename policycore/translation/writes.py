@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from policycore.delimited import double_quoted
 from policycore.translation import casts, choices, comparisons, projections, sources, types, values
 from policycore.translation.definitions import ROW, StoredTable
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
@@ -44,7 +45,7 @@ def statement(tree: exp.Expr, table: StoredTable, queries: QueryTranslator) -> s
     changes = queries.after_ctes(tree, None, lambda: _changes(tree, table, queries, actions))
     clauses, position = [], 2
     for number, action in enumerate(actions):
-        columns = [types.quoted(name) for name, _ in action.assigned]
+        columns = [double_quoted(name) for name, _ in action.assigned]
         cells = [f"changes.c{position + each}" for each in range(len(columns))]
         position += len(columns)
         pairs = ", ".join(map(" = ".join, zip(columns, cells, strict=True)))
@@ -88,7 +89,7 @@ def _insert(tree: exp.Expr, table: StoredTable, stored: str, queries: QueryTrans
         return projections.converted(relation, wanted, queries.context.namer)
 
     relation = queries.outermost(queries.after_ctes(tree, None, rows))
-    listed = f"({', '.join(map(types.quoted, named))})" if named else ""
+    listed = f"({', '.join(map(double_quoted, named))})" if named else ""
     return f"INSERT INTO {stored} {'BY NAME' if by_name else listed} ({relation.sql})"
 
 

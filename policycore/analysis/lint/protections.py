@@ -9,10 +9,11 @@ from policycore.analysis.lint.findings import Finding
 from policycore.datalog.proofs import Fact
 from policycore.decision.decisions import Mask
 from policycore.decision.masks_and_filters import describe_all
-from policycore.decision.reader import EstateReader, backticked
+from policycore.decision.reader import EstateReader
 from policycore.decision.suppositions import supposing
 from policycore.decision.unproven_masks import advice as advice_on
 from policycore.decision.unproven_masks import fault
+from policycore.delimited import backticked
 from policycore.errors import Origin
 from policycore.explain.reasons import Narrator
 from policycore.metastore.estate import Estate

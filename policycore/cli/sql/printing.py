@@ -11,6 +11,7 @@ from duckdb.sqltypes import DuckDBPyType
 from policycore.cli import escaping, output
 from policycore.cli.answers import Answer
 from policycore.cli.sql import spelling
+from policycore.delimited import double_quoted
 from policycore.errors import INCOMPLETE, printable
 
 _NEEDS_QUOTES = re.compile(r'[",\n]|\A\Z')
@@ -66,7 +67,7 @@ def _csv(result: FetchedRows, answer: Answer) -> Iterator[str]:
 
 
 def _quoted(cell: str) -> str:
-    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
+    return double_quoted(cell) if _NEEDS_QUOTES.search(cell) else cell
 
 
 def _distinct(names: list[str]) -> list[str]:

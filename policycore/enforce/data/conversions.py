@@ -8,7 +8,8 @@ from typing import NamedTuple
 import duckdb
 from duckdb.sqltypes import VARCHAR, DuckDBPyType
 
-from policycore.enforce.data.model import literal, name
+from policycore.delimited import single_quoted
+from policycore.enforce.data.model import name
 from policycore.enforce.data.types import JSON, children, is_encoded_variant
 
 _WHOLE = r"[+-]?(\d+|\d{1,15}\.0*)"  # pandas writes 3.0 in a column that has gaps
@@ -79,7 +80,7 @@ def _from_text(sql: str, to: DuckDBPyType) -> tuple[str, str]:
 
 def _spelt(sql: str, pattern: str) -> str:
     spaced = rf"\s*(?:{pattern})\s*"
-    return f"regexp_full_match({sql}, {literal(spaced)})"
+    return f"regexp_full_match({sql}, {single_quoted(spaced)})"
 
 
 def _from_value(sql: str, source: DuckDBPyType, to: DuckDBPyType) -> tuple[str, str]:
@@ -111,7 +112,8 @@ def _from_json(sql: str, to: DuckDBPyType, depth: int) -> Conversion:
 
 def _member(document: str, field: str) -> str:
     """An object's value for a field, whatever the letter case of its key."""
-    key = f"list_filter(json_keys({document}), lambda k: lower(k) = {literal(field.lower())})[1]"
+    wanted = single_quoted(field.lower())
+    key = f"list_filter(json_keys({document}), lambda k: lower(k) = {wanted})[1]"
     return f"json_extract({document}, '/' || replace(replace({key}, '~', '~0'), '/', '~1'))"
 
 
@@ -141,7 +143,7 @@ def _nested(sql: str, source: DuckDBPyType, to: DuckDBPyType, depth: int) -> Con
 def _fields(sql: str, source: DuckDBPyType, to: DuckDBPyType, depth: int) -> Conversion:
     """They go by name. One that the file lacks is NULL, as it is in files older than the field."""
     held = {
-        field.lower(): (f"struct_extract({sql}, {literal(field)})", kind)
+        field.lower(): (f"struct_extract({sql}, {single_quoted(field)})", kind)
         for field, kind in children(source).items()
     }
     fields = {

@@ -16,7 +16,8 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection, InvalidInputException
 
 from policycore import limits
-from policycore.enforce.data.model import FILE, ROW, STAGE, FileRows, file_list, literal, name
+from policycore.delimited import single_quoted
+from policycore.enforce.data.model import FILE, ROW, STAGE, FileRows, file_list, name
 from policycore.enforce.data.unpacking import plain_files
 from policycore.errors import RequestError
 from policycore.limits import TITLE_LINES
@@ -164,7 +165,7 @@ def _insert(
 ) -> None:
     cells = [f"c{n}" for n in range(len(layout.header))]
     is_header = " AND ".join(
-        f"coalesce({cell}, '') = {literal(title)}"
+        f"coalesce({cell}, '') = {single_quoted(title)}"
         for cell, title in zip(cells, layout.header, strict=True)
     )
     kept = "".join(f", {cells[n]}" for n in positions)

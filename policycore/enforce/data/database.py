@@ -7,12 +7,13 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from policycore.decision.reader import EstateReader
+from policycore.delimited import single_quoted
 from policycore.enforce.data import csv_files, json_files, parquet_files
 from policycore.enforce.data.columns import with_types
 from policycore.enforce.data.delta import DeltaTable
 from policycore.enforce.data.finding import Finder, NoData
 from policycore.enforce.data.folders import DELTA_LOG, Folders, format_of
-from policycore.enforce.data.model import FILE, ROW, STAGE, FileRows, Part, literal, name
+from policycore.enforce.data.model import FILE, ROW, STAGE, FileRows, Part, name
 from policycore.enforce.running import connect_duckdb
 from policycore.engine.engine import Engine
 from policycore.errors import RequestError
@@ -29,10 +30,10 @@ class FileDatabase:
         self._scratch = TemporaryDirectory(prefix="policycore-")
         scratch = Path(self._scratch.name).resolve()
         self.connection = connect_duckdb()
-        allowed = ", ".join(literal(str(each)) for each in (*folders.roots, scratch))
+        allowed = ", ".join(single_quoted(str(each)) for each in (*folders.roots, scratch))
         self.connection.execute(f"""
             SET TimeZone = 'UTC';
-            SET temp_directory = {literal(str(scratch / "spill"))};
+            SET temp_directory = {single_quoted(str(scratch / "spill"))};
             SET enable_progress_bar = false;
             SET allowed_directories = [{allowed}];
             SET enable_external_access = false;

@@ -9,7 +9,8 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection, InvalidInputException
 
 from policycore import limits
-from policycore.enforce.data.model import FILE, ROW, STAGE, FileRows, file_list, literal, name
+from policycore.delimited import single_quoted
+from policycore.enforce.data.model import FILE, ROW, STAGE, FileRows, file_list, name
 from policycore.enforce.data.unpacking import plain_files
 from policycore.errors import RequestError
 
@@ -76,7 +77,9 @@ def _spellings(
 def _columns(spellings: dict[str, list[str]], exact: Collection[str]) -> str:
     """A query that parses each record once, and not once for each column."""
     keys = {key: n for n, key in enumerate((e for each in spellings.values() for e in each), 1)}
-    pointers = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys)
+    pointers = ", ".join(
+        single_quoted("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys
+    )
     columns = []
     for column, written in spellings.items():
         values = "__pc_exact" if column in exact else "__pc_values"
@@ -96,7 +99,7 @@ def _numbers_as_strings(record: str) -> str:
     A replacement cannot depend on which of the two matched. So it puts marks, which JSON cannot
     hold, around the number, and those with nothing between them are taken out.
     """
-    marked = f"regexp_replace({record}, {literal(_STRING_OR_NUMBER)}, '\\1\x01\\2\x02', 'g')"
+    marked = f"regexp_replace({record}, {single_quoted(_STRING_OR_NUMBER)}, '\\1\x01\\2\x02', 'g')"
     return f"translate(replace({marked}, '\x01\x02', ''), '\x01\x02', '\"\"')"
 
 

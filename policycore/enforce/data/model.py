@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from policycore.rewriting.results import quoted
+from policycore.delimited import single_quoted
+from policycore.rewriting.results import quoted_for
 
 # The columns that a reader adds to its rows. No query can name them.
 FILE = "__pc_file"  # the position of the row's file among the table's parts
@@ -31,13 +32,9 @@ class FileRows(NamedTuple):
 
 
 def name(text: str) -> str:
-    return quoted(text, "duckdb")
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
+    return quoted_for(text, "duckdb")
 
 
 def file_list(paths: Iterable[Path]) -> str:
     """For DuckDB's readers, which would take a `*` in a file's name for a pattern."""
-    return f"[{', '.join(literal(glob.escape(os.path.realpath(each))) for each in paths)}]"
+    return f"[{', '.join(single_quoted(glob.escape(os.path.realpath(each))) for each in paths)}]"

@@ -1,6 +1,6 @@
 """A fix as an asset bundle's YAML."""
 
-from policycore.explain.edits.fix_step import FixStep, api_spelling, quoted, removal
+from policycore.explain.edits.fix_step import FixStep, api_spelling, json_quoted, removal
 from policycore.explain.explanation import Edit
 from policycore.language import statements as s
 
@@ -18,5 +18,5 @@ def edit(step: FixStep) -> Edit | None:
     if any(each.grantee == statement.grantee for each in step.grants):
         advice = f"add {privileges} to the privileges of {statement.grantee}"
         return Edit(FORMAT, step.home, advice, "")
-    text = f"- principal: {quoted(statement.grantee)}\n  privileges: [{privileges}]"
+    text = f"- principal: {json_quoted(statement.grantee)}\n  privileges: [{privileges}]"
     return Edit(FORMAT, step.home, "add under grants", text)

@@ -2,7 +2,7 @@
 
 import re
 
-from policycore.explain.edits.fix_step import FixStep, quoted, removal
+from policycore.explain.edits.fix_step import FixStep, json_quoted, removal
 from policycore.explain.explanation import Edit
 from policycore.language import statements as s
 from policycore.metastore import names
@@ -20,10 +20,13 @@ def edit(step: FixStep) -> Edit | None:
     if not isinstance(statement, s.Grant) or _JINJA.search(step.sql):
         return None
     if names.split(step.securable)[0] != "TABLE" or not step.is_declared_at_home:
-        text = f"on-run-end:\n  - {quoted(step.sql.removesuffix(';'))}"
+        text = f"on-run-end:\n  - {json_quoted(step.sql.removesuffix(';'))}"
         return Edit(FORMAT, None, "add to dbt_project.yml", text)
     # With `+` the grantee joins those of the project's and the folder's configuration.
-    grants = [(quoted(f"+{e.lower()}"), quoted([statement.grantee])) for e in statement.privileges]
+    grants = [
+        (json_quoted(f"+{e.lower()}"), json_quoted([statement.grantee]))
+        for e in statement.privileges
+    ]
     model = step.estate.facts.created_at(step.securable)
     if model.file.endswith(".sql"):
         listed = ", ".join(f"{privilege}: {grantees}" for privilege, grantees in grants)

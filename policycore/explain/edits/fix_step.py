@@ -28,7 +28,7 @@ class FixStep(NamedTuple):
         return self.estate.facts.grants_on(self.securable)
 
 
-def quoted(value: str | list[str]) -> str:
+def json_quoted(value: str | list[str]) -> str:
     """HCL, YAML and Jinja all accept JSON's quoting."""
     return json.dumps(value, ensure_ascii=False)
 

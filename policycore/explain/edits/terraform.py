@@ -2,7 +2,7 @@
 
 import re
 
-from policycore.explain.edits.fix_step import FixStep, api_spelling, quoted, removal
+from policycore.explain.edits.fix_step import FixStep, api_spelling, json_quoted, removal
 from policycore.explain.explanation import Edit
 from policycore.language import statements as s
 from policycore.metastore import names
@@ -33,7 +33,7 @@ def edit(step: FixStep) -> Edit | None:
 def _grant(step: FixStep, grant: s.Grant) -> Edit | None:
     securable, existing = step.securable, step.grants
     privileges = api_spelling(grant.privileges)
-    attributes = {"principal": _string(grant.grantee), "privileges": quoted(privileges)}
+    attributes = {"principal": _string(grant.grantee), "privileges": json_quoted(privileges)}
     is_kept_here = any(each.origin == step.home for each in existing)
     if is_kept_here and any(each.grantee == grant.grantee for each in existing):
         advice = f"add {', '.join(privileges)} to the privileges of {grant.grantee}"
@@ -60,13 +60,13 @@ def _caution(step: FixStep) -> str:
 def _binding(step: FixStep, workspace: str, mode: str) -> Edit:
     for binding in step.estate.facts.bindings(step.securable):
         if binding.workspace == workspace:
-            return Edit(FORMAT, binding.origin, f"set binding_type = {quoted(mode)}", "")
+            return Edit(FORMAT, binding.origin, f"set binding_type = {json_quoted(mode)}", "")
     name, kind = names.plain(step.securable), step.estate.kind_of(step.securable)
     attributes = {
         "securable_name": _string(name),
-        "securable_type": quoted(_ATTRIBUTES.get(kind, kind.lower().replace(" ", "_"))),
+        "securable_type": json_quoted(_ATTRIBUTES.get(kind, kind.lower().replace(" ", "_"))),
         "workspace_id": workspace,
-        "binding_type": quoted(mode),
+        "binding_type": json_quoted(mode),
     }
     return _resource(step, "workspace_binding", [name, workspace], attributes)
 
@@ -98,7 +98,7 @@ def _block(heading: str, attributes: dict[str, str]) -> str:
 
 def _string(text: str) -> str:
     """An unknown value is written as the reference that it stands for."""
-    text = _VARIABLE.sub(r"${\1}", _escaped(quoted(text)))
+    text = _VARIABLE.sub(r"${\1}", _escaped(json_quoted(text)))
     return _NEW_PRINCIPAL.sub(r"${\1.application_id}", text)
 
 

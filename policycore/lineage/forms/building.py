@@ -8,6 +8,7 @@ from functools import cache
 from sqlglot import exp
 
 from policycore.decision.reader import EstateReader
+from policycore.delimited import unbackticked
 from policycore.lineage.dependencies import is_routine
 from policycore.lineage.forms.frames import NamedOutputs, QueryFrame
 from policycore.lineage.forms.normalizer import RENAMED, Normalizer, names_in
@@ -107,7 +108,7 @@ class Forms:
             function = f"FUNCTION {attached.function}"
             for text in attached.arguments:
                 is_column = text.startswith("`")
-                name = text[1:-1].replace("``", "`").lower()
+                name = unbackticked(text).lower()
                 passed.append(columns.get(name) if is_column else Term("sql", text))
             return Term("call", self._unread(function, [function]), *passed)
 

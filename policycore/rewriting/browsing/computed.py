@@ -2,7 +2,8 @@
 
 from contextlib import nullcontext
 
-from policycore.decision.reader import EstateReader, backticked
+from policycore.decision.reader import EstateReader
+from policycore.delimited import backticked
 from policycore.rewriting import statements
 from policycore.rewriting.browsing.columns import Shapes
 from policycore.rewriting.dialects import DIALECTS

@@ -12,7 +12,7 @@ from policycore.rewriting.constant_rows import Row
 from policycore.rewriting.results import QueryRefused
 from policycore.rewriting.system_tables import Visible, record, records
 from policycore.sql.model import TypedName, UnreadableBody
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.unknowns import split_dots
 
 _BLANK = ("", "", "")
@@ -48,7 +48,7 @@ def _of_column(table: str, name: str) -> BrowsingCommand:
                 labels = ("col_name", "data_type", "comment", "metadata")
                 found = list(zip(labels, _row(visible, table, column), strict=True))
                 return found if visible.metrics(table) else found[:-1]
-        raise QueryRefused(f"{table} has no column {quote(name)}.")
+        raise QueryRefused(f"{table} has no column {cited(name)}.")
 
     return BrowsingCommand("DESCRIBE", table, "info_name info_value", rows)
 

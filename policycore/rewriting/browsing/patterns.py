@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 
 from policycore.sql.model import UnreadableBody
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 
 MOST_CHARACTERS = 1000
 
@@ -21,6 +21,6 @@ def matcher(pattern: str) -> Callable[[str], object]:
     if len(pattern) > MOST_CHARACTERS:
         raise UnreadableBody(f"a pattern may have {MOST_CHARACTERS:,} characters")
     if not _SIMPLE.fullmatch(pattern):
-        raise UnreadableBody(f"a pattern may use *, |, . and [a-z], and {quote(pattern)} has more")
+        raise UnreadableBody(f"a pattern may use *, |, . and [a-z], and {cited(pattern)} has more")
     wildcards = pattern.strip().replace(".", "?").replace("[^", "[!").split("|")
     return re.compile("|".join(map(fnmatch.translate, wildcards)), re.IGNORECASE).match

@@ -14,7 +14,7 @@ from policycore.rewriting.results import QueryRefused
 from policycore.rewriting.system_tables import Visible
 from policycore.sql import builtins
 from policycore.sql.model import UnreadableBody
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.unknowns import split_dots
 
 _ALLOWED = (
@@ -124,7 +124,7 @@ def _groups(words: Words) -> BrowsingCommand:
         if member is None:
             return [(group, None) for group in listed]
         if not estate.kind_of_principal(member):
-            raise QueryRefused(f"There is no principal {quote(member)}.")
+            raise QueryRefused(f"There is no principal {cited(member)}.")
         above = set(estate.evaluator.answers("acts_as", member, None)) - {member}
         direct = {names.EVERYONE, *estate.facts.groups_of(member)}
         return [(group, group in direct) for group in listed if group in above]

@@ -6,7 +6,7 @@ from policycore.errors import Refusal
 from policycore.metastore import names
 from policycore.rewriting.results import Namespace
 from policycore.sql.model import UnreadableBody
-from policycore.sql.syntax import Fragment, quote
+from policycore.sql.syntax import Fragment, cited
 
 
 class Words:
@@ -66,4 +66,4 @@ class Words:
     def end(self) -> None:
         """Nothing may be left."""
         if self._rest:
-            raise UnreadableBody(f"{quote(str(self._rest))} is not expected at its end")
+            raise UnreadableBody(f"{cited(str(self._rest))} is not expected at its end")

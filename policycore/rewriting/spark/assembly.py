@@ -10,7 +10,7 @@ from sqlglot import exp
 from policycore.decision.requests import Request
 from policycore.rewriting.definitions import Expanded, TableUse, inside_definition
 from policycore.rewriting.dialects import SPARK
-from policycore.rewriting.results import QueryRefused, Rewritten, quoted
+from policycore.rewriting.results import QueryRefused, Rewritten, quoted_for
 from policycore.rewriting.spark import predicates, writes
 from policycore.rewriting.spark.risks import Risks, discreet, false_if_failing
 from policycore.rewriting.spark.text import FENCED, fenced, write
@@ -84,7 +84,9 @@ def _cte(name: str, definition: Definition, place: TableUse | None, is_risky: bo
             sql, withholds = _table(definition, place), definition.row_filter is not None
         case ViewQuery(_, query, columns):
             withholds, sql = _may_withhold_rows(query), write(query)
-            name += f"({', '.join(quoted(each, SPARK.name) for each in columns)})" * bool(columns)
+            name += f"({', '.join(quoted_for(each, SPARK.name) for each in columns)})" * bool(
+                columns
+            )
     return f"{name} AS ({fenced(sql) if withholds and is_risky else sql})"
 
 
@@ -106,7 +108,7 @@ def _discreet(table: StoredTable, filter_may_fail: bool) -> StoredTable:
 def _table(table: StoredTable, place: TableUse | None) -> str:
     outputs, families = [], {}
     for column in table.shown:
-        name, mask = quoted(column.name, SPARK.name), table.masks.get(column.name.lower())
+        name, mask = quoted_for(column.name, SPARK.name), table.masks.get(column.name.lower())
         outputs.append(f"{write(mask) if mask else f'{ROW}.{name}'} AS {name}")
         families[column.name.lower()] = None if mask else predicates.family(column.type)
     conditions = [table.row_filter] if table.row_filter else []

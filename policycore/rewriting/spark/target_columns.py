@@ -10,11 +10,11 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.qualify import qualify
 
-from policycore.decision.reader import backticked
+from policycore.delimited import backticked
 from policycore.rewriting.columns import is_counted
 from policycore.rewriting.statements import full_name
 from policycore.sql.model import Reader, UnreadableBody
-from policycore.sql.syntax import DIALECT, quote, to_sql
+from policycore.sql.syntax import DIALECT, cited, to_sql
 from policycore.translation.definitions import ROW
 
 OF_TARGET = "of the target"  # in the meta of a column
@@ -78,7 +78,7 @@ def mark(tree: exp.Expr, target: exp.Table, reader: Reader, is_protected: bool) 
                 validate_qualify_columns=False,
             )
         except SqlglotError as error:
-            raise UnreadableBody(f"cannot tell what a column means: {quote(str(error))}") from None
+            raise UnreadableBody(f"cannot tell what a column means: {cited(str(error))}") from None
         return select
 
     for expression, sees_target, sees_source in expressions_of(tree):
@@ -114,7 +114,7 @@ def _mark_in(
             elif select and node.table.lower() not in declared:
                 continue
         raise UnreadableBody(
-            f"cannot tell what {quote(to_sql(node))} means in a write; name a column that is"
+            f"cannot tell what {cited(to_sql(node))} means in a write; name a column that is"
             " declared, with its table's alias"
         )
 

@@ -7,10 +7,10 @@ from sqlglot.dialects.spark import Spark
 from sqlglot.errors import ErrorLevel, SqlglotError
 
 from policycore.rewriting.dialects import SPARK
-from policycore.rewriting.results import quoted
+from policycore.rewriting.results import quoted_for
 from policycore.sql import names
 from policycore.sql.model import UnreadableBody
-from policycore.sql.syntax import BAD_OPERANDS, quote
+from policycore.sql.syntax import BAD_OPERANDS, cited
 from policycore.sql.verbatim import CALL_CLASSES, builtin_call
 from policycore.translation.seals import MARK
 
@@ -52,7 +52,7 @@ class _SparkWriter(Spark.Generator):  # type: ignore[misc,valid-type]
             return f"date_part({arguments})"
         if call.name == "collate" and len(call.arguments) == 2:
             text, collation = call.arguments
-            return f"({self.sql(text)} COLLATE {quoted(collation.name, SPARK.name)})"
+            return f"({self.sql(text)} COLLATE {quoted_for(collation.name, SPARK.name)})"
         if call.name in ("trim", "ltrim", "rtrim") and len(call.arguments) == 2:
             side = {"trim": "BOTH", "ltrim": "LEADING", "rtrim": "TRAILING"}[call.name]
             return f"trim({side} {' FROM '.join(self.sql(each) for each in call.arguments)})"
@@ -77,7 +77,7 @@ class _SparkWriter(Spark.Generator):  # type: ignore[misc,valid-type]
 
     def identifier_sql(self, expression: exp.Identifier) -> str:
         name = expression.name
-        return name if expression.meta_get(_STORED) else quoted(name, SPARK.name)
+        return name if expression.meta_get(_STORED) else quoted_for(name, SPARK.name)
 
     def rawstring_sql(self, expression: exp.RawString) -> str:
         return SPARK.string(expression.name)
@@ -107,7 +107,7 @@ def write(tree: exp.Expr) -> str:
     try:
         return str(writer.generate(tree, copy=False))
     except (SqlglotError, *BAD_OPERANDS) as error:
-        raise UnreadableBody(f"it cannot be written for Spark: {quote(str(error))}") from None
+        raise UnreadableBody(f"it cannot be written for Spark: {cited(str(error))}") from None
 
 
 def fenced(query: str) -> str:

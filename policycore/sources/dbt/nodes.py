@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from policycore.delimited import backticked
 from policycore.errors import Origin
 from policycore.language.statements import Ref
 from policycore.sources.dbt.configs import NodeConfig
@@ -112,7 +113,7 @@ class DbtNode:
             columns=columns,
             language=self.language,
             raw_code=self.code,
-            relation_name=".".join(f"`{part}`" for part in self.target.parts),
+            relation_name=".".join(map(backticked, self.target.parts)),
             depends_on={"nodes": list(self.depends_on), "macros": []},
         )
 

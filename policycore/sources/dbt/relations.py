@@ -3,11 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from policycore.delimited import backticked
 from policycore.sources.dbt.nodes import DbtNode
-
-
-def backticked(name: object) -> str:
-    return "`" + str(name).replace("`", "``") + "`"
 
 
 def cte_name(node: DbtNode) -> str:
@@ -35,7 +32,7 @@ class DbtRelation:
 
     def __str__(self) -> str:
         parts = (self.database, self.schema, self.identifier)
-        return ".".join(backticked(part) for part in parts if part)
+        return ".".join(backticked(str(part)) for part in parts if part)
 
     def __getattr__(self, name: str) -> Any:
         if name in ("name", "table"):

@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import TemplateSyntaxError
 
 from policycore import limits
+from policycore.delimited import backticked
 from policycore.sources.dbt.branching import NOT_RENDERED, RUN_TIME, Ways
 from policycore.sources.dbt.budget import TooMuch
 from policycore.sources.dbt.file_lines import FileLine
@@ -26,7 +27,7 @@ from policycore.sources.dbt.graph import NodeGraph
 from policycore.sources.dbt.macros import BUILT_IN, JinjaBlock, Macros
 from policycore.sources.dbt.nodes import DbtNode
 from policycore.sources.dbt.outcomes import Rendered, RenderError
-from policycore.sources.dbt.relations import DbtRelation, backticked
+from policycore.sources.dbt.relations import DbtRelation
 from policycore.sources.dbt.sandbox import Sandbox
 from policycore.sources.dbt.variables import DbtVariables
 
@@ -139,7 +140,7 @@ class Renderer:
             **dict.fromkeys(_SILENT_METHODS, nothing),
             dispatch=self._dispatch,
             type=lambda: "databricks",
-            quote=lambda name: name if "`" in name else backticked(name),
+            quote=lambda name: name if "`" in name else backticked(str(name)),
             get_relation=self._get_relation,
             execute=self._execute,
             add_query=self._execute,

@@ -2,7 +2,7 @@
 
 import re
 
-from policycore.sources.dbt.relations import backticked
+from policycore.delimited import backticked
 from policycore.unknowns import PATTERN
 
 _TEXT = r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|--[^\n]*+|/\*.*?(?:\*/|\Z)"""

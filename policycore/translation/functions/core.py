@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from policycore.delimited import double_quoted
 from policycore.sql.names import EVALUATED
 from policycore.translation import casts, choices, comparisons, types, values
 from policycore.translation.calls import CallSite
@@ -66,7 +67,7 @@ def named_struct(_call: CallSite, pairs: Sequence[Value]) -> Value:
 
 def _struct(labels: Sequence[str], fields: Sequence[Value]) -> Value:
     pairs = list(zip(labels, fields, strict=True))
-    listed = ", ".join(f"{types.quoted(label)} := {each.sql}" for label, each in pairs)
+    listed = ", ".join(f"{double_quoted(label)} := {each.sql}" for label, each in pairs)
     type_ = types.struct((label, each.type) for label, each in pairs)
     return _of_parts(f"struct_pack({listed})", type_, fields)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from policycore.sql.inlining import data_type
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation import casts, types, values
 from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
@@ -35,7 +35,7 @@ def options_of(call: CallSite, given: Value, *known: str) -> Options:
     for name, value in given.constant.items():
         is_default = (name.lower(), value.upper()) == ("mode", "PERMISSIVE")
         if not is_default and name.lower() not in (*known, *_PATTERN_OPTIONS.values()):
-            raise Untranslatable(f"the option {quote(name)} of {call.name}")
+            raise Untranslatable(f"the option {cited(name)} of {call.name}")
     return {name.lower(): value for name, value in given.constant.items()}
 
 
@@ -53,7 +53,7 @@ def schema_of(written: Value) -> Type:
     if not (node and node.expressions and all(each.args.get("kind") for each in node.expressions)):
         node = data_type(text)
     if node is None:
-        raise Mistake(f"{quote(text)} is neither a type nor a list of columns")
+        raise Mistake(f"{cited(text)} is neither a type nor a list of columns")
     found = types.of_node(node)
     if "_corrupt_record" in found.labels:
         raise Untranslatable("the column _corrupt_record")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import count
 
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation import casts, types, values
 from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, NeedsTypes, Untranslatable
@@ -34,7 +34,7 @@ def format_number(call: CallSite, n: Value, places: Value) -> Value:
     prefix, whole, zeros, hashes = found.groups("") if found else ("",) * 4
     most = len(zeros + hashes)
     if not whole or whole.endswith(",") or most > _MOST_PLACES:
-        raise Untranslatable(f"format_number with the pattern {quote(written)}")
+        raise Untranslatable(f"format_number with the pattern {cited(written)}")
     least = whole.count("0") or int(not zeros)
     group = len(whole.rpartition(",")[2]) if "," in whole else 0
 
@@ -88,7 +88,7 @@ def format_string(call: CallSite, format: Value, arguments: Sequence[Value]) -> 
             elif argument := bound.get(f"a{found[1] or next(turns)}"):
                 parts.append(_converted(found, argument))
             else:
-                raise Mistake(f"{call.name} has no argument for {quote(found[0])}")
+                raise Mistake(f"{call.name} has no argument for {cited(found[0])}")
         return typed("concat({parts})", STRING, parts=parts)
 
     return using(formatted, **{f"a{n}": each for n, each in enumerate(arguments, 1)})
@@ -100,7 +100,7 @@ def _converted(specifier: re.Match[str], v: Value) -> Value:
     is_valid = letter in _FLAGS and len(set(flags) & set(_FLAGS[letter])) == len(flags)
     is_valid &= aligning <= bool(width) and (letter == "f" or not precision)
     if not (is_valid and (text := _text(letter, flags, int(width or 0), int(precision or 6), v))):
-        raise Untranslatable(f"the format {quote(specifier[0])} for {v.type.shown}")
+        raise Untranslatable(f"the format {cited(specifier[0])} for {v.type.shown}")
     missing = "false" if letter == "b" else "NULL" if letter == "X" else "null"
     missing = missing[: int(precision)] if precision else missing
     text = fill(f"coalesce({{text}}, '{missing}')", STRING, text=text)

@@ -6,7 +6,8 @@ from datetime import date
 from functools import reduce
 from typing import Any
 
-from policycore.sql.syntax import quote
+from policycore.delimited import backticked
+from policycore.sql.syntax import cited
 from policycore.translation import types, values
 from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
@@ -106,7 +107,7 @@ def _spelled(type_: Type) -> str:
     if type_.name != "struct":
         return type_.shown
     names = (
-        label if re.fullmatch(r"[A-Za-z_]\w*", label, re.A) else f"`{label.replace('`', '``')}`"
+        label if re.fullmatch(r"[A-Za-z_]\w*", label, re.A) else backticked(label)
         for label in type_.labels
     )
     fields = (f"{name}: {_spelled(part)}" for name, part in zip(names, type_.parts, strict=True))
@@ -134,7 +135,7 @@ def _of_cell(cell: str) -> Type:
     if moment and _is_date(moment[1]):
         return types.TIMESTAMP if moment[2] else types.DATE
     if re.match(r"\s*[T+.-]*(\d|NaN)", cell):  # Spark has many more ways to read a number or a time
-        raise Untranslatable(f"schema_of_csv of the field {quote(cell)}")
+        raise Untranslatable(f"schema_of_csv of the field {cited(cell)}")
     return types.STRING
 
 

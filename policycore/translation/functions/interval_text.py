@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation import types, values
 from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
@@ -35,11 +35,11 @@ def literal(_call: CallSite, text: Value, units: Value) -> Value:
         counted = counts(f"{text.constant} {units.constant}")
         named = [_TYPED_AS.get(unit, unit) for unit in counted]
         if len({unit in MONTHS for unit in named}) != 1:
-            raise Mistake(f"{quote(text.constant)} is no interval of months, nor one of days")
+            raise Mistake(f"{cited(text.constant)} is no interval of months, nor one of days")
         to = types.interval(max(named, key=UNITS.__getitem__), min(named, key=UNITS.__getitem__))
         total = sum(counted.values())
     if total is None or not intervals.fits(total, to):
-        raise Mistake(f"{quote(text.constant)} is no {to.shown}")
+        raise Mistake(f"{cited(text.constant)} is no {to.shown}")
     return of_amount(whole(total), to)
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation import casts, types, values
 from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
@@ -32,7 +32,7 @@ class _Format(NamedTuple):
         parts = _FORMAT.fullmatch(written.upper().replace("G", ",").replace("D", "."))
         found = parts and cls(*parts.groups())
         if not found or not found.digits or found.leading_sign == found.trailing_sign != "":
-            raise Mistake(f"{quote(written)} is no format of a number")
+            raise Mistake(f"{cited(written)} is no format of a number")
         return found
 
     @property

@@ -1,6 +1,6 @@
 """extract and date_part, and the functions that give one field."""
 
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation import casts, types, values
 from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake
@@ -84,7 +84,7 @@ def extract(call: CallSite, field: Value, source: Value) -> Value:
     elif name in _OF_CLOCK:
         found = typed(f"{name}({{v}})", INT, v=_with_clock(call, source))
     if found is None:
-        raise Mistake(f"{source.type.shown} has no field {quote(field.constant)}")
+        raise Mistake(f"{source.type.shown} has no field {cited(field.constant)}")
     return found
 
 

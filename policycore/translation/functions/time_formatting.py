@@ -1,6 +1,6 @@
 """Writes a timestamp or a time by a pattern."""
 
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation import casts, types, values
 from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake
@@ -53,7 +53,7 @@ def date_format(_call: CallSite, v: Value, pattern: Value) -> Value:
     items = time_patterns.flattened(time_patterns.read(pattern.constant))
     letters = {each.letter for each in items if isinstance(each, Letters)}
     if v.type != TIMESTAMP and letters - set(_OF_TIME):
-        raise Mistake(f"a TIME has not all the fields of {quote(pattern.constant)}")
+        raise Mistake(f"a TIME has not all the fields of {cited(pattern.constant)}")
     layout, arguments = "%s", ["''"]  # printf would not read a layout with no argument
     for each in items:
         if isinstance(each, str):

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation import casts, types, untyped, values
 from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
@@ -130,7 +130,7 @@ def _fields(pattern: str, items: list[PatternPart]) -> dict[str, Letters]:
     # Java checks fields that overlap in ways of its own, and Spark misreads '' beside a fraction.
     has_two_days = "doy" in fields and ("month" in fields or "day" in fields)
     if has_two_days or ("fraction" in fields and "''" in pattern):
-        raise Untranslatable(f"the date pattern {quote(pattern)}")
+        raise Untranslatable(f"the date pattern {cited(pattern)}")
     return fields
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation.errors import Mistake, Untranslatable
 
 DEFAULT = "'yyyy-MM-dd HH:mm:ss'"
@@ -30,7 +30,7 @@ class Letters(NamedTuple):
         return self.letter * self.width
 
     def refusal(self) -> Untranslatable:
-        return Untranslatable(f"{quote(str(self))} at this place in a date pattern")
+        return Untranslatable(f"{cited(str(self))} at this place in a date pattern")
 
 
 # A string stands for itself, and a list is an optional section.
@@ -51,7 +51,7 @@ def read(pattern: str) -> list[PatternPart]:
         elif token == "]" and len(open_sections) > 1:
             open_sections.pop()
         elif letter or token in "]'{}#":
-            raise Mistake(f"a date pattern cannot have {quote(token)}")
+            raise Mistake(f"a date pattern cannot have {cited(token)}")
         else:
             items.append((token[1:-1].replace("''", "'") or "'") if token[0] == "'" else token)
     return open_sections[0]

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation import casts, types, values
 from policycore.translation.calls import CallSite
 from policycore.translation.errors import Mistake, Untranslatable
@@ -61,7 +61,7 @@ def date_trunc(_call: CallSite, unit: Value, v: Value) -> Value:
 
 def _clock_unit(call: CallSite, unit: Value) -> int:
     if MICROS.get(_lower(unit), moments.DAY) >= moments.DAY:
-        raise Mistake(f"{call.name} has no unit {quote(str(unit.constant))}")
+        raise Mistake(f"{call.name} has no unit {cited(str(unit.constant))}")
     return MICROS[_lower(unit)]
 
 
@@ -83,7 +83,7 @@ def time_diff(call: CallSite, unit: Value, start: Value, end: Value) -> Value:
 
 def _unit(call: CallSite, name: str) -> str:
     if name not in intervals.UNITS:
-        raise Mistake(f"{call.name} has no unit {quote(name)}")
+        raise Mistake(f"{call.name} has no unit {cited(name)}")
     return name
 
 
@@ -214,7 +214,7 @@ def _length(text: Value) -> int:
     counted = interval_text.counts(str(text.constant))
     total = sum(counted.values())
     if not counted or counted.keys() & MONTHS or not BIGINT.fits(total):
-        raise Mistake(f"{quote(str(text.constant))} is no length of a window")
+        raise Mistake(f"{cited(str(text.constant))} is no length of a window")
     return total
 
 

@@ -6,7 +6,7 @@ DOUBLE. What we make has sorted keys and no spaces. What we read may be any JSON
 
 import re
 
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation import types
 from policycore.translation.calls import CallSite
 from policycore.translation.context import fields_of
@@ -68,7 +68,7 @@ def node_as_json(node: Value) -> Value:
 
 def steps_of(path: Value) -> list[PathStep]:
     if not re.fullmatch(rf"\$(?:{_STEP})*\s*", path.constant):
-        raise Mistake(f"{quote(path.constant)} is not a path into a variant")
+        raise Mistake(f"{cited(path.constant)} is not a path into a variant")
     found = re.findall(_STEP, path.constant)
     return [int(index) if index else "".join(keys) for *keys, index in found]
 

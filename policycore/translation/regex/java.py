@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum
 
-from policycore.sql.syntax import quote
+from policycore.sql.syntax import cited
 from policycore.translation.errors import Untranslatable
 from policycore.translation.regex import characters
 from policycore.translation.regex.characters import Characters, among
@@ -70,7 +70,7 @@ class PatternParser:
 
     def _refusal(self) -> Untranslatable:
         rest = self._text[self._at :] or self._text
-        return Untranslatable(f"this regular expression, at {quote(rest)}")
+        return Untranslatable(f"this regular expression, at {cited(rest)}")
 
     def _descend(self) -> None:
         self._depth += 1

@@ -10,7 +10,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput
 from policycore.errors import Origin, PlacedRefusal
 from policycore.language.grammar_cache import tables_file
 from policycore.sources.terraform.hcl import syntax as x
-from policycore.sources.terraform.hcl.templates import Tag, assemble, dedented, quoted
+from policycore.sources.terraform.hcl.templates import Tag, as_string, assemble, dedented
 from policycore.sources.terraform.hcl.values import Fault
 
 # That grammar keeps comments, in order to write a file back, and so takes them and line breaks in
@@ -53,7 +53,7 @@ def parse_expression(text: str) -> x.Expression:
 
 @lru_cache(maxsize=1024)
 def parse_template(text: str) -> x.Expression:
-    return parse_expression(quoted(text)) if "{" in text else x.Scalar(text)
+    return parse_expression(as_string(text)) if "{" in text else x.Scalar(text)
 
 
 @cache

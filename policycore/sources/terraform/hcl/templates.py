@@ -89,7 +89,7 @@ def _indent(line: str) -> int:
     return 0 if text.startswith(("%{~", "${~")) else len(line) - len(text)
 
 
-def quoted(template: str) -> str:
+def as_string(template: str) -> str:
     """A heredoc's or a file's text as a quoted string, the one kind that the grammar looks into."""
     inside: list[str] = []  # the braces and quotes that are open
 
