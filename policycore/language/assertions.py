@@ -51,12 +51,12 @@ class Claim(Assertion):
 
     @property
     def is_single(self) -> bool:
-        """It is one question, about one principal and one resource as they are now."""
+        """Whether it asks about one principal and one resource, as they are now."""
         return self.subject.is_one and not isinstance(self.target, Selector)
 
     @property
     def forbids(self) -> bool:
-        """It says what must not happen."""
+        """Whether it says what must not happen."""
         return self.subject.form in ("only", "nobody")
 
     @property

@@ -6,7 +6,7 @@ import platformdirs
 
 
 def tables_file(grammar: str) -> str | bool:
-    """For Lark's `cache`. Its own choice is a shared folder, where anyone could plant a pickle."""
+    """The file for Lark's `cache`. Its default is in a shared folder, open to planted pickles."""
     with suppress(OSError):
         path = platformdirs.user_cache_path("policycore", ensure_exists=True) / f"{grammar}.cache"
         path.open("ab").close()  # Lark fails on a cache that it cannot write

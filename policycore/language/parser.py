@@ -27,7 +27,7 @@ _CHANGES_NO_ACCESS = re.compile(
 )
 _SHOWN = re.compile(r"(SHOW|EXPLAIN( EXTENDED| CODEGEN| COST| FORMATTED)?) \S+")
 _BARE_IN_SHARE = re.compile(r"ALTER SHARE \S+ (ADD|ALTER|REMOVE) NAME")
-# Said of a table that is named by its path, these change files and no securable.
+# On a table that is named by its path, these statements change only files, and no securable.
 _OF_FILES = (
     s.Create,
     s.Drop,
@@ -73,7 +73,7 @@ def parse(text: str, file: str, variables: Variables, first_line: int = 1) -> It
 def _simple_statements(
     text: str, variables: Variables
 ) -> Iterator[tuple[list[Token] | Refusal, bool]]:
-    """Each with whether it is sure to run."""
+    """The tokens of each statement outside or inside a block, with whether it is sure to run."""
     for tokens in split_statements(text):
         if isinstance(tokens, Refusal) or not blocks.is_block(tokens):
             yield tokens, True

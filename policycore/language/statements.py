@@ -71,7 +71,7 @@ def statement(cls: type[_Class]) -> type[_Class]:
 
 @statement
 class Statement:
-    """Two that say the same are equal, wherever they stand."""
+    """Two statements with the same content are equal, whatever their origins."""
 
     origin: Origin = field(default=Origin("<unknown>"), kw_only=True)
 
@@ -349,7 +349,7 @@ class DropPrincipal(Statement):
 
 @statement
 class RenamePrincipal(Statement):
-    """It keeps its grants, memberships, and all else that is attached to it."""
+    """The principal keeps its grants, memberships, and all else that is attached to it."""
 
     kind: str  # as in Member
     name: str
@@ -423,7 +423,7 @@ class SetExternalAccess(Targeted):
 
 @statement
 class Declare(Targeted):
-    """The object exists. Unlike CREATE it may be said twice, and keeps what it does not state."""
+    """Says that an object exists. It may be repeated, and keeps the details that it omits."""
 
     columns: tuple[ColumnDefinition, ...] | None = None  # a routine's parameters
     body: Code | None = None

@@ -65,7 +65,7 @@ class Token:
         return unquote_string(self.text)
 
     def place(self) -> str:
-        """A string for which a stand-in will do: a name, a path or a tag's value."""
+        """A string in which an unknown value may keep its name: a name, a path or a tag's value."""
         return self.string() if self.stand_in is None else self.stand_in
 
 
@@ -144,7 +144,7 @@ def joined(form: str, run: list[Token], source: str, after: str = "") -> Token:
 
 
 def _spoils(before: str, token: Token) -> bool:
-    """In a body, a string or an object's name can do without its value. The rest may be any SQL."""
+    """Whether a missing value makes a body unreadable. In a string or a name it does not."""
     if token.missing is None or token.text[0] == ":":
         return False
     if token.stand_in is None:

@@ -14,7 +14,7 @@ _AFTER_A_FIELD = ("NOT", "COMMENT", "COLLATE")
 
 
 def tokens_of(text: str) -> list[Token]:
-    """Those of the first statement, which is all that a type can be."""
+    """The tokens of a type. Anything after a semicolon is left out."""
     first = next(split_statements(text), None)
     return first if isinstance(first, list) else []
 
@@ -26,7 +26,7 @@ def text_of(tokens: list[Token]) -> str:
 
 
 def collation_name(token: Token) -> str:
-    """Of `utf8_lcase`, or `system.builtin.utf8_lcase`."""
+    """The collation's name, from `utf8_lcase` or `system.builtin.utf8_lcase`."""
     return token.name()[-1].upper()
 
 
@@ -58,7 +58,7 @@ def collated(type_: str, collation: str) -> str:
 
 
 def retyped(type_: str, field: Sequence[str], new: str, collation: str) -> str:
-    """After ALTER COLUMN ... TYPE, of the column or a field in it, in a table with that default."""
+    """A column's type after ALTER COLUMN ... TYPE changes it, or a field in it."""
     wanted = [each.lower() for each in field]
     old = next((run for path, run in _simple_types(type_) if path == wanted), None)
     if old is None:

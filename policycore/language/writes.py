@@ -35,7 +35,7 @@ def statement(tokens: list[Token], source: str, variables: Variables) -> s.State
 
 
 def into(parts: tuple[str, ...], text: str) -> s.Write:
-    """A write that was kept, for its table as that is now named."""
+    """A stored write, with its target replaced by the table's present name."""
     tokens = next(iter(split_statements(text)))
     targets = [] if isinstance(tokens, Refusal) else [tokens[n] for n in _target_positions(tokens)]
     if len(targets) == 1 and (old := targets[0]):

@@ -43,7 +43,7 @@ def _path_in_repository(file: str) -> str:
 
 
 def _terraform_lines(file: str) -> list[str]:
-    """A block counts as a statement. Its lines are never quoted, so the loader keeps none."""
+    """The lines of a `.tf` file. They are never quoted, so the loader has not kept them."""
     try:
         return read_text(Path(file)).split("\n") if file.endswith((".tf", ".tofu")) else []
     except Refusal:

@@ -21,7 +21,7 @@ _NO_CODE = re.compile(r"\s*(?:(?:--|#) MAGIC)?\s*(?:--(?! MAGIC)|#(?! MAGIC)|/\*
 
 
 def suppressions(text: str, file: str) -> Iterator[IgnoreFindings]:
-    """One on a line of its own speaks of the next statement; any other, of its own line."""
+    """An `ignore` on a line of its own applies to the next statement, and any other to its line."""
     lines = text.split("\n") if "policycore:" in text else []
     for number, line in enumerate(lines):
         if comment := _IGNORE.search(line):
@@ -31,7 +31,7 @@ def suppressions(text: str, file: str) -> Iterator[IgnoreFindings]:
 
 
 def trusts(cells: list[NotebookCell], file: str, variables: Variables) -> Iterator[Item]:
-    """To be applied after the file's statements, since replacing a function ends its trust."""
+    """The `trust` comments. Apply them last, since replacing a function ends its trust."""
     for cell in cells:
         is_worth_a_look = cell.language in _COMMENT and "policycore:" in cell.text.lower()
         line, counted = cell.first_line, 0

@@ -64,7 +64,7 @@ def walk(folder: Path) -> list[Path]:
 
 
 def _natural(name: str) -> list[str | int]:
-    """So that 2_grants comes before 10_cleanup."""
+    """A sort key by which 2_grants comes before 10_cleanup."""
     pieces = re.split(r"([0-9]+)", name.casefold())
     return [int(piece) if position % 2 else piece for position, piece in enumerate(pieces)]
 
@@ -96,7 +96,7 @@ def is_test_file(path: Path) -> bool:
 
 
 def read_bytes(path: Path) -> bytes:
-    """A pipe or a device gives no size, and may never end."""
+    """Read in pieces up to the limit, since a pipe or device gives no size and may never end."""
     pieces, size = list[bytes](), 0
     with path.open("rb") as file:
         stated = os.fstat(file.fileno()).st_size

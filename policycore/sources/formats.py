@@ -105,7 +105,7 @@ class SourceFile:
 
 
 def _json_hints_at_governance(text: str) -> bool:
-    """It goes by the text, since the JSON may be broken."""
+    """Judges by the text, since the JSON may be broken."""
     keys = {each[1].lower().replace("_", "") for each in _JSON_KEY.finditer(text)}
     has_telling_keys = any(keys & one and keys & other for one, other in _TELLING_KEYS)
     return has_telling_keys or _JSON_HINTS.search(text) is not None
@@ -166,7 +166,8 @@ def _is_yaml(source: SourceFile) -> bool:
 
 TERRAFORM = "a Terraform state, or `terraform show -json` of a state or plan"
 
-# The first that matches is taken. Those without a name are known only to be refused well.
+# The first format that matches is taken. Those without a name are recognised only to give a better
+# error.
 FORMATS = (
     Format(
         "",
@@ -280,7 +281,7 @@ def find_projects(reading: Reading, paths: list[Path]) -> Iterator[Project]:
 
 
 def identify(source: SourceFile) -> Format | None:
-    """None for a file in a folder that plainly holds no governance."""
+    """The file's format. None for a file in a folder that plainly holds no governance."""
     try:
         found = next((each for each in FORMATS if each.matches(source)), None)
     except Refusal:

@@ -57,7 +57,7 @@ class Inventory:
         self.statements[type(item)].append(item)
 
     def add(self, statement: s.Statement, origin: Origin) -> None:
-        """With no order, a later row cannot win: two that disagree are refused."""
+        """Add a statement. Rows have no order, so one that contradicts another is refused."""
         statement.origin = origin
         if (subject := subject_of(statement)) is not None:
             earlier = self._claims.setdefault(subject, statement)
@@ -70,19 +70,19 @@ class Inventory:
         return subject_of(statement) in self._claims
 
     def stream(self, sort: type, items: Iterable[Item]) -> None:
-        """For rows that are too many to hold. They are read when their turn comes."""
+        """Add rows that are too many to hold in memory. They are read when their turn comes."""
         self._streams[sort].append(items)
 
     def later(self, origin: Origin, step: Callable[[], None]) -> None:
-        """For what needs an ID or a row that another resource or file may yet give."""
+        """Put off a step that needs an ID or a row that another resource or file may yet give."""
         self._later.append((origin, step))
 
     def last(self, origin: Origin, step: Callable[["Inventory", Origin], None]) -> None:
-        """For what needs all the rest. A step is taken once, with the origin that asked first."""
+        """Put off a step until after all others. It runs once, with the origin that asked first."""
         self._last.setdefault(step, origin)
 
     def declare(self, target: s.Ref, origin: Origin, owner: str = "", **details: Any) -> s.Declare:
-        """Details that are None are not stated, and keep what another row gave."""
+        """Record an object. A detail that is None keeps what another row gave."""
         key = identity(target)
         if (known := self.objects.get(key)) is None:
             known = self.objects[key] = s.Declare(target, origin=origin)
@@ -132,7 +132,7 @@ class Inventory:
             self.add(s.AlterGroup(group.name, True, (member,)), origin)
 
     def workspace(self, id_: str, origin: Origin) -> str:
-        """Its name, if a variable or a resource gives one, and otherwise its ID."""
+        """Declare a workspace, and give its name: one from a variable or a resource, or its ID."""
         name = self.variables.get(f"workspace.{id_}") or self.aliases.get(("workspace", id_), id_)
         self.add(s.CreateWorkspace(name, if_not_exists=True), origin)
         return name
@@ -175,7 +175,7 @@ class Inventory:
 
 
 def identity(target: s.Ref) -> tuple[str, ...]:
-    """Equal for two references to one securable."""
+    """A key that is equal for any two references to one securable."""
     namespace = KINDS[names.default_kind(target.kind)].namespace
     return namespace, *(
         target.parts if namespace == "GOVERNED TAG" else map(str.lower, target.parts)
@@ -188,7 +188,7 @@ def _contradiction(other: Origin) -> Refusal:
 
 
 def subject_of(statement: s.Statement) -> Hashable:
-    """What the statement settles, if no other may settle it differently."""
+    """A key for what the statement decides, if no other may decide that differently."""
     detail: object
     match statement:
         case s.SetActive():
@@ -218,7 +218,7 @@ def _folded(statement: s.Statement) -> object:
 
 
 def _rank(item: Item) -> bool:
-    """A group goes before a display name that may equal its name, and all grants before some."""
+    """Groups go before display names that may equal theirs, and full lists before partial ones."""
     if type(item) is s.CreatePrincipal:
         return item.display_name is not None
     return type(item) is s.ReplaceGrants and item.grantee is not None

@@ -27,7 +27,7 @@ def note_managed_path(inventory: Inventory, target: s.Ref, url: str, origin: Ori
 
 
 def _locate_containers(inventory: Inventory, origin: Origin) -> None:
-    """A table keeps its path when it moves, so a folder is taken for that of most of its data."""
+    """A moved table keeps its path, so a folder belongs to the container with most data in it."""
     stated = [each for each in inventory.objects.values() if each.location]
     located = {identity(each.target) for each in stated}
     closed = _folders(stated, "METASTORE", "CATALOG", "SCHEMA")

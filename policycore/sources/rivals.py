@@ -30,7 +30,7 @@ class GivenGrants:
         self._origins: dict[tuple[str, ...], dict[str, dict[str, Origin]]] = {}
 
     def note(self, statement: s.Statement) -> None:
-        """Takes statements with full names, in the order in which they apply."""
+        """Record a statement's grants. Statements must have full names, and come in order."""
         match statement:
             case s.ReplaceGrants():
                 for privilege, grantee in statement.grants:
@@ -43,7 +43,7 @@ class GivenGrants:
                     self._of(statement.target, statement.grantee).pop(privilege, None)
 
     def wiped_by(self, statement: s.Statement) -> Origin | None:
-        """Where one of the grants that it takes away is given."""
+        """The origin of an earlier grant that this statement would take away, if there is one."""
         if not isinstance(statement, s.ReplaceGrants):
             return None
         held = self._origins.get(identity(statement.target), {})
@@ -68,7 +68,7 @@ class Rivals:
         self._scripts_grants = GivenGrants()
 
     def beside(self, items: Iterable[Item]) -> Iterator[Item]:
-        """The items of a script that lies beside the projects, unchanged."""
+        """Note the grants of a script beside the projects, and pass its items on unchanged."""
         items = list(items)
         for statement in _in_full(items):
             if isinstance(statement, s.Grant | s.Revoke):
@@ -162,7 +162,7 @@ def _containers(key: Key) -> list[Key]:
 
 
 def _unit(target: s.Ref) -> Key:
-    """What is renamed. A container whose name is not known may well differ between the two."""
+    """What to rename in a conflict: the object, or a container of it whose name is unknown."""
     key = identity(target)
     return next((each for each in _containers(key) if unknowns_in(each[-1])), key)
 

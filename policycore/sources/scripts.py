@@ -247,7 +247,7 @@ class Scripts:
 
 
 def _is_notebook(cells: list[NotebookCell]) -> bool:
-    """A plain SQL script may be huge, and is passed on statement by statement."""
+    """False for a plain SQL script, which may be huge and so is never held whole."""
     return (
         len(cells) != 1
         or cells[0].language != "sql"

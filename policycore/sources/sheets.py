@@ -73,7 +73,7 @@ def delimited(
 
 
 def _lines(text: str) -> Iterator[str]:
-    """One at a time, since a list of them or a StringIO would multiply the file's memory."""
+    """The lines one at a time, since a list or a StringIO would multiply the file's memory."""
     return (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
 
 

@@ -17,7 +17,7 @@ class ShortNames:
         self._doubted = [False, False]
 
     def see(self, item: Item) -> Item:
-        """The item, or `Perhaps` it if it is not known what it names."""
+        """Follow USE. A statement whose short name is in doubt comes back inside `Perhaps`."""
         inner = item.statement if type(item) is s.Perhaps else item
         if type(item) is s.EndOfFile:
             self._uses, self._current, self._doubted = [], [None, None], [False, False]

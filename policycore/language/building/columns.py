@@ -117,7 +117,7 @@ def _is_unnamed_check(name: Token, rest: list[Token]) -> bool:
 
 
 def _refuse_stray_word(after_name: list[Token]) -> None:
-    """Passing it over would lose a misspelt MASK, or put the next column's mask on this one."""
+    """Refuse an unknown word after a type: it may be a misspelt MASK, or follow a lost comma."""
     known = takewhile(lambda token: token.word not in _OPEN_ENDED, after_name)
     for previous, token in pairwise(known):
         is_expected = token.word in _AFTER_TYPE or _IN_A_TYPE.fullmatch(token.word)

@@ -137,7 +137,7 @@ class CodeReader:
 
     @contextmanager
     def _only_the_values_of(self, run: TaskRun) -> Iterator[None]:
-        """Nothing that another file set is seen, and nothing that this one sets is left."""
+        """Give a file its run's variables alone, and discard those that it sets."""
         variables = self._reading.scripts.variables
         given, defaults, fallbacks = variables.given, variables.defaults, variables.fallbacks
         # What is given for a bundle's variable reaches the run through that variable.

@@ -1,8 +1,8 @@
 """Joins a bundle's targets into one estate.
 
-Targets mostly deploy under different names, and then stand side by side. Two that use one name may
-mean two metastores, where a sum of their grants would be true of neither, and would hide that
-production gains what development already had. So the weightier target speaks for the name.
+Targets mostly deploy under different names, and then stand side by side. Two that use the same name
+may mean two metastores. Adding up their grants would be true of neither, and would hide that
+production gains what development already had. So the target nearest to production decides.
 """
 
 import re
@@ -45,7 +45,7 @@ def rank_of(name: str, mode: str = "") -> int:
 
 
 class Joiner:
-    """Takes the targets in order of weight."""
+    """Takes the targets one at a time, the one nearest to production first."""
 
     def __init__(self) -> None:
         self._holders: dict[str, _Holder] = {}
@@ -72,7 +72,7 @@ class Joiner:
             first = self._first_inside.get(subject, target)
             holder = self._holders.setdefault(subject, _Holder(target, set()))
             if isinstance(inner(item), s.Drop) and holder.target is target and first is not target:
-                # It would take along what the earlier target has put there.
+                # The DROP would also remove what the earlier target put in this container.
                 holder = self._holders[subject] = _Holder(first, set())
             is_definition = isinstance(inner(item), _DEFINITIONS)
             if holder.target is target or (is_definition and subject not in self._defined):

@@ -1,4 +1,4 @@
-"""Jobs run in no order, so what one undoes of another's work may well stand."""
+"""Orders a target's jobs. They really run in any order, so one job may not undo another's work."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ def in_order(resources: list[Said], jobs: dict[str, list[Said]]) -> Iterator[Sai
     """All that a target says. `jobs` holds what each job or pipeline says, by its address."""
     parts = _Parts({_RESOURCES: resources, **jobs})
     yield from resources
-    # One that drops and makes again comes before those that build on what it makes.
+    # A job that drops and recreates goes before the jobs that build on what it creates.
     rebuilding = {job: said for job, said in jobs.items() if any(map(_is_drop, said))}
     kept = [each for job, said in rebuilding.items() for each in parts.without_undoing(job, said)]
     yield from kept

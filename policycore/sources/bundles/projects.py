@@ -83,7 +83,7 @@ def _template(mark: Path, paths: list[Path]) -> Project:
 
 
 class _Bundle:
-    """It is read at once, since only that tells which notebooks its code runs in turn."""
+    """A bundle is read as soon as it is found, to learn which notebooks its code runs."""
 
     def __init__(self, reading: Reading, path: Path) -> None:
         self.files = {path.resolve()}

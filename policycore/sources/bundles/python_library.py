@@ -95,7 +95,7 @@ class Library:
         return Instance(None, Bindings(methods, target=target, variables=variables))
 
     def as_object(self, value: Any, key: str = "") -> Any:
-        """As `from_dict` has it. It also takes what the bundle's YAML says."""
+        """The object that `from_dict` would make. This also converts resources from YAML."""
         self._m.spend()
         if type(value) in (list, tuple):
             return self._m.made([self.as_object(each) for each in value])
@@ -112,7 +112,7 @@ class Library:
         return type(value) is Instance and value in self._collections
 
     def call(self, path: str, arguments: Arguments) -> Any:
-        """`NotImplemented` for what is no part of the library."""
+        """Follow a call of the library. `NotImplemented` for any other call."""
         first = arguments.get(0)
         if path == "dataclasses.replace" and type(first) is Instance:
             return self._replaced(first, arguments.keywords)

@@ -92,7 +92,7 @@ class PythonResources:
                         self._report(sort, function.start._replace(line=function.node.lineno))
 
     def _report(self, sort: str, origin: Origin) -> None:
-        """The files of a job or pipeline that cannot be followed are still read alone."""
+        """Report what cannot be followed. A job's or pipeline's files are still read alone."""
         message = "what Python makes of the bundle's resources here is only known at run time"
         if sort in WITHOUT_GRANTS:
             self.items.append(Notice(origin, message))
@@ -118,7 +118,7 @@ class PythonResources:
         return found
 
     def _call(self, function: Function, *arguments: Any) -> Any:
-        """It is handed the bundle first, if it has a parameter for that."""
+        """Call a function, with the bundle first if it has a parameter for that."""
         if len(function.node.args.args) > len(arguments):
             arguments = (self._library.bundle(self._target.name), *arguments)
         return self._script.apply(function, *arguments)

@@ -21,7 +21,7 @@ _ENDLESS = Withheld("has a reference that leads back to itself, or through too m
 
 
 class BundleBudget:
-    """What one bundle may make of its references, over all of its targets."""
+    """Limits how many values one bundle's references expand to, over all of its targets."""
 
     def __init__(self) -> None:
         self.spent = 0

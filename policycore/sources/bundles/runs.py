@@ -246,7 +246,7 @@ def _in_order(tasks: dict[str, Record]) -> list[str]:
 
 
 def _will_run(task: Record, earlier: dict[str, bool | None], outcomes: Values) -> bool | None:
-    """None if only a run would tell."""
+    """Whether the task runs. None if only a run would tell."""
     if task.optional("disabled").lower() == "true":
         return False
     met: list[bool | None] = []

@@ -69,7 +69,7 @@ class Securables:
         return target
 
     def _read_grants(self, target: s.Ref, resource: Record) -> None:
-        """Each grant is listed first, so that its origin is its own line. An empty list is none."""
+        """Add each grant at its own line, then replace all others. An empty list does nothing."""
         everything: set[tuple[str, str]] = set()
         for entry in _entries(resource, "grants"):
             with self._inventory.reading(entry.origin):
@@ -111,7 +111,7 @@ def _place(fields: object, resource: Origin) -> Origin:
 
 
 def _require_known(holder: Record, key: str) -> None:
-    """A name can be unknown and still be told from others. What is granted cannot."""
+    """Refuse an unknown privilege or list. Unlike an unknown name, it cannot be analysed."""
     value = holder.value(key)
     for each in value if isinstance(value, list) else [value]:
         if isinstance(each, str) and (found := unknowns_in(each)):

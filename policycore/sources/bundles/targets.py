@@ -69,7 +69,7 @@ class Target:
         self._resolver = Resolver(self._tree, self.given, self.budget)
 
     def written(self, sort: str) -> dict[str, Located]:
-        """As a mutator sees them: with only the references to other resources left."""
+        """The resources as a mutator sees them: only references to other resources are left."""
         return {key: self._early.resolve(fields) for key, fields in self._each(sort)}
 
     def replace(self, sort: str, key: str, fields: Located) -> None:
@@ -84,7 +84,7 @@ class Target:
         return list(self._tree["resources"])
 
     def resources(self, sort: str) -> dict[str, Record]:
-        """By key, with their references filled in."""
+        """The resources of one sort by key, with their references filled in."""
         listed = section(self._tree["resources"], sort)
         return {
             key: Record(self._resolver.resolve(fields), _addressed(fields.origin, sort, key))
@@ -114,7 +114,7 @@ class Target:
         return values
 
     def _name_lookups(self, resolver: Resolver) -> None:
-        """Each is named for what it looks up, so that a change of that shows as one."""
+        """Name each lookup after what it asks for, so that asking for another shows in a diff."""
         for name, lookup in self._lookups.items():
             for sort, wanted in lookup.items() if isinstance(lookup, dict) else ():
                 if isinstance(wanted := resolver.resolve(wanted), str):
@@ -125,7 +125,7 @@ class Target:
         return given_or_unknown(address, self.given)
 
     def _copied(self, resources: Located) -> Located:
-        """Down to the fields of each resource, which this target may then change."""
+        """A copy down to the fields of each resource, which this target may then change."""
 
         def opened(parent: Located, key: str) -> Located:
             copy = Located(parent.origin_of(key))

@@ -47,7 +47,7 @@ class JinjaBudget:
         self.step(1 + length // _CHARACTERS_A_STEP)
 
     def weigh(self, *values: Any) -> int:
-        """Pay for reading the values whole, as printing them does. Gives their size."""
+        """Spend the steps of reading the values whole, as printing them does. Gives their size."""
         size, pending = 0, list(values)
         while pending:
             value = pending.pop()
@@ -66,7 +66,7 @@ class JinjaBudget:
         return size
 
     def made(self, result: Any) -> Any:
-        """Pay for what an operation gave, whose members were paid for before."""
+        """Spend the steps of an operation's result. Its members were counted before."""
         if isinstance(result, str | bytes):
             self.text(len(result))
         elif isinstance(result, list | tuple):

@@ -121,7 +121,7 @@ class Builder:
     def _python_statements(self, node: DbtNode) -> Iterator[Item]:
         if node.language != "python" or node.resource_type != "model":
             return
-        # Only dbt calls its function, so what that may change is reported and not applied.
+        # We do not follow the model's function, so a possible change of access is only reported.
         scripts = Scripts(Variables({}))
         items = [*scripts.read(node.code, node.place.file, None, "python"), *scripts.finish()]
         found = (each for each in items if isinstance(each, Problem) and each.kind != "syntax")
@@ -150,7 +150,7 @@ def _signature(node: DbtNode) -> tuple[tuple[s.ColumnDefinition, ...], str]:
 
 
 def _comments(node: DbtNode) -> Iterator[s.SetComment]:
-    """dbt writes them only with `persist_docs`, but they describe the object either way."""
+    """Descriptions are kept even without `persist_docs`, since they still describe the object."""
     columns = [(each.properties, each.name, each.place) for each in node.columns if each.name]
     for properties, column, place in ((node.properties, None, node.place), *columns):
         if text := str(properties.get("description") or "").strip():

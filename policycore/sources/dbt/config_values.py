@@ -29,7 +29,7 @@ class Values:
         self._noticed: set[Hashable] = set()
 
     def notice(self, origin: Origin, message: str, verbose: bool = False) -> None:
-        """Said once, at the first place."""
+        """Give a notice once, at the first place where it applies."""
         if message not in self._noticed:
             self._noticed.add(message)
             self.reports.append(Notice(origin, message, verbose))
@@ -86,7 +86,7 @@ class Values:
         return True if key == "enabled" else self._unknown(key, label or known[:60])
 
     def description(self, written: Any, package: str) -> str:
-        """Text that is not valid Jinja stays as it is."""
+        """A description with its Jinja rendered. Text that is not valid Jinja stays as it is."""
         text = "" if written is None else str(written)
         if "{" in text:
             run = self.renderer.render(text, package=package).results[0]

@@ -41,7 +41,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def hooks_in(value: Any, place: FileLine) -> list[Hook]:
-    """Each is SQL, a mapping with `sql`, or that mapping as JSON."""
+    """The hooks in a config. Each is SQL, a mapping with `sql`, or that mapping as JSON."""
     hooks = []
     for hook in listed(value):
         if isinstance(hook, str) and hook.startswith('{"'):
@@ -86,7 +86,7 @@ class NodeConfig:
         return {"true": True, "false": False}.get(str(value).strip().lower(), default)
 
     def as_dict(self) -> dict[str, Any]:
-        """As templates see it."""
+        """The config as templates see it."""
         grants = {privilege: list(grantees) for privilege, grantees in self.grants.items()}
         hooks = {when: [{"sql": each.sql} for each in self.hooks[when]] for when in HOOKS}
         return {"enabled": True, "tags": [], "meta": {}, **self.values, "grants": grants, **hooks}

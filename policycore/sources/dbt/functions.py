@@ -44,7 +44,7 @@ class Raised(Exception):
 
 
 class Lenient(SimpleNamespace):
-    """An object of dbt's. What is not listed of it, only a run would tell."""
+    """One of dbt's objects. Any attribute that is not listed has an unknown value."""
 
     def __getattr__(self, name: str) -> str:
         if name.startswith(("_", "jinja_", "unsafe_", "alters_")):  # what Jinja asks of anything
@@ -68,7 +68,7 @@ class _Command(str):
 
 
 def plain(value: Any) -> Any:
-    """A copy of YAML's values that has nothing but them."""
+    """A copy of YAML's values as plain dicts and lists, without their line numbers."""
     if isinstance(value, dict):
         return {key: plain(each) for key, each in value.items()}
     return [plain(each) for each in value] if isinstance(value, list) else value

@@ -8,7 +8,7 @@ from jinja2.visitor import NodeTransformer
 
 
 class Guards(NodeTransformer):
-    """Each filter that it adds is one of the sandbox's own. `sites` numbers the branches."""
+    """Wraps expressions in the sandbox's own filters. `sites` numbers the branches."""
 
     def __init__(self, sites: Iterator[int]) -> None:
         self._sites = sites

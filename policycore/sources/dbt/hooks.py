@@ -61,7 +61,7 @@ class Hooks:
         return list(self._items(Hook(node.code, node.place), ways, node.unique_id, False))
 
     def idle(self) -> Iterator[Notice]:
-        """Hooks whose governance stands under a condition, most often on the target."""
+        """Report hooks that may change access but gave nothing, often because of the target."""
         renderer = self._renderer
         for sql, origin in self._idle.items():
             if origin and self._is_own(origin.address) and renderer.macros.may_govern(sql):

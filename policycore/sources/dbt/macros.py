@@ -40,7 +40,7 @@ class JinjaBlock(NamedTuple):
 
 
 def blocks(text: str, start: FileLine, package: str) -> Iterator[JinjaBlock]:
-    """One that is never closed runs to the next, or to the end, and fails when it is rendered."""
+    """The blocks of a file. An unclosed one runs to the next, and fails when it is rendered."""
     edges = [edge for edge in _BLOCK_EDGE.finditer(text) if edge[2]]
     line, counted = start.line, 0
     for edge, following in zip(edges, [*edges[1:], None], strict=False):

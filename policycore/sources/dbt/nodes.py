@@ -71,7 +71,7 @@ class DbtNode:
 
     @property
     def kind(self) -> str:
-        """Of its securable. A source's is not known, and a custom materialization's is guessed."""
+        """The kind of its securable. A source's is not known, and a custom one's is guessed."""
         if self.resource_type == "source":
             return ""
         return KINDS.get(self.materialized, "VIEW" if "view" in self.materialized else "TABLE")
@@ -85,7 +85,7 @@ class DbtNode:
 
     @cached_property
     def described(self) -> Described:
-        """Only for a node whose names are settled."""
+        """`describe()`, remembered. Ask only once the node's names are final."""
         return self.describe()
 
     def describe(self) -> Described:

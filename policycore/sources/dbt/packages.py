@@ -39,7 +39,7 @@ WITHOUT_GOVERNANCE = frozenset(
 
 
 class Package:
-    """The root project is one too. Its faults wait in `problems` until it is read."""
+    """A package, or the root project. Its faults wait in `problems` until it is read."""
 
     def __init__(self, path: Path, reading: Reading, render: Callable[[str], str]) -> None:
         self.path, self.folder = path, path.parent
@@ -96,7 +96,7 @@ class Package:
 
     @cached_property
     def files(self) -> dict[str, dict[Path, str]]:
-        """By role, each with its path below the role's folder. YAML and docs stand in any."""
+        """Its files by role, each with its path below that role's folder."""
         found: dict[str, dict[Path, str]] = {role: {} for role in (*_ROLES, "properties")}
         ignored = self.folder / ".dbtignore"
         patterns = (self.read_text(ignored) or "") if os.path.isfile(ignored) else ""

@@ -30,7 +30,8 @@ def find_projects(reading: Reading, paths: list[Path]) -> Iterator[Project]:
         if (name := _project_of(path)) is not None
     }
     for root, inside in generated:
-        # The files are the truth. A manifest is what they were when dbt last ran.
+        # A project's files come before its manifest, which shows them only as they were when dbt
+        # last ran.
         stale = [path for path, name in manifests.items() if name in (root.name, "")]
         packages = [root, *root.dependencies[0]]
         own = {*inside, *stale, *(path for each in packages for path in each.own_files())}

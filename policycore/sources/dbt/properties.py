@@ -27,7 +27,7 @@ class YamlEntry(NamedTuple):
 
 
 def entries(package: Package, values: Values) -> Iterator[tuple[str, YamlEntry]]:
-    """Each with its resource type."""
+    """The entries of a package's YAML files, each with its resource type."""
     for path, below in package.files["properties"].items():
         document, start = package.read_yaml(path)
         file = YamlEntry(document, start, package.name, below)
@@ -92,7 +92,7 @@ def columns_of(entry: YamlEntry, values: Values) -> list[NodeColumn]:
 
 
 def columns_of_version(model: YamlEntry, version: YamlEntry, values: Values) -> list[NodeColumn]:
-    """The model's, less those that `include` and `exclude` leave out, and then its own."""
+    """A version's columns: the model's that `include` and `exclude` keep, and then its own."""
     listing = listed(version.written.get("columns"))
     choice = next((each for each in listing if isinstance(each, dict) and _is_selection(each)), {})
     included = choice.get("include", "all")

@@ -62,7 +62,7 @@ class NodeQueries:
                 pending += [(node, True), *((each, False) for each in before)]
 
     def body(self, node: DbtNode) -> Code | None:
-        """Ask for each node in order, since an ephemeral one becomes part of those that read it."""
+        """A node's query. Ask in order, since an ephemeral node becomes part of its readers."""
         if node.resource_type in ("source", "seed"):
             return None
         rendered, language = self._rendered[node], _LANGUAGES.get(node.kind, "query")

@@ -98,7 +98,7 @@ class Sandbox(SandboxedEnvironment):
         return macro
 
     def _shaped(self, text: str) -> tuple[Template, list[str]]:
-        """Most models differ only in their SQL and their strings, and so share one compilation."""
+        """Compile a template apart from its text, so that models of one shape share the work."""
         self.budget.text(len(text))
         shape: list[str] = []
         texts: list[str] = []

@@ -43,7 +43,7 @@ class FolderConfigs:
 
 
 def read_shared_variables(root: Package, values: Values) -> None:
-    """Those of vars.yml, which dbt_project.yml may use as it may not use its own."""
+    """Read vars.yml. dbt_project.yml may use these variables, though it may not use its own."""
     if os.path.isfile(path := root.folder / "vars.yml"):
         declared = _mapping(root.read_yaml(path)[0].get("vars"))
         values.renderer.variables.declared[root.name] = declared

@@ -15,12 +15,12 @@ _LEADING_WITH = re.compile(r"(?is)(?:\s++|--[^\n]*+|/\*.*?\*/)*+WITH\s++(?:RECUR
 
 
 def code_of(sql: str) -> str:
-    """Without its strings and comments."""
+    """The SQL without its strings and comments."""
     return _TEXT_OR_NAME.sub(lambda found: found[1] or " ", sql)
 
 
 def one_statement(sql: str) -> str | None:
-    """Without the comments and semicolons at its end. None if it is several, or is not closed."""
+    """The SQL without final comments and semicolons. None unless it is one whole statement."""
     blanked = _TEXT_OR_NAME.sub(_blanked, f"{sql}\n ")
     end = len(blanked.rstrip(" \t\n;"))
     return None if end > len(sql) or ";" in blanked[:end] else sql[:end].lstrip()

@@ -118,7 +118,7 @@ def _generated_name(node: DbtNode, part: str, values: Values) -> str:
 
 
 def _own_levels(node: DbtNode, values: Values) -> list[Level]:
-    """From the calls of `config` in the node's own code."""
+    """The config that the calls of `config` in the node's own code set."""
     if node.resource_type == "source":
         return []
     target = values.renderer.target

@@ -30,7 +30,7 @@ class _List(NamedTuple):
 
 
 def _by_parent(kind: str) -> _List:
-    """The newer lists of what a schema holds."""
+    """One of the API's newer lists, which take their schema as `parent`."""
     key = f"{kind.lower().replace(' ', '_')}s"
     path = f"{UNITY_CATALOG}/{key.replace('_', '-')}"
     return _List(kind, path, key, is_optional=True, takes_parent=True)

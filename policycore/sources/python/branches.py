@@ -1,4 +1,7 @@
-"""Follows every way that code may take, and merges what the ways leave behind."""
+"""Follows every path that code may take, and merges what the paths leave behind.
+
+A "way" is one such path, given as a function that follows it.
+"""
 
 import operator
 from collections.abc import Callable, Iterable
@@ -14,8 +17,8 @@ FAILURE = "runs only if other code fails"
 CALLBACK = "stands in a function that is handed to a library"
 EXIT = "runs under the condition that the notebook has not exited"
 
-_REACH = ("continue", "break", "return", "exit", "raise")  # each leaves more than the one before
-_ITEMS_A_STEP = 64  # that Python itself copies or compares
+_REACH = ("continue", "break", "return", "exit", "raise")  # from the nearest to the farthest
+_ITEMS_A_STEP = 64  # copying or comparing this many items costs one step
 
 _Container = TypeVar("_Container")
 Way = Callable[[], Any]
@@ -24,7 +27,7 @@ Journal = dict[int, tuple[Any, Any]]
 
 
 class Leave(Exception):
-    """Control leaves a block, by one of `_REACH`."""
+    """Raised for `continue`, `break`, `return`, an exit or `raise`, to leave the current block."""
 
     def __init__(self, kind: str, error: Any = None) -> None:
         self.kind = kind
@@ -46,12 +49,12 @@ class Branches:
     def __init__(self) -> None:
         self.steps = 0
         self.most_steps = limits.PYTHON_STEPS
-        self.progress = 0  # the step at which the code last gave a statement that was new
+        self.progress = 0  # the step at which the code last ran a new statement
         self.risks = 0  # counts the calls that may fail
         self.handlers = 0  # the `try` statements that are open
         self.merges = 0  # counts the known values that a merge has made unknown
         self.doubts: list[RunDoubt] = []  # of the ways that are open
-        self.left: list[tuple[str, RunDoubt]] = []  # how control may have left already
+        self.left: list[tuple[str, RunDoubt]] = []  # jumps that may have happened already
         self._journals: list[Journal] = []  # of the ways that are open
 
     def call(self, function: Any, arguments: Arguments) -> Any:
@@ -82,16 +85,16 @@ class Branches:
         return steps > limits.PYTHON_IDLE_STEPS
 
     def may_fail(self) -> None:
-        """An operation on what is unknown may raise an error, which matters if it is caught."""
+        """Note that an operation on an unknown value may raise, if some `try` could catch it."""
         self.risks += self.handlers > 0
 
     def fail(self, error: Any) -> None:
-        """Raise it, unless that would end the run: then someone will mend the cause, and go on."""
+        """Raise the error. One that surely ends the run is ignored, as its author would fix it."""
         if self.handlers or self.doubts:
             raise Leave("raise", error)
 
     def made(self, container: _Container) -> _Container:
-        """No other way can see a new container, so it needs no merging."""
+        """Record a new container. No other way can see it, so it needs no merging."""
         if self._journals:
             self._journals[-1][id(container)] = (container, None)
         return container
@@ -105,18 +108,21 @@ class Branches:
         self.fork(doubt, [way, lambda: None])
 
     def repeatedly(self, doubt: RunDoubt, way: Way) -> None:
-        """A second round sees as unknown whatever the first has changed."""
+        """Follow a way that may run many times. A second round sees its changes as unknown."""
         merges, start, risks = self.merges, self.steps, self.risks
         self.perhaps(doubt, way)
         if self.merges > merges and not self.is_idle(start, risks, is_hasty=True):
             self.perhaps(doubt, way)
 
     def aside(self, doubt: RunDoubt, way: Way) -> None:
-        """Follow a way only for the statements that it gives."""
+        """Follow a way to collect its SQL, and then undo its changes to variables."""
         self._rewind(self._follow(way, doubt).journal, {})
 
     def fork(self, doubt: RunDoubt, ways: Iterable[Way], is_first_sure: bool = False) -> Any:
-        """Follow each way from the same state. The other ways of a sure one are its failures."""
+        """Follow each way from the same state, and merge the results.
+
+        With `is_first_sure` the first way is a `try` body, and the others are its handlers.
+        """
         before: Journal = {}
         ends: list[_End] = []
         contents: dict[int, dict[int, Any]] = {}  # what each way left in the containers it changed
@@ -131,7 +137,7 @@ class Branches:
                 self._journals[-1].setdefault(key, entry)
         if is_first_sure and ends[0].leave is None:
             ends = [each for each in ends if each.leave is None]
-        # A run that fails is not the one that counts.
+        # Ways that end in an error are dropped, since we describe the runs that succeed.
         kept = [each for each in ends if not (each.leave and each.leave.kind == "raise")]
         self.risks += len(kept) < len(ends)
         ends = kept or ends[:1]
@@ -149,7 +155,7 @@ class Branches:
         return either(values or [None], doubt.needs)
 
     def until(self, kind: str, way: Way) -> RunDoubt | bool:
-        """Follow code that `kind` leaves. Whether it was left so, or why that is not known."""
+        """Follow code up to a jump such as `break`. Gives whether it jumped, or why it may have."""
         start, was_left = len(self.left), False
         try:
             way()
@@ -217,7 +223,7 @@ class Branches:
         for key in dict.fromkeys(differing):
             found = [each[key] for each in versions if key in each]
             value = either((v.item if type(v) is Maybe else v for v in found), doubt.needs)
-            # To read a variable that is not set would fail, so it may as well be set.
+            # Reading an unset variable would fail, so one that any way sets counts as set.
             is_sure = len(found) == len(versions) and Maybe not in map(type, found)
             merged[key] = value if is_names or is_sure else Maybe(value, doubt)
             self.merges += value is not found[0] or merged[key] is not value

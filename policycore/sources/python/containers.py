@@ -26,7 +26,7 @@ from policycore.sources.python.values import (
 )
 
 _SCALARS = (str, int, float, type(None), range, PurePosixPath)
-# Python would raise these too. Any other may come from how a value is held here.
+# A real run would raise these too. Other errors may come from how we represent values.
 _REAL_ERRORS = (LookupError, ValueError, ZeroDivisionError)
 _OTHER_ERRORS = (TypeError, AttributeError, ArithmeticError)
 
@@ -38,7 +38,7 @@ class Defaulting(dict[Any, Any]):
 
 
 def is_known(m: Branches, value: Any) -> bool:
-    """To its last item. Looking costs steps, which bounds what Python then does with it."""
+    """Whether every part of the value is known. The steps spent here bound later work on it."""
     pending, count = [value], 0
     while pending:
         each = pending.pop()
@@ -76,7 +76,7 @@ def if_known(m: Branches, name: str, function: Callable[..., Any], *operands: An
 
 
 def is_definite(items: Any) -> bool:
-    """Whether it is known how many there are."""
+    """Whether the number of items is known."""
     if isinstance(items, range | str):
         return True
     return Maybe not in map(type, items.values() if isinstance(items, dict) else items)
@@ -124,7 +124,7 @@ def listed(m: Branches, value: Any) -> list[Any]:
 
 
 def use_rows(value: Any) -> None:
-    """SQL whose rows are used is a query."""
+    """Note that the code uses a result's rows, which shows that its unknown SQL is a query."""
     for each in (value, *value.choices) if type(value) is Unknown else ():
         if type(each) is Unknown and each.rows_of:
             each.rows_of.is_query = True

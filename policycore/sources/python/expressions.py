@@ -60,7 +60,7 @@ class ExpressionEvaluator(Branches):
     # What the rest of the package supplies
 
     def given_for(self, unknown: Unknown) -> Any:
-        """Its value if `--var` gives one, and otherwise itself."""
+        """The value that `--var` gives for an unknown one, or else the unknown one."""
         raise NotImplementedError
 
     def input_at(self, value: Unknown, key: Any) -> Any:
@@ -301,7 +301,7 @@ class ExpressionEvaluator(Branches):
                 self.unless_left(marks, partial(one_round, item))
 
     def unless_left(self, marks: int, way: Callable[[], Any]) -> None:
-        """Follow code that control may not reach, if it may have left since there were `marks`."""
+        """Follow code that an earlier jump may skip. `marks` counts the jumps known before."""
         doubt = next((why for how, why in self.left[marks:] if how != "exit"), None)
         if doubt is None:
             way()

@@ -1,7 +1,7 @@
-"""The query that a DataFrame stands for, so that a copy of a table is known for one.
+"""The query that a DataFrame stands for, so that lineage can follow copies of a table.
 
-Steps whose columns are certain become SQL. After any other, the frame may hold anything that went
-into it.
+Steps whose columns are certain become SQL. After any other step, each column may hold anything that
+went into the frame.
 """
 
 import ast
@@ -31,14 +31,14 @@ _KEEP_ALL = {
     *("coalesce", "cache", "persist", "alias", "hint", "mode", "format", "option", "options"),
     *("partitionBy", "clusterBy", "outputMode", "trigger", "withWatermark", "queryName"),
 }
-# What these give tells of a frame, and holds none of its values. A count of groups has their keys.
+# These describe a frame and hold none of its values. A grouped count does hold the groups' keys.
 _NO_VALUES = re.compile(
     r"(?!.*(?i:group_?by|rollup|cube)).*\.count\(\)|.*\.(?:columns|schema|dtypes|isEmpty\(\))"
 )
 
 
 def query_after(m: Branches, method: Unknown, arguments: Arguments) -> Any:
-    """Of what the call gives. None if its columns are not certain."""
+    """The query of the frame that a call returns. None if its columns are not certain."""
     step, first = method.path.rpartition(".")[2], arguments.get(0)
     if is_text(first) and _READS.fullmatch(method.path):
         return joined(["SELECT * FROM ", first])
@@ -61,9 +61,9 @@ def query_after(m: Branches, method: Unknown, arguments: Arguments) -> Any:
 
 
 def query_of(m: Branches, frame: Any) -> Any:
-    """Its own query, or else one in which any column may come from any that went into it.
+    """The frame's query. If that is not known, one in which any input may reach any column.
 
-    None if it reads no table that is known.
+    None if it reads no known table.
     """
     if type(frame) is Unknown and frame.query is not None:
         return frame.query
@@ -102,7 +102,7 @@ def _traced(m: Branches, start: Any) -> tuple[list[Any], str]:
 
 
 def _parts(value: Any) -> list[Any]:
-    """The names of variables are left out, so that to rename one changes nothing."""
+    """What a value is made from. Variable names are left out, so a rename changes no digest."""
     match value:
         case Unknown():
             return list(value.made_of) or [value.path or value.name]

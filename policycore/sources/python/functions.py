@@ -35,7 +35,7 @@ class PythonEvaluator(Statements):
     # What the rest of the package supplies
 
     def hand_over(self, value: Any, receiver: str) -> None:
-        """The value goes where it cannot be followed."""
+        """Note that the value is passed to code that cannot be followed."""
         raise NotImplementedError
 
     def decorate(self, decorator: Unknown, function: Function) -> None:

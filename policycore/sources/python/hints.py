@@ -48,7 +48,7 @@ def changes_access(text: str) -> bool:
 
 
 def sql_changes_access(sql: str) -> bool:
-    """The same, for what is known to be SQL."""
+    """As `changes_access`, for text that is known to be SQL."""
     return bool(_STARTS_GRANT.match(sql)) or changes_access(sql) or changes_access(sql.upper())
 
 
@@ -57,7 +57,7 @@ def speaks_of_access(name: str) -> bool:
 
 
 def names_a_change(function: str) -> bool:
-    """Whether it is called like `grant_read` or `tools.apply_grants`."""
+    """Whether the function has a name like `grant_read` or `tools.apply_grants`."""
     return _CHANGING_FUNCTION.fullmatch(function) is not None
 
 

@@ -13,7 +13,7 @@ _NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
 def given_text(variables: Variables, name: str) -> str | None:
-    """Answers show the name of an object in lower case, and so its variable too."""
+    """The value from `--var`. Answers show names in lower case, so that spelling counts too."""
     values = variables.given
     return values.get(name, values.get(name.lower())) if values else None
 
@@ -28,7 +28,7 @@ def given_for(variables: Variables, value: Unknown) -> Any:
 
 
 def read(variables: Variables, name: Any, default: Any = None, is_shared: bool = False) -> Any:
-    """A widget, setting or option. Only `is_shared` ones are those that SQL sees too."""
+    """The value of a widget, setting or option. `is_shared` means that SQL sees it too."""
     if not isinstance(name, str):
         return opaque("input", name)
     if (text := given_text(variables, name)) is not None:
@@ -76,7 +76,7 @@ def filled_pieces(variables: Variables, text: Any) -> list[Any]:
 
 
 def shown(value: Unknown) -> str:
-    """One that no variable holds is named after the input that it was made from."""
+    """The name of an unknown value in answers: its variable's, or that of its input."""
     if value.shown or value.is_named or not value.needs:
         return value.shown or unknown(f"var.{value.name}")
     digest = zlib.crc32(value.name.encode(errors="replace"))

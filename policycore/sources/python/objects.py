@@ -29,7 +29,7 @@ _ABSENT = object()
 
 
 class EnumMember(str):
-    """Of an enumeration of strings."""
+    """A member of an enumeration of strings."""
 
     name: str
 
@@ -91,7 +91,7 @@ def inherited(m: Branches, lineage: list[Class], receiver: Any, name: str) -> An
 
 
 def of_base(m: Branches, owner: Class, receiver: Any, name: str) -> Any:
-    """`super().name`"""
+    """The value of `super().name`."""
     of = receiver.of if type(receiver) is Instance else None
     lineage = of.lineage if of and owner in of.lineage else owner.lineage
     found = inherited(m, lineage[lineage.index(owner) + 1 :], receiver, name)

@@ -129,7 +129,11 @@ class Outside(Process):
             self.handed_over[text, self.frames[-1].origin] = is_foreign
 
     def unfollowed(self) -> Iterator[Item]:
-        """What is judged when the run ends. SQL that was run may also go to a log."""
+        """The comments and problems that wait for the end of the run.
+
+        SQL that was passed to a library is a problem, unless it was also run: then it was only
+        logged.
+        """
         yield from self.api_comments
         yield from self.unread_sql()
         run = {each.strip() for each in self.said} if self.handed_over else set()

@@ -67,7 +67,7 @@ class Process(SqlRunner):
         return inputs.read(self.variables, name, default)
 
     def call_of_process(self, path: str, arguments: Arguments) -> Any:
-        """What depends on the running file, or changes its process. Else `NotImplemented`."""
+        """Follow a call that reads or changes the process. `NotImplemented` for any other."""
         first = arguments.get(0)
         match path:
             case "open" | "io.open":
@@ -139,7 +139,7 @@ class Process(SqlRunner):
         return library.path_method(self, receiver, name, arguments)
 
     def sql_files(self) -> set[Path]:
-        """Those that the code read and ran statements of, and so applied in its own way."""
+        """The SQL files that the code read and ran. The folder must not apply them again."""
         scripts = {
             path: text for path, text in self._opened.items() if path.suffix.lower() == ".sql"
         }

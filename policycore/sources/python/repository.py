@@ -47,7 +47,7 @@ class Repository:
         return [_tidy(folder.joinpath(*[".."] * n)) for n in range(depth + 1)]
 
     def configuration(self, written: str, start: Path) -> tuple[Path, str] | None:
-        """A file of settings or SQL, and its text. A hidden one may hold secrets."""
+        """A file of settings or SQL, and its text. Hidden files may hold secrets: none is read."""
         for path in self.locate(written, start):
             assert self.root is not None
             real = path.resolve()

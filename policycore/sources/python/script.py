@@ -96,7 +96,7 @@ class Script(Outside):
         self._forget(list(self._main.names), self._main)
 
     def _forget(self, names: Iterable[str], scope: NameScope) -> None:
-        """What code that was not followed may have changed."""
+        """Make unknown the variables that code which was not followed may have changed."""
         for name in names:
             if isinstance(scope.names.get(name), str | int | list | tuple | set | dict):
                 self.changing(scope.names)

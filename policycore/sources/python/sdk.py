@@ -60,7 +60,7 @@ def changes_access(path: str, arguments: Arguments) -> bool:
 
 
 def follow(runner: SqlRunner, path: str, arguments: Arguments) -> None:
-    """`grants.update` is taken if its changes are known. Any other such call is a problem."""
+    """Apply `grants.update` if its changes are known. Any other change of access is a problem."""
     try:
         if runner.is_probing or not path.endswith(".grants.update"):
             raise _NotKnown
@@ -75,7 +75,7 @@ def follow(runner: SqlRunner, path: str, arguments: Arguments) -> None:
 
 
 def keep_comment(runner: SqlRunner, path: str, arguments: Arguments) -> None:
-    """From a call such as `schemas.create(name, catalog_name, comment=...)`."""
+    """Keep the comment of a call such as `schemas.create(name, catalog_name, comment=...)`."""
     text, found = arguments.keywords.get("comment"), _SETS_COMMENT.search(path)
     if not (found and is_text(text)) or runner.is_probing:
         return
@@ -117,7 +117,7 @@ def _name(runner: SqlRunner, value: Any) -> str:
 
 
 def _word(value: Any) -> str:
-    """Of `"schema"`, `Privilege.USE_SCHEMA` or `Privilege["USE_SCHEMA"]`."""
+    """The keyword in `"schema"`, `Privilege.USE_SCHEMA` or `Privilege["USE_SCHEMA"]`."""
     if type(value) is Unknown and (constant := _CONSTANT.search(value.path)):
         value = constant[1] or (value.arguments and value.arguments.get(0))
     if not isinstance(value, str):

@@ -1,4 +1,4 @@
-"""What code can do to Spark, `dbutils` and its process. Each is known by how it was reached."""
+"""Calls of Spark and `dbutils`. Each is recognised by its dotted path, such as `spark.sql`."""
 
 import re
 from collections.abc import Callable
@@ -34,7 +34,7 @@ def _sql(runner: SqlRunner, _: Unknown, arguments: Arguments) -> Any:
 
 
 def _on_a_warehouse(runner: SqlRunner, _: Unknown, arguments: Arguments) -> Any:
-    """The reply is looked at whatever the statement is, so that tells nothing."""
+    """Code reads the reply to any statement, so that is no sign of a query here."""
     keywords = arguments.keywords
     text = arguments.get(0, "statement", keywords.get("operation", opaque("sql")))
     defaults = [(each.upper(), keywords.get(each)) for each in ("catalog", "schema")]
@@ -103,7 +103,7 @@ def _save(runner: SqlRunner, function: Unknown, arguments: Arguments) -> Any:
 
 
 def _merge(runner: SqlRunner, function: Unknown, arguments: Arguments) -> Any:
-    """Delta Lake's. Its clauses may put any column of the source anywhere."""
+    """Delta Lake's `merge`. Its clauses may put any column of the source anywhere."""
     for each in frames.receivers(function):
         if each.path.endswith(".forName()") and each.arguments:
             source = opaque("merge", arguments.get(0, "source"))

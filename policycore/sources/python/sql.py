@@ -36,7 +36,7 @@ class UnknownSql:
     """SQL that starts with an unknown value, and so may be any statement."""
 
     origin: Origin
-    is_query: bool  # it is taken for one
+    is_query: bool  # nothing suggests otherwise, so it is taken for a query
 
 
 class SqlRunner(PythonEvaluator):
@@ -71,7 +71,7 @@ class SqlRunner(PythonEvaluator):
             self.progress = self.steps
 
     def run_sql(self, text: Any, parameters: Any = None, is_query: bool = False) -> Unknown:
-        """Gives its rows. `is_query` is whether to take it for one if nothing of it is known."""
+        """Run SQL, and give its result. With `is_query`, wholly unknown SQL counts as a query."""
         statements, origin = self.statements, self.origin_of(text)
         if not (isinstance(text, str) or is_open(text)):
             text = opaque("sql", text)
@@ -96,7 +96,7 @@ class SqlRunner(PythonEvaluator):
         return rows
 
     def origin_of(self, text: Any) -> Origin:
-        """The line that tells a statement from others: in a list, or of a helper's caller."""
+        """The line to report for SQL: its entry in a list, or the call of a helper that ran it."""
         if isinstance(text, str | Text) and (listed := self.listed_at.pop(text, None)):
             return CallFrame(self.frames[-1].scope, *listed).origin
         return next(each for each in reversed(self.frames) if not _is_helper(each, text)).origin

@@ -32,7 +32,7 @@ WRITE_IT_OUT = "Build it from constants, widgets and files of the repository."
 
 _LEAD = re.compile(r"(?s)(?:\s++|--[^\n]*+|/\*.*?\*/)*+")
 _DOTTED = re.compile(r"[\w.]*")
-# Whatever is unknown in these statements, and after this head, gives no one access.
+# An unknown piece of these statements gives no one access. Nor does one that follows `_HEAD`.
 _DESCRIBES = re.compile(
     r"(?is)COMMENT\s+ON\s|CREATE\s+(?:OR\s+REPLACE\s+)?(?:GLOBAL\s+)?TEMP"
     r"|ALTER\s.{1,600}?\s(?:(?:UN)?SET\s+(?:TBL|DB)PROPERTIES|COMMENT|CLUSTER\s+BY"
@@ -76,7 +76,7 @@ def _start(sql: str) -> str:
 
 
 def readings(text: Any) -> list[Any]:
-    """Each text that it may be, since a change to any of them must show in a diff."""
+    """Every text that the SQL may be, since a change to any of them must show in a diff."""
     found = list(islice(_readings(text), limits.PYTHON_CHOICES + 1))
     if len(found) > limits.PYTHON_CHOICES:
         found[-1] = joined(
@@ -104,7 +104,7 @@ def _as_text(value: Any) -> Any:
 
 
 def parsed(text: Any, variables: Variables, parameters: Any = None) -> list[Item]:
-    """The items have no origin yet."""
+    """The statements and problems in the SQL. The caller gives them their origin."""
     known = _start(sketch(text))
     is_dml = is_query(text) and not hints.sql_changes_access(known)
     if is_dml and not _MAY_COPY.search(known):
@@ -167,7 +167,7 @@ def _is_inert(given: str) -> bool:
 
 
 def _without_unknown_columns(item: Item) -> Item:
-    """`({columns})` may be any number of them."""
+    """Drop a list of columns such as `({columns})`, which may stand for any number of them."""
     if isinstance(item, s.Create) and any(unknowns_in(each.name) for each in item.columns or ()):
         masked = any(each.mask for each in item.columns or ())
         return item if masked or item.target.kind == "FUNCTION" else replace(item, columns=None)
@@ -175,7 +175,7 @@ def _without_unknown_columns(item: Item) -> Item:
 
 
 def _says_something(item: Item) -> bool:
-    """A comment or property on what has no known name does not."""
+    """False for a comment or property whose table or column has no known name."""
     if not isinstance(item, s.OtherChange | s.SetComment | s.SetDefaultCollation | s.SetColumnType):
         return True
     return not unknowns_in(f"{getattr(item, 'column', '')} {item.target.parts[-1:]}")

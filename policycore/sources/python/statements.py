@@ -29,7 +29,7 @@ _IN_PLACE: dict[tuple[type, type], str] = {
 
 
 class Followed:
-    """What was met and followed, in all the files of a load."""
+    """The statements and functions that some run has reached, in all the files of a load."""
 
     def __init__(self) -> None:
         self.followed: set[ast.AST] = set()
@@ -345,7 +345,7 @@ def _is_for_python(handler: ast.ExceptHandler) -> bool:
 
 
 def _class_names(error: Any) -> list[str]:
-    """Of an exception or its class, and then of the bases. An unknown name is empty."""
+    """The name of an exception's class, and those of its bases. An unknown name is empty."""
     of = error.of if type(error) is Instance else error
     if type(of) is Class:
         own = [each.name for each in of.lineage]

@@ -33,7 +33,7 @@ _MASK = re.compile(r"(?i)\sMASK\s")
 
 
 def declare(runner: SqlRunner, name: Any, query: Any, kind: str = "TABLE") -> None:
-    """It is said with an empty doubt, so that whatever else is said of the table holds."""
+    """Say that the table may exist, so that any other source's definition of it comes first."""
     if runner.is_probing or not (isinstance(name, str) or is_open(name)):
         return
     parts = split_name(inputs.as_variable(runner.variables, name))
@@ -48,7 +48,7 @@ def declare(runner: SqlRunner, name: Any, query: Any, kind: str = "TABLE") -> No
 
 
 def fill(runner: SqlRunner, name: Any, frame: Any) -> None:
-    """The frame's rows are copied into the table, whoever creates that."""
+    """Record that the frame's rows are copied into the table."""
     if runner.is_probing or not (isinstance(name, str) or is_open(name)):
         return
     if query := frames.query_of(runner, frame):
@@ -124,7 +124,7 @@ def define(runner: SqlRunner, name: Any, frame: Any, options: Arguments, kind: s
 
 
 def _column_comments(runner: SqlRunner, schema: Any) -> Iterator[tuple[str, Any]]:
-    """From a schema that is written as SQL, or as a `StructType`."""
+    """The columns' comments, from a schema that is written as SQL or as a `StructType`."""
     if is_text(schema):
         for item in parsed(joined(["CREATE TABLE t (", schema, "\n)"]), runner.variables):
             yield from ((each.name, each.comment) for each in getattr(item, "columns", None) or ())

@@ -56,7 +56,7 @@ Attribute = Callable[[Any, str], Any]
 
 
 def formatted(m: Branches, value: Any, conversion: str = "", specification: Any = "") -> Any:
-    """As one field of an f-string gives it."""
+    """The value as a field of an f-string would show it."""
     if type(value) is Instance and value.of:
         methods = (each.attributes.get("__str__") for each in value.of.lineage)
         method = next(filter(None, methods), None)
@@ -219,7 +219,7 @@ def _may_be_text(value: Any) -> bool:
 
 
 def _holds(text: Any, old: str) -> bool:
-    """Whether it may stand in a piece that is not plain. Only a placeholder surely does not."""
+    """Whether the sought text may lie in an unknown or given piece. A placeholder cannot."""
     is_placeholder = len(old) > 2 and not old[0].isalnum()
     return any(
         old in each.text if type(each) is Bound else type(each) is Unknown and not is_placeholder

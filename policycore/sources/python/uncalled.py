@@ -18,7 +18,7 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 def findings(probe: Script, started: Container[str]) -> Iterator[Item]:
-    """`started` are the files that are sources themselves. Others are used only in part."""
+    """Report it. `started` are the files that are sources, and not merely imported by one."""
     codebase = probe.codebase
     skipped = list(_skipped(codebase))
     uncalled = [each for node, each in codebase.functions.items() if node not in codebase.called]

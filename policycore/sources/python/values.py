@@ -197,7 +197,7 @@ def joined(texts: Iterable[Any]) -> Any:
 
 
 def sketch(text: Any, gap: str = "x") -> str:
-    """The text with a word in place of each unknown piece."""
+    """The text, with a fixed word in place of each unknown piece."""
     if isinstance(text, str):
         return text
     return "".join(
@@ -237,7 +237,7 @@ def _label(value: Any, is_inner: bool = False) -> str:
 
 
 def needs_of(*values: Any) -> str:
-    """The first variable for lack of which one of these is unknown."""
+    """The first variable whose missing value makes one of these unknown."""
     for value in values:
         if type(value) is Unknown and (value.needs or value.is_named):
             return value.needs or value.name
@@ -269,7 +269,7 @@ def either(values: Iterable[Any], needs: str = "") -> Any:
 
 
 def truth(value: Any) -> bool | None:
-    """None if only a run would tell."""
+    """Whether the value is true. None if only a run would tell."""
     if type(value) is Unknown:
         found = {truth(each) for each in value.choices}
         return found.pop() if len(found) == 1 else None

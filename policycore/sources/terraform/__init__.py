@@ -1,1 +1,1 @@
-"""Terraform states and plans."""
+"""Terraform: states and plans here, `.tf` files in source/, and their language in hcl/."""

@@ -64,7 +64,7 @@ def _instances(entry: Record) -> Iterator[Resource]:
 
 
 def _withhold(attributes: dict[str, Any], path: Any) -> None:
-    """The whole attribute that the path leads into."""
+    """Mark as sensitive the whole attribute that the path leads into."""
     first = path[0] if isinstance(path, list) and path else None
     if isinstance(first, dict) and isinstance(first.get("value"), str):
         attributes[first["value"]] = SENSITIVE

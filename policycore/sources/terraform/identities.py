@@ -39,7 +39,7 @@ def read_principal(kind: str, inventory: Inventory, attributes: Record) -> None:
 
 
 def _is_active(attributes: Record, name: str) -> bool | None:
-    """None if it is not said."""
+    """Whether the principal is active. None if the resource does not say."""
     try:
         status = attributes.optional(*_STATUS_KEYS)
         return {"ACTIVE": True, "INACTIVE": False}.get(status, attributes.flag("active"))

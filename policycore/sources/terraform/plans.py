@@ -185,7 +185,7 @@ def _only_reference(written: object) -> str:
 
 
 def _fits(key: str, referred_type: str) -> bool:
-    """A plan omits text round a reference. Where the ID itself is wanted, there can be none."""
+    """Whether the attribute takes a bare ID. A plan does not show text around a reference."""
     wanted = (
         key.removesuffix("_name")
         .replace("securable", referred_type)

@@ -57,7 +57,7 @@ def _apply(plan: PlanSides, before: Inventory, after: Inventory) -> Iterator[Ite
         if item.origin in plan.changed and (undoing := _undoing(item)):
             undoing.origin = item.origin
             yield undoing
-    # What is made again loses all that was put on it, so it is dropped first. The rest is
+    # A replaced object loses all that was attached to it, so it is dropped first. The rest is
     # dropped last, because resources that stay may still name it.
     kept = {*after.objects, *(_principal(each) for each in after.statements[s.CreatePrincipal])}
     removals = dict(_removals(before, plan.destroyed))

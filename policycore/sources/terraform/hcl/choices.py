@@ -8,7 +8,7 @@ from policycore.unknowns import variable_of
 
 
 def either(how: str, cause: Any, *outcomes: Any) -> Any:
-    """One of the outcomes, and `cause` decides which. A loop over it meets all that any holds."""
+    """A value that is one of the outcomes, chosen by `cause`. A loop over it covers them all."""
     if all(v.equal(outcomes[0], each) for each in outcomes[1:]):
         return outcomes[0]
     sample = _union(how, cause, outcomes)

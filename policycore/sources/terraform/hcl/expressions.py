@@ -219,7 +219,7 @@ class HclEvaluator:
         return either("if", condition, *outcomes)  # Terraform would stop on a side that fails
 
     def _outcomes(self, nodes: tuple[x.Expression, ...], bound: Bound) -> list[Any]:
-        """The values of those that do not fail."""
+        """The values of the expressions that do not fail."""
         found = []
         for node in nodes:
             try:

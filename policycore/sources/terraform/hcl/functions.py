@@ -57,7 +57,7 @@ def _call(name: str, arguments: list[Any], others: Mapping[str, Function]) -> An
 
 
 def _gather(name: str, arguments: list[Any]) -> Any:
-    """Of an unknown collection the result is unknown too, but what is known of it is kept."""
+    """Apply a function to collections. If one is unknown, keep its known elements as a sample."""
     function, shape = _GATHERING[name]
     if not any(isinstance(each, v.Unresolved) for each in arguments):
         return function(*arguments)

@@ -73,7 +73,7 @@ def _stripped(text: str, pieces: list[str | Tag], position: int) -> str:
 
 
 def dedented(lines: list[str]) -> list[str]:
-    """Those of `<<-`. To Terraform, a line that `~}` joins to the one before it starts none."""
+    """The parts of a `<<-` heredoc, unindented. A line that `~}` joins on counts as no new line."""
     starts = [
         number
         for number, line in enumerate(lines)

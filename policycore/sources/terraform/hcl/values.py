@@ -183,7 +183,7 @@ def leaves(value: Any) -> Iterator[Any]:
 
 
 def size_of(value: Any) -> int:
-    """Refuses one that is too large."""
+    """The number of parts in a value. One with too many is refused."""
     return sum(1 for _ in leaves(value))
 
 
@@ -214,7 +214,11 @@ def unknown_in(value: Any) -> str | None:
 
 
 def fingerprint(value: Any) -> str:
-    """Equal for equal values, on every run."""
+    """A digest that is equal for equal values, on every run.
+
+    INVARIANT: it goes into stored names, and includes the full name of the class `Set`. Do not
+    rename or move that class.
+    """
     if isinstance(value, str):
         return f'"{value}'
     digest = blake2b(digest_size=12)
@@ -234,7 +238,7 @@ def derived(how: str, *inputs: Any, sample: Any = None, is_doubtful: bool = Fals
 
 
 def equal(left: Any, right: Any) -> bool | None:
-    """None if only the missing values would tell."""
+    """Whether two values are equal. None if that depends on unknown values."""
     if isinstance(left, Unresolved) or isinstance(right, Unresolved):
         return True if left == right else None
     if left is None or right is None:

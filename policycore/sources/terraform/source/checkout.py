@@ -23,7 +23,7 @@ class Checkout:
         self.text = cache(self._text)
 
     def check(self, path: Path) -> Path:
-        """Git's own folder is left out too, since it may hold a token."""
+        """Refuse a path outside the repository, or in Git's folder, which may hold a token."""
         real = Path(os.path.realpath(path)) if "\0" not in str(path) else Path()
         is_inside = real.is_relative_to(self.repository)
         if not is_inside or ".git" in real.relative_to(self.repository).parts:
@@ -32,7 +32,7 @@ class Checkout:
         return path
 
     def place_of(self, path: Path) -> str:
-        """The same wherever the repository is checked out."""
+        """A name for the path that does not depend on where the repository is checked out."""
         return os.path.relpath(os.path.realpath(path), self.repository)
 
     def _text(self, path: Path) -> str:
@@ -69,7 +69,7 @@ class Checkout:
         }
 
     def _glob(self, folder: Path, pattern: str) -> list[Path]:
-        """Step by step, so that no step lists a folder outside the repository."""
+        """Match a pattern one folder at a time, so that none outside the repository is listed."""
         found = [folder]
         steps = [each for each in pattern.split("/") if each not in ("", ".")]
         for step in [*steps, "*"] if steps[-1:] == ["**"] else steps:

@@ -62,7 +62,7 @@ def chosen_at_apply(resource: str, attribute: str) -> v.Unresolved:
 
 
 def look_up_name(data_source: str, arguments: dict[str, Any], secrets: Secrets) -> str:
-    """It changes with what the data source asks for, or `diff` would miss that change."""
+    """A name for a data source's answer. It changes with the question, so `diff` sees that."""
     if not arguments:
         return data_source
     first, *others = arguments.values()

@@ -62,7 +62,7 @@ def is_automatic(path: Path) -> bool:
 
 
 def is_specimen(path: Path) -> bool:
-    """It is there to be copied and filled in."""
+    """Whether the file is a sample, which is there to be copied and filled in."""
     return _SPECIMEN.search(path.name) is not None and not is_automatic(path)
 
 

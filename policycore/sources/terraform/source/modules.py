@@ -61,7 +61,7 @@ class Modules:
         self._real = cache(lambda folder: os.path.realpath(checkout.check(folder)))
 
     def at(self, folder: Path) -> Module:
-        """Raises `Refusal` if it is not there."""
+        """The module in a folder. Raises `Refusal` if there is none."""
         key = self._real(folder)
         if key not in self._read:
             module = Module(folder)

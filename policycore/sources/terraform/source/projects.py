@@ -94,7 +94,7 @@ def _roots(modules: Modules, paths: list[Path], remarks: list[Item]) -> dict[Mod
 def _units(
     reading: Reading, modules: Modules, paths: list[Path], remarks: list[Item]
 ) -> Iterator[tuple[Path, Module, Deployment]]:
-    """Terragrunt's. The module of one that cannot be read stays a root, with unknown variables."""
+    """Terragrunt's units. The module of an unreadable one stays a root, with unknown variables."""
     checkout = modules.checkout
     for path in (each for each in paths if each.name == UNIT):
         try:

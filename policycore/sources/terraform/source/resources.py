@@ -55,7 +55,7 @@ class MissingSource(NamedTuple):
 
 
 def resources_below(root: ModuleScope) -> Iterator[Found | UnderCondition | MissingSource]:
-    """Raises `OutOfSteps`."""
+    """The resources of a module and of all that it calls. Raises `OutOfSteps`."""
     reported: set[Module] = set()
     for scope in (pending := [root]):
         if scope.module not in reported:

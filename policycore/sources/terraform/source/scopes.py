@@ -46,7 +46,7 @@ class RootContext:
     last_fitted: dict[tuple[Module, str], tuple[Any, Any]] = field(default_factory=dict)
 
     def own(self, value: Any) -> Any:
-        """`databricks_service_principal.etl` of one root is not that of the next."""
+        """Make an unknown value's name unique to this root, as two roots may use one address."""
         if not isinstance(value, v.Unresolved):
             return value
         if self.first_users.setdefault(value.name, self.label) == self.label:
@@ -79,16 +79,16 @@ class ModuleScope:
         self.evaluator = HclEvaluator(self._look_up, functions, run.given, run.budget, run.secrets)
 
     def address_of(self, address: str) -> str:
-        """As Terraform writes it, from the root."""
+        """A block's full address from the root, as Terraform writes it."""
         return self._prefix + address
 
     def instances(self, address: str) -> list[BlockInstance]:
-        """Of the block with this address. Raises `Fault` or `Refusal`."""
+        """The instances of the block with this address. Raises `Fault` or `Refusal`."""
         found: list[BlockInstance] = self._once(("all", address), partial(self._instances, address))
         return found
 
     def called(self, instance: BlockInstance) -> "ModuleScope":
-        """Raises `Refusal` if the module is not there."""
+        """The scope of a called module. Raises `Refusal` if the module is not there."""
         scope: ModuleScope = self._once(instance.address, partial(self._call, instance))
         return scope
 
