@@ -37,14 +37,16 @@ GRANT BROWSE ON CATALOG prod TO bo;
 """
 
 
-def describe(engine, name, principal=None, workspace=""):
-    with engine.estate() as estate:
-        return describing.describe(estate, name, principal, workspace)
+def asker(principal, workspace):
+    return {"workspace": workspace} | ({"principal": principal} if principal else {})
 
 
-def search(engine, text, principal=None, workspace="", **options):
-    with engine.estate() as estate:
-        return searching.search(estate, text, principal, workspace, **options)
+def describe(engine, name, principal=None, workspace=None):
+    return engine.describe(name, **asker(principal, workspace))
+
+
+def search(engine, text, principal=None, workspace=None, **options):
+    return engine.search(text, **asker(principal, workspace), **options)
 
 
 def found(*arguments, **options):

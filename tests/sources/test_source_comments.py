@@ -238,6 +238,11 @@ def test_a_comment_that_cannot_be_evaluated_is_no_problem(folder, comments):
     }
 
 
+def test_a_comment_that_is_not_unicode_can_be_saved(folder, comments):
+    folder.load({"a.py": PIPELINE.replace('"About t"', r'"About \ud800"')}).save("snapshot.json")
+    assert comments(policycore.load("snapshot.json"))["t"] == "About ?"
+
+
 def test_projects_that_differ_only_in_comments_are_no_rivals(folder, comments):
     table = "CREATE OR REPLACE TABLE c.s.t (a INT COMMENT '{0}') COMMENT '{0}'"
     job = "resources: {jobs: {j: {tasks: [{task_key: k, sql_task: {file: {path: t.sql}}}]}}}"

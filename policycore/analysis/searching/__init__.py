@@ -27,7 +27,7 @@ from policycore.metastore import names
 from policycore.metastore.estate import Estate
 
 _MOST_TERMS = 16
-_MOST_REFUSALS = 2_000
+_MOST_REFUSALS = 10_000
 _LONGEST_QUERY = 1_000  # characters; the rest is not read
 _FILLERS = frozenset("a an and are by for from in is of on or the to with".split())  # noqa: SIM905
 _EXACT_NAME = 1_000_000  # more than all the terms of a query can score

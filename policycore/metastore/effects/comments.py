@@ -42,6 +42,7 @@ def describe_columns(session: Session, table: str, columns: tuple[s.ColumnDefini
 
 def describe(session: Session, securable: str, column: str, text: str) -> None:
     if text:
-        session.add("comment", securable, column, text)
+        # Python and Jinja can make a lone surrogate, which could not be saved.
+        session.add("comment", securable, column, text.encode(errors="replace").decode())
     else:
         session.store.remove_all("comment", securable, column, None)
