@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from policycore.delimited import backticked
 from policycore.unknowns import PATTERN, split_dots
 
+STRING = r"""'(?:[^'\\]|\\.|'')*+'|"(?:[^"\\]|\\.)*+\""""  # the pattern of a literal
+
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _PART = re.compile(rf"`((?:[^`]|``)*+)`|((?:{PATTERN}|[^.`])*+)")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)|''", re.DOTALL)

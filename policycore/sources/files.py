@@ -58,6 +58,11 @@ def repository_of(source: Path) -> Path:
     return folder
 
 
+def lies_in(path: Path, repository: Path) -> bool:
+    """Whether the path stays inside a resolved folder, once links are followed."""
+    return Path(os.path.realpath(path)).is_relative_to(repository)
+
+
 def walk(folder: Path) -> list[Path]:
     """The files below a folder in natural order of their paths, hidden ones left out."""
     return sorted(_walk(folder, set()), key=lambda path: list(map(_natural, path.parts)))

@@ -13,7 +13,7 @@ from policycore.language import statements as s
 from policycore.language import types
 from policycore.language.conditions import ALWAYS, Condition
 from policycore.language.parser import parse_condition
-from policycore.language.quoting import quote_string, split_name, unquote_string
+from policycore.language.quoting import STRING, quote_string, split_name, unquote_string
 from policycore.metastore import names
 from policycore.sources.inventory import Inventory
 from policycore.sources.records import Record, kind_of, named, spelled
@@ -26,7 +26,6 @@ _TABLE_KINDS = dict.fromkeys(
 ) | {"FOREIGN": "FOREIGN TABLE"}
 _EFFECTS = {"COLUMN MASK": "mask", "ROW FILTER": "filter", "GRANT": "grant", "DENY": "deny"}
 _IMPLIED_FOR_APPS = {"MODIFY": "SELECT", "WRITE VOLUME": "READ VOLUME"}
-_STRING = re.compile(r"""'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.)*\"""", re.DOTALL)
 _VIEW_CONTEXT = ("view.catalogAndNamespace.part.0", "view.catalogAndNamespace.part.1")
 
 
@@ -170,7 +169,7 @@ def constant(text: str) -> s.Argument:
     """Always one literal, whatever the text holds."""
     if PLAIN_CONSTANT.fullmatch(text):
         return s.Argument("constant", text.upper())
-    value = unquote_string(text) if _STRING.fullmatch(text) else text
+    value = unquote_string(text) if re.fullmatch(STRING, text, re.DOTALL) else text
     return s.Argument("constant", quote_string(value))
 
 

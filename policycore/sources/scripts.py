@@ -237,7 +237,7 @@ class Scripts:
             other = Path(os.path.normpath(caller.parent / f"{name}{suffix}"))
             if not os.path.isfile(other):
                 continue
-            if not other.resolve().is_relative_to(repository):
+            if not files.lies_in(other, repository):
                 advice = "Nothing is read outside the nearest folder with .git or pyproject.toml."
                 raise Refusal(f"%run {name} leads out of the repository", advice, "unsupported")
             if other.resolve() in self._running or other.resolve() == caller.resolve():

@@ -18,7 +18,7 @@ from policycore.language.building.common import (
     ref,
     single,
 )
-from policycore.language.quoting import unquote_string
+from policycore.language.quoting import STRING, unquote_string
 from policycore.language.tokens import Token
 
 # What may follow a name in CREATE. Anything else is more likely a name that lacks its backticks.
@@ -29,10 +29,9 @@ _CLAUSE_WORDS = re.compile(
 )
 _NOT_NAMES = {"USING", "AS", "WITH", "ON", "TO", "FROM"}
 _PATH_OPTION = re.compile(r"""(?i)[(,]\s*['"`]?path['"`]?\s*=?\s*('[^']*'|"[^"]*")""")
-_STRING = r"""'(?:[^'\\]|\\.|'')*+'|"(?:[^"\\]|\\.)*+\""""
 # The other strings are matched too, so that the word is not found inside one of them.
 _COMMENT_PROPERTY = re.compile(
-    rf"""(?s)[(,]\s*(['"`]?)comment\1(?![\w.])\s*=?\s*({_STRING})?|{_STRING}"""
+    rf"""(?s)[(,]\s*(['"`]?)comment\1(?![\w.])\s*=?\s*({STRING})?|{STRING}"""
 )
 _SOURCES = {"CONNECTION": "CONNECTION", "CLONE": "TABLE", "LIKE": "TABLE"}
 

@@ -12,7 +12,7 @@ from policycore.language import statements as s
 from policycore.language.parser import Item
 from policycore.metastore.names import LEGACY_CATALOG
 from policycore.sources import files
-from policycore.sources.bundles.configuration import is_inside, matching, require_inside
+from policycore.sources.bundles.configuration import matching, require_inside
 from policycore.sources.bundles.references import CHARACTERS_PER_VALUE
 from policycore.sources.bundles.runs import CodePath, TaskRun
 from policycore.sources.bundles.subjects import is_temporary
@@ -106,7 +106,7 @@ class CodeReader:
                 return [Path(path)]
         found = []
         for match in matching(folder, written):
-            if os.path.isdir(match) and not is_inside(self._reading, match):
+            if os.path.isdir(match) and not files.lies_in(match, self._reading.repository):
                 found.append(match)  # it is refused, and not walked
             else:
                 found += filter(_is_code, files.walk(match) if os.path.isdir(match) else [match])

@@ -74,12 +74,8 @@ class Configuration:
             return Located(origin)
 
 
-def is_inside(reading: Reading, path: Path) -> bool:
-    return Path(os.path.realpath(path)).is_relative_to(reading.repository)
-
-
 def require_inside(reading: Reading, path: Path) -> None:
-    if not is_inside(reading, path):
+    if not files.lies_in(path, reading.repository):
         advice = "Load a folder that holds both, or leave this file out with --exclude."
         raise Refusal("a bundle uses this file, which lies outside the repository", advice)
 

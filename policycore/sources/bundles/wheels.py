@@ -8,7 +8,7 @@ from pathlib import Path
 
 from policycore.errors import Refusal
 from policycore.sources import files
-from policycore.sources.bundles.configuration import is_inside, matching
+from policycore.sources.bundles.configuration import matching
 from policycore.sources.reading import Reading
 
 _METADATA = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -40,6 +40,6 @@ def entry_point(reading: Reading, folder: Path, written: str) -> tuple[Path, str
 
 def _projects(reading: Reading, folder: Path) -> Iterator[tuple[Path, str]]:
     for path in (p for name in _METADATA for up in ("", "*/") for p in matching(folder, up + name)):
-        if is_inside(reading, path):
+        if files.lies_in(path, reading.repository):
             with suppress(Refusal):
                 yield path.parent, files.read_text(path)

@@ -102,7 +102,7 @@ def _read_project(reading: Reading, root: Package) -> Iterator[Item]:
 
 def _read_manifest(reading: Reading, path: Path) -> Iterator[Item]:
     above = project_file(Path(os.path.normpath(path.parent / "..")))
-    is_inside = above and Path(os.path.realpath(above)).is_relative_to(reading.repository)
+    is_inside = above and files.lies_in(above, reading.repository)
     project = _package(reading, above) if above and is_inside else None
     yield from _reader().manifest_items(reading, path, project)
 

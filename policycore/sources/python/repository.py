@@ -20,7 +20,7 @@ class Repository:
         self._modules: dict[tuple[Path, str], Path | None] = {}
 
     def holds(self, path: Path) -> bool:
-        return self.root is not None and Path(os.path.realpath(path)).is_relative_to(self.root)
+        return self.root is not None and files.lies_in(path, self.root)
 
     def mounted(self, path: Path) -> PurePosixPath:
         """The path as code sees it."""
