@@ -12,9 +12,8 @@ from policycore.decision import requests, sight
 from policycore.decision.requests import Context, Recipient, Request
 from policycore.decision.suppositions import SOMEONE, ever_wider, supposing
 from policycore.errors import RequestError
-from policycore.lineage.carried import Carried
 from policycore.lineage.graph import Graph
-from policycore.lineage.visibility import reading_action
+from policycore.lineage.visibility import Carried, reading_action
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import gates

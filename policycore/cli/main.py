@@ -12,7 +12,7 @@ from typing import NoReturn
 from policycore.cli import digest, output
 from policycore.cli.answers import Answer
 from policycore.errors import LoadError, PolicyError, printable
-from policycore.persistence.passwords import is_server, without_passwords
+from policycore.persistence.redaction import is_server, without_passwords
 
 COMMANDS = {
     "init": "look at a repository, and write its settings and a first test",

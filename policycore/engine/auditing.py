@@ -9,8 +9,17 @@ from policycore.engine.listening import EngineCall, OpenFacts
 from policycore.errors import LoadError, PermissionDenied, PolicyError, RequestError
 from policycore.explain.explanation import Explanation
 from policycore.metastore import names
-from policycore.persistence.audit.records import DENIED, FAILED, OK, REFUSED, Recorder, as_json
-from policycore.persistence.audit.sinks import Record, Sink, writer_for
+from policycore.persistence.audit.records import (
+    DENIED,
+    FAILED,
+    OK,
+    REFUSED,
+    Record,
+    Recorder,
+    Sink,
+    as_json,
+    writer_for,
+)
 from policycore.persistence.redaction import redacted
 from policycore.rewriting.results import QueryRefused
 from policycore.unknowns import split_dots

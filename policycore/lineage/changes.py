@@ -1,6 +1,6 @@
 """Compares the columns and rows that a securable gives in two estates."""
 
-from collections.abc import Collection, Container, Iterator, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -185,8 +185,8 @@ def _reached(output: str, column: str, changed: set[str]) -> set[str]:
     return {output} if changed & {column, ANY} else set()
 
 
-def _nested(query: QueryForm) -> Iterator[QueryForm]:
-    return (each for each in query.rows.walk() if isinstance(each, QueryForm))
+def _with_nested(query: QueryForm) -> list[QueryForm]:
+    return [query, *(each for each in query.rows.walk() if isinstance(each, QueryForm))]
 
 
 def _tests(query: QueryForm) -> list[Term]:
@@ -198,13 +198,13 @@ def _tests(query: QueryForm) -> list[Term]:
 
 
 def _choosing(query: QueryForm) -> set[Place]:
-    return {p for each in (query, *_nested(query)) for test in _tests(each) for p in test.columns}
+    return {p for each in _with_nested(query) for test in _tests(each) for p in test.columns}
 
 
 def _looked_up(query: QueryForm) -> set[str]:
     """The tables in which fewer rows could make the query show others."""
     found: set[str] = set()
-    for each in (query, *_nested(query)):
+    for each in _with_nested(query):
         found.update(table for test in _tests(each) for table in test.tables)
         is_picky = each.summary.first or each.summary.kept != TRUE
         for source, join, _ in each.inputs.values():

@@ -10,6 +10,7 @@ from policycore.metastore.effects.copies import UNNAMED, tables_at
 from policycore.metastore.estate import Estate
 from policycore.sql.mentions import mentions
 from policycore.sql.model import Body
+from policycore.walks import reachable
 
 
 def is_routine(securable: str) -> bool:
@@ -40,19 +41,20 @@ class Dependencies:
 
     def sources(self, target: str) -> set[str]:
         """The tables and views that it reads, itself or in a routine, and those routines."""
-        return self._closure([target], self._named_by)
+        return _through_routines(target, self._named_by)
 
     def all_sources(self, target: str) -> set[str]:
         """Its sources, their sources, and so on."""
-        return self._closure([target], self._named_by, through_tables=True)
+        return set(reachable(self._named_by(target), self._named_by))
 
     def readers(self, source: str) -> set[str]:
         """Everything that has this among its `sources`, and perhaps a few more."""
-        return self._closure([source], self._naming)
+        return _through_routines(source, self._naming)
 
     def all_readers(self, sources: Iterable[str]) -> set[str]:
         """The readers of these, their readers, and so on."""
-        return self._closure(list(sources), self._naming, through_tables=True)
+        nearest = (each for source in sources for each in self._naming(source))
+        return set(reachable(nearest, self._naming))
 
     def meant_by(self, target: str) -> dict[str, list[str]]:
         """What each name in a copy's bodies now means, if its table was renamed or dropped."""
@@ -82,16 +84,6 @@ class Dependencies:
         kinds = self._estate.evaluator.answers("made_by_body", None)
         bare = filterfalse(self._facts.has_body, self._facts.securable_names(kinds))
         return sorted(filter(self.lacks_body, bare))
-
-    def _closure(
-        self, pending: list[str], step: Callable[[str], set[str]], through_tables: bool = False
-    ) -> set[str]:
-        found: set[str] = set()
-        while pending:
-            new = step(pending.pop()) - found
-            found |= new
-            pending += new if through_tables else filter(is_routine, new)
-        return found
 
     def _named_by(self, target: str) -> set[str]:
         facts = self._facts
@@ -134,3 +126,8 @@ class Dependencies:
             for source in self._unindexed_sources(table):
                 found[source].append(table)
         return found
+
+
+def _through_routines(start: str, step: Callable[[str], set[str]]) -> set[str]:
+    """What one step leads to, and what further steps lead to from the routines among that."""
+    return set(reachable(step(start), lambda each: step(each) if is_routine(each) else ()))

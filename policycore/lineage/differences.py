@@ -1,9 +1,11 @@
 """Which securables are made differently in two estates, as the facts tell it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from policycore.lineage.graph import Graph
 from policycore.metastore.facts import Facts
+from policycore.walks import reachable
 
 
 class Remade:
@@ -20,23 +22,19 @@ class Remade:
 
     def _settle(self, securable: str) -> None:
         """Walk up through the sources that are not yet judged, then carry each difference down."""
-        readers: dict[str, list[str]] = {securable: []}
-        pending, remade = [securable], []
-        while pending:
-            current = pending.pop()
-            if self._known.get(current) or (current not in self._known and self._differs(current)):
-                remade.append(current)
-            if current in self._known:
-                continue
-            for source in set[str]().union(
-                *(g.dependencies.sources(current) for g in self._graphs)
-            ):
-                pending += [] if source in readers else [source]
-                readers.setdefault(source, []).append(current)
-        self._known |= {each: False for each in readers if each not in self._known}
-        while remade:
-            self._known[current := remade.pop()] = True
-            remade += readers.pop(current, ())
+        known, readers = self._known, defaultdict(list)
+
+        def sources(reader: str) -> set[str]:
+            graphs = () if reader in known else self._graphs
+            found = {each for graph in graphs for each in graph.dependencies.sources(reader)}
+            for source in found:
+                readers[source].append(reader)
+            return found
+
+        above = reachable([securable], sources)
+        differing = [e for e in above if (known[e] if e in known else self._differs(e))]
+        known |= dict.fromkeys(above, False)
+        known |= dict.fromkeys(reachable(differing, readers.__getitem__), True)
 
     def _differs(self, securable: str) -> bool:
         before, after = (_making(each.estate.facts, securable) for each in self._graphs)

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from cachetools import FIFOCache
 
 from policycore.lineage.graph import Flow, Graph
-from policycore.lineage.steps import LineageStep
+from policycore.lineage.places import LineageStep
 from policycore.locks import fork_safe_lock
 from policycore.metastore import values
 from policycore.metastore.estate import Estate

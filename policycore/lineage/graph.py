@@ -1,18 +1,22 @@
 """The one graph of where data goes. sqlglot is imported only once a body has to be read."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
+from policycore.decision.masks_and_filters import describe_all
+from policycore.delimited import backticked
 from policycore.lineage.dependencies import Dependencies, is_routine
-from policycore.lineage.masking import Masking
-from policycore.lineage.places import ANY, ColumnLink, Place
-from policycore.lineage.steps import LineageStep
+from policycore.lineage.places import ANY, ColumnLink, LineageStep, Place
 from policycore.metastore.estate import Estate
-from policycore.sql.model import Body, Reader
+from policycore.sql.model import Attached, Body, Reader
+from policycore.walks import reachable
 
 __all__ = ["ANY", "Flow", "Graph", "Place"]
+
+if TYPE_CHECKING:
+    from policycore.lineage.forms.building import Forms
 
 
 class Flow(NamedTuple):
@@ -40,9 +44,9 @@ class Graph:
         for flow in observed:
             self._observed_into[flow.target].append(flow)
             self._observed_readers[flow.source].add(flow.target)
-        self._tagged: dict[str, set[str]] = {}
-        self._into: dict[str, list[Flow]] = {}
-        self._readers: dict[str, list[str]] = {}
+        self.tagged = cache(lambda table: set(estate.facts.column_tags(table)))  # its columns
+        self.into = cache(self._find_flows_into)
+        self.readers_of = cache(self._find_readers)
 
     # Where values may be read
 
@@ -54,21 +58,16 @@ class Graph:
 
     def reached_from(self, starts: Iterable[Place], is_certain: bool = False) -> list[Place]:
         """These places and all that they may feed, or certainly do, nearest first."""
-        found = dict.fromkeys(starts)
-        pending = deque(found)
-        while pending:
-            place = pending.popleft()
-            steps = [(each, self.step(each)) for each in self.readers_of(place.securable)]
-            for table in () if is_certain else self.masking.tables_that_may_return(place):
-                steps.append((table, self.masking.step(table)))
-            for target, step in steps:
-                for column in sorted(step.columns_from(place)):
-                    if is_certain and not step.certainly_takes(column, place):
-                        continue
-                    if (reached := Place(target, column)) not in found:
-                        found[reached] = None
-                        pending.append(reached)
-        return list(found)
+        return reachable(starts, partial(self._fed_by, is_certain=is_certain))
+
+    def _fed_by(self, place: Place, is_certain: bool) -> Iterator[Place]:
+        steps = [(each, self.step(each)) for each in self.readers_of(place.securable)]
+        for table in () if is_certain else self.masking.tables_that_may_return(place):
+            steps.append((table, self.masking.step(table)))
+        for target, step in steps:
+            for column in sorted(step.columns_from(place)):
+                if not is_certain or step.certainly_takes(column, place):
+                    yield Place(target, column)
 
     @cached_property
     def _beyond_any_body(self) -> list[Place]:
@@ -78,11 +77,9 @@ class Graph:
     def exists(self, place: Place) -> bool:
         return self.estate.kind_of(place.securable) not in (None, "DROPPED TABLE")
 
-    def readers_of(self, source: str) -> list[str]:
-        if source not in self._readers:
-            observed = self._observed_readers.get(source, ())
-            self._readers[source] = sorted(self.dependencies.readers(source).union(observed))
-        return self._readers[source]
+    def _find_readers(self, source: str) -> list[str]:
+        observed = self._observed_readers.get(source, ())
+        return sorted(self.dependencies.readers(source).union(observed))
 
     # One step
 
@@ -118,12 +115,6 @@ class Graph:
         step = self.step(name)
         return None if step.lookups or step.loose else list(step.listed) or None
 
-    def tagged(self, table: str) -> set[str]:
-        """The columns that carry a tag."""
-        if table not in self._tagged:
-            self._tagged[table] = set(self.estate.facts.column_tags(table))
-        return self._tagged[table]
-
     def function(self, name: str) -> Body | None:
         return self.estate.facts.body(f"FUNCTION {name}")
 
@@ -149,11 +140,9 @@ class Graph:
         """Every table and view that is made from something."""
         return sorted({*self.dependencies.targets(), *self._observed_into})
 
-    def into(self, target: str) -> list[Flow]:
-        if target not in self._into:
-            flows = self.flows(target, self.dependencies.sources(target), self.step(target))
-            self._into[target] = sorted(flows.union(self._observed_into.get(target, ())))
-        return self._into[target]
+    def _find_flows_into(self, target: str) -> list[Flow]:
+        flows = self.flows(target, self.dependencies.sources(target), self.step(target))
+        return sorted(flows.union(self._observed_into.get(target, ())))
 
     def out_of(self, source: str) -> list[Flow]:
         readers = (each for each in self.readers_of(source) if self._is_relation(each))
@@ -182,3 +171,58 @@ class Graph:
 
     def _is_relation(self, name: str) -> bool:
         return " " not in name and self.estate.kind_of(name) is not None
+
+
+class Masking:
+    """Finds the other columns that a mask may return: its arguments, or those that it looks up.
+
+    It covers the masks of one reader, or with no reader all masks.
+    """
+
+    def __init__(self, graph: Graph, reader: Reader | None = None) -> None:
+        self._graph = graph
+        self._reader = reader
+        self._steps: dict[str, LineageStep] = {}
+
+    def step(self, table: str) -> LineageStep:
+        if table not in self._steps:
+            step = self._steps[table] = LineageStep()
+            for column, mask in self._masks(table):
+                if self._may_return_more(mask):
+                    returned = self._forms.protection(table, mask, column).results()
+                    sources = {each for term in returned for each in term.columns}
+                    step.add(column, map(ColumnLink, sources - {Place(table, column)}))
+        return self._steps[table]
+
+    def tables_that_may_return(self, source: Place) -> Iterator[str]:
+        """The tables whose masks may return a column: its own, and those whose masks read it."""
+        facts = self._graph.estate.facts
+        yield source.securable
+        functions = filter(is_routine, self._graph.readers_of(source.securable))
+        callers = (each for one in functions for each in sorted(facts.protections_calling(one)))
+        pending = [each.securable for each in map(facts.protection, callers) if each.is_mask]
+        while pending:
+            yield (scope := pending.pop())
+            pending += sorted(facts.children(scope))
+
+    def _masks(self, table: str) -> list[tuple[str, Attached]]:
+        estate = self._graph.estate
+        if not estate.evaluator.holds("is_a", table, "stored"):
+            return []
+        if self._reader:
+            return list(self._reader.masks(table).items())
+        return [
+            (str(mask.column).lower(), Attached(mask.function, mask.arguments))
+            for each in estate.evaluator.answers("protects", table, None)
+            for mask in describe_all(estate, [(table, each)], backticked)[0]
+        ]
+
+    def _may_return_more(self, mask: Attached) -> bool:
+        read = self._graph.dependencies.sources(f"FUNCTION {mask.function}")
+        return any(each[0] == "`" for each in mask.arguments) or not all(map(is_routine, read))
+
+    @cached_property
+    def _forms(self) -> "Forms":
+        from policycore.lineage.forms.building import Forms  # sqlglot is slow to import
+
+        return Forms(self._graph, self._reader)

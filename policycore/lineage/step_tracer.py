@@ -7,8 +7,7 @@ from typing import Protocol
 from sqlglot import exp
 
 from policycore.lineage.dependencies import Dependencies, is_routine
-from policycore.lineage.places import ANY, ColumnLink, Place
-from policycore.lineage.steps import LineageStep
+from policycore.lineage.places import ANY, ColumnLink, LineageStep, Place
 from policycore.sql.identity import resolve_identity
 from policycore.sql.inlining import Inliner
 from policycore.sql.model import Body, Exposure, Reader, UnreadableBody
@@ -20,8 +19,10 @@ from policycore.sql.scopes import Sources, TraceScope
 from policycore.sql.syntax import guarded
 from policycore.sql.writes import Stored, stored_by
 from policycore.unknowns import split_dots
+from policycore.walks import reachable
 
-_Sources = frozenset[tuple[str, str]]
+# For each column, those that a condition holds equal to it. None stands for an argument.
+_Equated = dict[tuple[str, str] | None, set[tuple[str, str]]]
 
 
 class TracedGraph(Protocol):
@@ -93,9 +94,7 @@ class StepTracer:
         if not isinstance(tree, exp.Query | exp.Values):
             tree = exp.Select(expressions=[tree.copy()])
         relation, equated = self._traced(tree, scope)
-        listed = [value for _, value in relation.columns]
-        rest = [relation.unlisted(ANY)] if relation.unlisted else []
-        for value in filter(None, [*listed, *rest]):
+        for value in _all_values(relation):
             self._step.add(ANY, self._links(value, equated, sources))
         # Whoever may call it can try one argument after another against a column.
         tried = equated.get(None, ())
@@ -109,16 +108,13 @@ class StepTracer:
         columns = stored.columns if stored.columns is None else stored.columns or declared
         is_by_name = columns is None or (is_definition and not columns)
         if relation.unlisted and not is_by_name:
-            for value in filter(None, [*(v for _, v in relation.columns), relation.unlisted(ANY)]):
+            for value in _all_values(relation):
                 links = self._links(value, equated, sources)
                 self._step.add(ANY, [ColumnLink(each.source) for each in links])
             return
         outputs = [name.lower() for name, _ in relation.columns]
-        for name, (_, value) in zip(
-            outputs if is_by_name else placed(outputs, columns or (), is_definition),
-            relation.columns,
-            strict=True,
-        ):
+        filled = outputs if is_by_name else placed(outputs, columns or (), is_definition)
+        for name, (_, value) in zip(filled, relation.columns, strict=True):
             is_known = name != ANY and (not declared or name in declared)
             links = self._links(value, equated, sources)
             self._step.add(name if is_known else ANY, links)
@@ -130,7 +126,7 @@ class StepTracer:
 
             self._step.lookups.append(passed)
 
-    def _traced(self, query: exp.Expr, scope: TraceScope) -> tuple[Relation, "_Equated"]:
+    def _traced(self, query: exp.Expr, scope: TraceScope) -> tuple[Relation, _Equated]:
         tracer = QueryTracer(self)
         relation = tracer.query(query, scope)
         equated: _Equated = {}
@@ -141,9 +137,7 @@ class StepTracer:
                     equated.setdefault(key, set()).update(other.sources or ())
         return relation, equated
 
-    def _links(
-        self, value: Trace, equated: "_Equated", sources: Collection[str]
-    ) -> list[ColumnLink]:
+    def _links(self, value: Trace, equated: _Equated, sources: Collection[str]) -> list[ColumnLink]:
         if value.sources is None:
             return self._anything_of(sources)
         exposure: Exposure = "clear" if value.exposure == "clear" else "depends"
@@ -151,7 +145,9 @@ class StepTracer:
             ColumnLink(Place(table, column), exposure, value.is_certain)
             for table, column in value.sources
         ]
-        links += [ColumnLink(Place(*each)) for each in _matched(value.sources, equated)]
+        # In every row that is kept, its sources hold the values of the columns equated with them.
+        matched = reachable(value.sources, lambda each: equated.get(each, ()))
+        links += [ColumnLink(Place(*each)) for each in matched if each not in value.sources]
         return links + [
             link._replace(source=Place(table, link.source.column))
             for link in links
@@ -194,18 +190,9 @@ class StepTracer:
         return resolve_identity(tree, self._reader) if self._reader else tree
 
 
-# For each column, those that a condition holds equal to it. None stands for an argument.
-_Equated = dict[tuple[str, str] | None, set[tuple[str, str]]]
-
-
-def _matched(sources: _Sources, equated: _Equated) -> set[tuple[str, str]]:
-    """The other columns whose values these must hold in every row that is kept."""
-    found, pending = set(sources), list(sources)
-    while pending:
-        new = equated.get(pending.pop(), set()) - found
-        found |= new
-        pending += new
-    return found - sources
+def _all_values(relation: Relation) -> Iterator[Trace]:
+    rest = relation.unlisted and relation.unlisted(ANY)
+    return filter(None, [*(value for _, value in relation.columns), rest])
 
 
 def placed(outputs: list[str], columns: Sequence[str], is_definition: bool) -> Iterator[str]:

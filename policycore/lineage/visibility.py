@@ -1,18 +1,19 @@
 """How much of a source column shows through a view, a copy or a function, for one reader."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary, proxy
 
+from policycore.decision.reader import EstateReader
+from policycore.decision.sight import Sight, sight_of_reader
 from policycore.lineage.dependencies import is_routine
-from policycore.lineage.graph import Graph
-from policycore.lineage.masking import Masking
+from policycore.lineage.graph import Graph, Masking
 from policycore.lineage.places import ANY, Place
-from policycore.lineage.steps import LineageStep
 from policycore.metastore.estate import Estate
 from policycore.sql.model import Exposure, Reader
+from policycore.walks import reachable
 
 if TYPE_CHECKING:
     from policycore.sql.tracing import Tracer
@@ -49,11 +50,9 @@ class Sights:
         self._reader = reader
         self.graph = graph
         self._masking = Masking(graph, reader)
-        self._masks = cache(
-            lambda table: reader.masks(table)
-        )  # the lambda keeps the reference weak
+        self._masks = cache(lambda table: reader.masks(table))  # a lambda keeps the reference weak
         self._under_mask: dict[Place, Exposure] = {}
-        self._steps: dict[str, LineageStep] = {}
+        self._step = cache(lambda securable: graph.step(securable, reader))
         self._ways: dict[Place, dict[str, dict[str, list[_Way]]]] = {}
 
     def exposure(self, source: Place, through: Place) -> Exposure:
@@ -76,9 +75,8 @@ class Sights:
             columns = set(by_column)
             if ANY in columns:
                 listed = self.graph.columns(table)
-                columns = (
-                    {*columns - {ANY}, *listed} if listed else columns | self.graph.tagged(table)
-                )
+                unnamed = {*listed} if listed else {ANY, *self.graph.tagged(table)}
+                columns = columns - {ANY} | unnamed
             for source in (Place(table, each) for each in columns):
                 if (exposure := self.exposure(source, through)) != "masked":
                     yield source, exposure
@@ -101,14 +99,8 @@ class Sights:
         """Every place that feeds `through`, by securable and then by column."""
         if through not in self._ways:
             found = self._ways[through] = defaultdict(lambda: defaultdict(list))
-            pending = [_Way(through, "clear", False)]
-            seen = set(pending)
-            while pending:
-                way = pending.pop()
+            for way in reachable([_Way(through, "clear", False)], self._before):
                 found[way.place.securable][way.place.column].append(way)
-                new = set(self._before(way)) - seen
-                seen |= new
-                pending += new
         return self._ways[through]
 
     def _before(self, way: _Way) -> Iterator[_Way]:
@@ -122,11 +114,6 @@ class Sights:
         for link in step.links(column):
             yield _Way(link.source, _least(exposure, link.exposure), is_raw)
 
-    def _step(self, securable: str) -> LineageStep:
-        if securable not in self._steps:
-            self._steps[securable] = self.graph.step(securable, self._reader)
-        return self._steps[securable]
-
     @cached_property
     def _tracer(self) -> "Tracer":
         from policycore.sql.tracing import Tracer  # sqlglot is slow to import
@@ -136,3 +123,36 @@ class Sights:
 
 def _least(*exposures: Exposure) -> Exposure:
     return min(exposures, key=RANK.__getitem__)
+
+
+class Carried:
+    """Follows chosen columns or rows to every place where they can be read.
+
+    `selected` maps tables to columns. A table with no columns stands for its rows.
+    """
+
+    def __init__(self, graph: Graph, selected: Mapping[str, tuple[str, ...]]) -> None:
+        self._graph = graph
+        self.sources: dict[Place, list[Place]] = {}  # of each place; its column is "" for rows
+        for table, columns in selected.items():
+            for source in (Place(table, column) for column in columns or ("",)):
+                for place in graph.carriers(*source) if source.column else self._of_rows(table):
+                    self.sources.setdefault(place, []).append(source)
+        self.targets: dict[str, tuple[str, ...]] = {}
+        for securable, column in sorted(self.sources, key=lambda e: (e[0] not in selected, e)):
+            self.targets[securable] = (*self.targets.get(securable, ()), *filter(None, [column]))
+
+    def sight(self, place: Place, reader: EstateReader) -> Sight:
+        """How much of the selected data a reader who may use this place sees there."""
+        if not place.column:
+            return sight_of_reader(reader, place.securable, None)
+        found = (exposure_of(reader, self._graph, each, place) for each in self.sources[place])
+        return max(found, key=RANK.__getitem__)
+
+    def _of_rows(self, table: str) -> list[Place]:
+        """The tables and views that may hold its rows. A copy escapes its source's row filter."""
+        columns = self._graph.columns(table) or [ANY]
+        holding = (
+            place.securable for each in columns for place in self._graph.carriers(table, each)
+        )
+        return [Place(each, "") for each in dict.fromkeys(holding) if not is_routine(each)]

@@ -1,8 +1,13 @@
-"""Statements as the history and the audit log keep them."""
+"""Keeps secrets out of messages, the history and the audit log."""
+
+import re
 
 from policycore.language.tokens import Token, split_statements
 
 _MOST_CHARACTERS = 20_000
+_SERVER = re.compile(r"(?i)(?:jdbc:)?postgres(?:ql)?[+\w]*:/")
+# It also finds the password in an address that is mistyped.
+_PASSWORD = re.compile(r"(?is)(\b[a-z][\w+]+:/+[^:/@\s]*:)(?:.*(?=@)|\S*)|(\bpassword\s*=).*")
 
 
 def redacted(sql: str) -> str:
@@ -33,3 +38,15 @@ def _statement(tokens: list[Token]) -> str:
 
 def _shown(token: Token) -> str:
     return "?" if token.form in ("string", "code") or token.text[0].isdigit() else token.text
+
+
+def is_server(address: str) -> bool:
+    return _SERVER.match(address) is not None
+
+
+def holds_password(address: str) -> bool:
+    return _PASSWORD.search(address) is not None
+
+
+def without_passwords(text: str) -> str:
+    return _PASSWORD.sub(r"\1\2***", text)

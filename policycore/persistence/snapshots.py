@@ -2,6 +2,9 @@
 
 import hashlib
 import io
+import os
+import shutil
+import uuid
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -18,7 +21,6 @@ from policycore.metastore.estate import Estate
 from policycore.metastore.model import program
 from policycore.metastore.session import Settings
 from policycore.persistence import schema
-from policycore.persistence.atomic import replace_file
 from policycore.persistence.detection import MAGIC
 from policycore.persistence.errors import StorageError, Unreadable
 
@@ -30,7 +32,7 @@ def write(content: bytes, path: str | PathLike[str]) -> None:
     try:
         if len(content) > limits.FILE_BYTES:
             raise OSError(f"a file may hold {limits.FILE_BYTES >> 20:,} MB")
-        replace_file(Path(path), content)
+        _replace_file(Path(path), content)
     except OSError as error:
         raise StorageError(f"cannot write {path}: {error.strerror or error}") from error
 
@@ -185,3 +187,27 @@ def _problem(origin: list[Any], kind: ProblemKind, message: str, advice: str) ->
 def _notice(origin: list[Any], message: str, verbose: bool) -> Notice:
     schema.check_types([message], str)
     return Notice(schema.origin_from(origin), message, bool(verbose))
+
+
+def _replace_file(path: Path, content: bytes) -> None:
+    """Whole or not at all: readers see the old file until the new one is on the disk."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise OSError("it is not a regular file")
+    draft = target.with_name(f".policycore-{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+    if os.name == "posix":  # the new name is durable only once its folder is
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -17,10 +17,9 @@ from policycore.decision.suppositions import SOMEONE, ever_wider, has_unknown_me
 from policycore.explain.explainer import explain
 from policycore.language.assertions import AssertAccess, AssertSees, Selector
 from policycore.language.statements import Ref
-from policycore.lineage.carried import Carried
 from policycore.lineage.dependencies import is_routine
 from policycore.lineage.graph import Graph, Place
-from policycore.lineage.visibility import reading_action
+from policycore.lineage.visibility import Carried, reading_action
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
 from policycore.testing.attempts import attempt

@@ -20,7 +20,7 @@ from policycore.datalog.store import Change
 from policycore.engine.shared import backend as shared
 from policycore.errors import Origin
 from policycore.persistence.errors import Unreadable
-from policycore.persistence.ledger import ledger, restoring, revisions
+from policycore.persistence.ledger import ledger, revisions
 
 ORDERS = "prod.sales.orders"
 QUESTION = "analysts", "SELECT", ORDERS
@@ -132,8 +132,8 @@ def test_start_up_replays_only_what_follows_a_checkpoint(first, url, connect, mo
         writer.execute(GRANT)
         writer.execute(REVOKE)
     first.sync()
-    replayed, replay = [], restoring.replay
-    monkeypatch.setattr(restoring, "replay", lambda *given: replayed.append(replay(*given)))
+    replayed, replay = [], ledger.replay
+    monkeypatch.setattr(ledger, "replay", lambda *given: replayed.append(replay(*given)))
     for revision in range(31):
         replayed.clear()
         past = connect(url, as_of=revision)

@@ -20,7 +20,7 @@ from policycore.engine.shared.opening import first_plan, holds_metastore
 from policycore.engine.shared.plans import Plan
 from policycore.errors import RequestError
 from policycore.persistence.audit.records import START
-from policycore.persistence.passwords import holds_password
+from policycore.persistence.redaction import holds_password
 
 _SQLITE = re.compile(b"SQLite format ")
 

@@ -21,8 +21,7 @@ from policycore.metastore.estate import Estate
 from policycore.persistence import snapshots
 from policycore.persistence.errors import StorageError
 from policycore.persistence.ledger.database import Database
-from policycore.persistence.ledger.ledger import Ledger, Position
-from policycore.persistence.ledger.restoring import replay, restore
+from policycore.persistence.ledger.ledger import Ledger, Position, replay, restore
 from policycore.persistence.ledger.revisions import APPLY, Restatement, Revision
 from policycore.persistence.redaction import redacted
 

@@ -19,8 +19,7 @@ from policycore.metastore.estate import Estate
 from policycore.persistence import snapshots
 from policycore.persistence.errors import StorageError, Unreadable
 from policycore.persistence.ledger.database import Database
-from policycore.persistence.ledger.ledger import Ledger
-from policycore.persistence.ledger.restoring import restore
+from policycore.persistence.ledger.ledger import Ledger, restore
 
 _ATTEMPTS = 8
 _OTHER_SOURCES = (

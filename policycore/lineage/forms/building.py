@@ -95,10 +95,8 @@ class Forms:
         """The result of a mask on one column, or the condition of a row filter."""
         columns, frame = self._columns_of(table), QueryFrame(used={table: 1})
         passed = [columns.get(masked)] if masked else []
-        frame.columns, frame.named = (
-            columns,
-            [((_INPUT,), NamedOutputs(zip([_INPUT], passed, strict=False)))],
-        )
+        frame.columns = columns
+        frame.named = [((_INPUT,), NamedOutputs(zip([_INPUT], passed, strict=False)))]
         expressions = TermBuilder(names_in(self, frame))
         try:
             with guarded():
@@ -185,10 +183,8 @@ class Forms:
             except UnreadableBody:
                 found.append(opaque(self._unread(table, [], [body])))
         found += (opaque(self._unread(each, [each])) for each in dependencies.writers(table))
-        found += (
-            opaque(self._scan(each)) for each in dependencies.meant_by(table).get(UNNAMED, ())
-        )
-        return found
+        unnamed = dependencies.meant_by(table).get(UNNAMED, ())
+        return found + [opaque(self._scan(each)) for each in unnamed]
 
     def _feed(self, table: str, stored: Stored, body: Body) -> QueryForm:
         tree = self._prepared(stored.query)

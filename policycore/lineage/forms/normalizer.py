@@ -55,9 +55,9 @@ class Normalizer:
     """Normalizes the queries in one scope. Raises `UnreadableBody` for what it cannot."""
 
     def __init__(
-        self, estate: FormSource, frame: QueryFrame | None, ctes: _Ctes | None = None
+        self, forms: FormSource, frame: QueryFrame | None, ctes: _Ctes | None = None
     ) -> None:
-        self._estate = estate
+        self._forms = forms
         self._frame = frame
         self._ctes = ctes or {}
 
@@ -73,7 +73,7 @@ class Normalizer:
             node = exp.Select(expressions=[exp.Star()], from_=exp.From(this=node.copy()))
         if not _says_only(node, _CLAUSES):
             raise UnreadableBody("the query has a clause that is not understood")
-        return _Select(self._estate, QueryFrame(self._frame, used), here._ctes).of(node)
+        return _Select(self._forms, QueryFrame(self._frame, used), here._ctes).of(node)
 
     def _after_ctes(self, node: exp.Expr) -> "Normalizer":
         here, clause = self, node.args.get("with_")
@@ -82,7 +82,7 @@ class Normalizer:
             if clause and clause.recursive and any(names.cte_of(each) is cte for each in tables):
                 raise UnreadableBody("the query is recursive")
             ctes = {**here._ctes, cte.alias.lower(): here._cte(cte)}
-            here = Normalizer(self._estate, self._frame, ctes)
+            here = Normalizer(self._forms, self._frame, ctes)
         return here
 
     def _cte(self, cte: exp.CTE) -> Callable[[Mapping[str, int]], QueryForm]:
@@ -127,8 +127,8 @@ class Normalizer:
 class _Select:
     """One SELECT. It is also the `NameResolver` of the expressions in it."""
 
-    def __init__(self, estate: FormSource, frame: QueryFrame, ctes: _Ctes) -> None:
-        self._estate = estate
+    def __init__(self, forms: FormSource, frame: QueryFrame, ctes: _Ctes) -> None:
+        self._forms = forms
         self._frame = frame
         self._ctes = ctes
         self._expressions = TermBuilder(self)
@@ -195,7 +195,8 @@ class _Select:
                 Term("by", key(each.this), *map(bool, map(each.args.get, ("desc", "nulls_first"))))
                 for each in (order.expressions if order else ())
             ]
-            by_alias = [self._frame.aliases.get(each.name.lower()) for each in _columns_in(order)]
+            named = order.find_all(exp.Column) if order else ()
+            by_alias = [self._frame.aliases.get(each.name.lower()) for each in named]
             limit, offset = (
                 bound and self._expressions.term(bound.expression or bound)
                 for bound in map(select.args.get, ("limit", "offset"))
@@ -262,12 +263,12 @@ class _Select:
                 )
         if isinstance(node, exp.Query):
             inner = node.this if isinstance(node, exp.Subquery) else node
-            return Normalizer(self._estate, self._frame.outer, self._ctes).query(inner, used)
+            return Normalizer(self._forms, self._frame.outer, self._ctes).query(inner, used)
         if not isinstance(node, exp.Table) or names.table_function(node) or names.table_path(node):
             return None
         if node.db:
             name = node.meta.get(RENAMED) or ".".join(names.table_parts(node))
-            return _avoiding(self._estate.relation(name), used)
+            return _avoiding(self._forms.relation(name), used)
         if node.name.lower() not in self._ctes:
             raise UnreadableBody("cannot tell which table is meant")
         return self._ctes[node.name.lower()](used)
@@ -278,18 +279,18 @@ class _Select:
             return unordered("set", map(self._expressions.term, node.expressions))
         call = node.this if isinstance(node, exp.Table | exp.Lateral) else node
         if isinstance(node, exp.Table) and (path := names.table_path(node)):
-            return Term("files", node.db.lower(), self._estate.files(path))
+            return Term("files", node.db.lower(), self._forms.files(path))
         if names.builtin_name(call) in names.FILE_FUNCTIONS:
             path = names.constant_argument(call, "path")
-            return Term("files", self._expressions.term(call), self._estate.files(path))
+            return Term("files", self._expressions.term(call), self._forms.files(path))
         if names.builtin_name(call) == names.CHANGES_FUNCTION:
-            table = self._estate.relation(".".join(names.changed_table(call)))
+            table = self._forms.relation(".".join(names.changed_table(call)))
             return Term("changes", self._expressions.term(call), closed(table.named()))
         if isinstance(call, exp.Query):
-            return Normalizer(self._estate, self._frame, self._ctes).query(call).named()
+            return Normalizer(self._forms, self._frame, self._ctes).query(call).named()
         if isinstance(node, exp.Table) and node.db and (name := called_function(call)):
             arguments = map(self._expressions.term, call.expressions)
-            return Term("call", self._estate.called(name, False), *arguments)
+            return Term("call", self._forms.called(name, False), *arguments)
         return Term("produced", self._expressions.term(call), bool(node.args.get("outer")))
 
     def _generated(self, source: Term, listed: list[str], join: str) -> tuple[Key, Outputs]:
@@ -314,7 +315,7 @@ class _Select:
         return source.without({each.name.lower() for each in excepted})
 
     def subquery(self, query: exp.Expr, keeps_outputs: bool) -> Term:
-        found = Normalizer(self._estate, self._frame, self._ctes).query(query)
+        found = Normalizer(self._forms, self._frame, self._ctes).query(query)
         is_expression = found.rows == QueryForm({}).rows and len(found.outputs) == 1
         if keeps_outputs and is_expression and query.arg_key != "query":
             return found.outputs[0][1]
@@ -324,12 +325,12 @@ class _Select:
         return self._frame.windows.get(name)
 
     def function(self, name: str, is_one_word: bool) -> Term | None:
-        return self._estate.called(name, is_one_word)
+        return self._forms.called(name, is_one_word)
 
 
-def names_in(estate: FormSource, frame: QueryFrame) -> NameResolver:
+def names_in(forms: FormSource, frame: QueryFrame) -> NameResolver:
     """For an expression that stands in no query."""
-    return _Select(estate, frame, {})
+    return _Select(forms, frame, {})
 
 
 def _avoiding(query: QueryForm, used: Mapping[str, int]) -> QueryForm:
@@ -350,10 +351,6 @@ def _continues(operand: exp.Expr, union: exp.SetOperation) -> bool:
     )
     is_bare = _says_only(operand, {"this", "expression", "distinct", "by_name"})
     return type(operand) is type(union) is exp.Union and is_alike and is_bare
-
-
-def _columns_in(node: exp.Expr | None) -> list[exp.Column]:
-    return list(node.find_all(exp.Column)) if node else []
 
 
 def _hoisted(query: QueryForm, used: Mapping[str, int]) -> QueryForm | None:

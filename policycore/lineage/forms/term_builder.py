@@ -74,10 +74,9 @@ class TermBuilder:
             return negated(self.term(node.this))
         if isinstance(node, exp.Exists):
             return Term("exists", self._scope.subquery(node.this, False))
-        if node.args.get("negate") and isinstance(node, exp.Is | exp.Like | exp.ILike):
-            return negated(Term(node.key, self.term(node.this), self.term(node.expression)))
         if isinstance(node, exp.Is | exp.Like | exp.ILike):
-            return Term(node.key, self.term(node.this), self.term(node.expression))
+            test = Term(node.key, self.term(node.this), self.term(node.expression))
+            return negated(test) if node.args.get("negate") else test
         if isinstance(node, exp.In) and (query := node.args.get("query")):
             return Term("in", self.term(node.this), self._scope.subquery(query, True))
         if isinstance(node, exp.In) and node.expressions:

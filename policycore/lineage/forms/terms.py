@@ -92,9 +92,9 @@ def column(key: Key, what: str | Term) -> Term:
     return Term("column", key, what)
 
 
-def others(key: Key, but: Iterable[str] = ()) -> Term:
+def others(key: Key) -> Term:
     """The columns of an input that no source lists."""
-    return Term("others", column(key, ANY), *sorted(set(but)))
+    return Term("others", column(key, ANY))
 
 
 def one_of_others(rest: Term, name: str) -> Term | None:

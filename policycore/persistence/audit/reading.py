@@ -13,8 +13,7 @@ from policycore.decision.requests import Request
 from policycore.errors import LoadError, Notice, Origin, Problem
 from policycore.metastore import values
 from policycore.persistence import schema
-from policycore.persistence.audit.records import OK, SERVICE, START
-from policycore.persistence.audit.sinks import Record
+from policycore.persistence.audit.records import OK, SERVICE, START, Record
 from policycore.persistence.errors import Unreadable
 
 _LINE_BYTES = limits.FILE_BYTES // 4  # the record of a change lists every fact that it touched

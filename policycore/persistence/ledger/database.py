@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 from policycore.errors import RequestError
 from policycore.persistence.errors import StorageError, Unreadable
 from policycore.persistence.ledger.swaps import Watch
-from policycore.persistence.passwords import holds_password
+from policycore.persistence.redaction import holds_password
 
 _WAIT_SECONDS = 30  # for another writer
 # Without these, a connection to a machine that has vanished hangs for many minutes.
@@ -62,8 +62,8 @@ class Database:
             with self._pool.connect() as connection:
                 if self._watch:  # pages in memory may be those of a file that was written over
                     connection.exec_driver_sql("PRAGMA shrink_memory")
-                if has_idle_commits:
-                    self._empty_log(connection)
+                    if has_idle_commits:
+                        self._watch.empty_log(connection)
                 yield connection
         except (SQLAlchemyError, Unreadable, OSError) as error:
             # SQLAlchemy's own message quotes the statement with all its values.
@@ -78,7 +78,8 @@ class Database:
                 connection.execute(_LIMIT_WAITING)
             yield connection
             connection.commit()
-            self._empty_log(connection)
+            if self._watch:
+                self._watch.empty_log(connection)
 
     def refuse_if_swapped(self) -> None:
         """The history has changed. That is a restore, unless it was done to the bare file."""
@@ -88,10 +89,6 @@ class Database:
     def disconnect(self) -> None:
         """Close every idle connection. The next use opens a new one."""
         self._pool.dispose()
-
-    def _empty_log(self, connection: sa.Connection) -> None:
-        if self._watch:
-            self._watch.empty_log(connection)
 
 
 def _url(address: str) -> sa.URL:

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from policycore.datalog.collector import collector_paused
 from policycore.datalog.store import Change
-from policycore.persistence import schema
+from policycore.metastore.estate import Estate
+from policycore.persistence import schema, snapshots
 from policycore.persistence.errors import Unreadable
 from policycore.persistence.ledger.revisions import (
     APPLY,
@@ -166,14 +168,9 @@ class Ledger:
                 yield Position(number, token), revision
 
     def _insert(
-        self,
-        position: Position,
-        time: datetime,
-        principal: str | None,
-        statements: str,
-        changes: bytes,
+        self, position: Position, time: datetime, who: str | None, statements: str, changes: bytes
     ) -> None:
-        row = {"made_at": time, "principal": principal and storable(principal)}
+        row = {"made_at": time, "principal": who and storable(who)}
         row |= {"process": _process(), "statements": statements}
         self._run(_revisions.insert(), row | position._asdict() | {"changes": changes})
 
@@ -188,3 +185,34 @@ def _process() -> str:
     except (KeyError, OSError):  # containers often run under a number that has no name
         user = "unknown"
     return storable(f"{user}@{socket.gethostname()}:{os.getpid()}")
+
+
+def replay(
+    estate: Estate, revision: int, changes: list[Change], restatement: Restatement | None
+) -> None:
+    """Apply a revision whole, or raise and leave the facts as they were."""
+    store = estate.store
+    with estate.trial():
+        for change in changes:
+            if store.has(change.relation, *change.row) == change.added:
+                raise Unreadable(f"revision {revision} does not fit the facts before it")
+            store.apply(change)
+        if restatement:
+            snapshots.take_about(estate, restatement.about)
+            for _, relation, row, origin in restatement.moved:
+                store.move(relation, row, origin)
+        store.commit()
+
+
+def restore(ledger: Ledger, up_to: int, evaluator: str) -> tuple[Estate, Position]:
+    """The facts as of a revision: a checkpoint, and the few revisions that followed it."""
+    with collector_paused():
+        position, snapshot = ledger.checkpoint(up_to)
+        try:
+            estate = snapshots.decode(snapshot, evaluator)
+        except Unreadable as error:
+            raise Unreadable(f"the checkpoint of revision {position.revision}: {error}") from None
+        for reached, revision in ledger.revisions(position.revision, up_to):
+            replay(estate, revision.number, revision.changes, ledger.restatement(revision))
+            position = reached
+    return estate, position
