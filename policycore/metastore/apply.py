@@ -12,17 +12,17 @@ from policycore.metastore.effects import (
     collations,
     columns,
     comments,
+    conditional,
     context,
     copies,
     creation,
+    declarations,
     definitions,
-    doubts,
     grants,
-    imports,
+    masks,
     pipelines,
     policies,
     principals,
-    protections,
     removal,
     sharing,
     storage,
@@ -71,8 +71,8 @@ EFFECTS: dict[type, Callable[[Session, Any], None]] = {
     s.SetTags: tags.set_tags,
     s.UnsetTags: tags.unset_tags,
     s.SetTagValues: tags.set_tag_values,
-    s.SetMask: protections.set_mask,
-    s.SetRowFilter: protections.set_row_filter,
+    s.SetMask: masks.set_mask,
+    s.SetRowFilter: masks.set_row_filter,
     s.CreatePolicy: policies.create_policy,
     s.DropPolicy: policies.drop_policy,
     s.CreatePrincipal: principals.create_principal,
@@ -87,11 +87,11 @@ EFFECTS: dict[type, Callable[[Session, Any], None]] = {
     s.Bind: workspaces.bind,
     s.Unbind: workspaces.unbind,
     s.SetIsolation: workspaces.set_isolation,
-    s.Declare: imports.declare,
-    s.ListedGrant: imports.listed_grant,
-    s.ReplaceGrants: imports.replace_grants,
-    s.ForgetBinding: imports.forget_binding,
-    s.Perhaps: lambda session, each: doubts.perhaps(session, each, EFFECTS),
+    s.Declare: declarations.declare,
+    s.ListedGrant: declarations.listed_grant,
+    s.ReplaceGrants: declarations.replace_grants,
+    s.ForgetBinding: declarations.forget_binding,
+    s.Perhaps: lambda session, each: conditional.perhaps(session, each, EFFECTS),
     s.Use: context.use,
     s.SetAuthorization: context.set_authorization,
     s.IgnoreFindings: context.ignore_findings,
@@ -123,7 +123,7 @@ def apply_all(
         session.origin, session.statement_type = item.origin, type(item)
         try:
             EFFECTS.get(type(item), _refuse_test)(session, item)
-        except doubts.Applied as doubt:
+        except conditional.KeptInDoubt as doubt:
             problems.append(doubt.at(item.origin))
         except Refusal as refusal:
             store.undo_to(mark)
@@ -137,7 +137,7 @@ def apply_all(
     problems += trust.misplaced(session)
     session.suspects.found.clear()
     if not undoable:
-        session.notices += imports.unknown_privileges(store)
+        session.notices += declarations.unknown_privileges(store)
     return problems
 
 

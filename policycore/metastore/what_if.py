@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from policycore.errors import Origin
 from policycore.metastore import names
-from policycore.metastore.effects import protections
+from policycore.metastore.effects import by_name, masks
 from policycore.metastore.estate import Estate
 from policycore.metastore.objects import Binding, DirectProtection, Grant, Policy
 
@@ -54,10 +54,9 @@ def withdraw(estate: Estate, stated: Removable) -> None:
             if brought_isolation and not estate.facts.bound_workspaces(securable):
                 store.remove("isolated", (securable,))
         case DirectProtection():
-            protections.detach(estate.session(), stated.securable, stated.column)
+            masks.detach(estate.session(), stated.securable, stated.column)
         case Policy():
-            store.remove("policy", (stated.securable, stated.name, stated.id))
-            protections.forget(estate.session(), stated.id)
+            by_name.forget(estate.session(), "protection", stated.id)
 
 
 def forget_drop(estate: Estate, securable: str) -> None:

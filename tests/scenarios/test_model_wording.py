@@ -3,6 +3,8 @@ fixture other than `evaluator`."""
 
 import re
 
+import pytest
+
 import policycore
 
 BASE = """
@@ -295,3 +297,18 @@ def test_protections_that_fail_have_their_error_class(evaluator):
         fork.execute(sql)
         errors = [each.error for each in fork.explain("ana", "SELECT", "c.s.t").reasons]
         assert [re.findall(r"(\w+)]", error) for error in errors] == [[wanted]]
+
+
+def test_a_refused_change_to_a_principal_names_the_admin_that_it_takes(evaluator):
+    sql = "CREATE USER ana; CREATE WORKSPACE bi; CREATE GROUP locals IN WORKSPACE bi"
+    engine = policycore.loads(sql, evaluator=evaluator)
+    of_account = "ana is not an account admin"
+    of_workspace = "ana is not an admin of workspace bi, or of the account"
+    for statement, reason in [
+        ("CREATE GROUP team", of_account),
+        ("DROP USER ana", of_account),
+        ("CREATE GROUP team IN WORKSPACE bi", of_workspace),
+        ("DROP GROUP locals", of_workspace),
+    ]:
+        with pytest.raises(policycore.LoadError, match=f"PERMISSION_DENIED: {reason}\n"):
+            engine.execute(statement, principal="ana")

@@ -1,12 +1,12 @@
-"""What earlier fragments said of an assumed object must fit what it turns out to be.
+"""When an assumed object is created, what earlier sources said of it must fit its real kind.
 
 Otherwise the order of files would decide whether a mistake is reported.
 """
 
 from policycore.errors import Refusal
 from policycore.metastore import names
-from policycore.metastore.effects import protections, tags
-from policycore.metastore.effects.layouts import find_column
+from policycore.metastore.effects import masks, tags
+from policycore.metastore.effects.column_lists import find_column
 from policycore.metastore.privileges import GRANTABLE
 from policycore.metastore.session import Session
 
@@ -24,7 +24,7 @@ def check_earlier(session: Session, securable: str) -> None:
     for _, column, protection in store.match("attached", securable, None, None):
         session.expect(securable, "stored", "cannot carry the mask or filter set on it earlier")
         passed = [row[3] for row in store.match("passes", protection, None, "column", None, None)]
-        for each in sorted({column, *passed} - {protections.ROW_FILTER}):
+        for each in sorted({column, *passed} - {masks.ROW_FILTER}):
             find_column(session, securable, each)
     for _, column, _, _ in store.match("column_tag", securable, None, None, None):
         find_column(session, securable, column)
@@ -34,7 +34,7 @@ def check_earlier(session: Session, securable: str) -> None:
         session.expect(securable, "shareable", "cannot be in the share that it was added to")
     if store.match("credential", None, securable):
         session.expect(securable, "STORAGE CREDENTIAL", "cannot serve an external location")
-    protections.check_callers(session, securable)
+    masks.check_callers(session, securable)
     for policy, _ in store.match("policy_tag", None, securable):
         _check_tested_values(session, policy, names.plain(securable))
 

@@ -6,7 +6,7 @@ from policycore.language import statements as s
 from policycore.language import types
 from policycore.metastore import names
 from policycore.metastore.collations import default_of, inherited_by
-from policycore.metastore.effects.layouts import known_columns, set_columns
+from policycore.metastore.effects.column_lists import known_columns, set_columns
 from policycore.metastore.session import Session
 from policycore.sql.model import TypedName
 
@@ -14,7 +14,7 @@ _WITH_A_DEFAULT = ("CATALOG", "SCHEMA", "TABLE", "FUNCTION")  # namespaces
 
 
 def set_default(session: Session, statement: s.SetDefaultCollation) -> None:
-    """What it already holds stays as it is."""
+    """The objects and columns that the securable already holds keep their collations."""
     if not session.is_beside_the_point(statement.target):
         securable = session.target(statement.target, "ALTER")
         session.add("default_collation", securable, statement.collation)
@@ -29,7 +29,7 @@ def begin(session: Session, securable: str, stated: str) -> None:
     if not is_worth_keeping or names.split(securable)[0] not in _WITH_A_DEFAULT:
         return
     session.add("default_collation", securable, collation)
-    # An earlier fragment may have put things in it, which can only have been created after it.
+    # Earlier sources may have put objects in it. They were really created later, and so inherit.
     for child, _ in sorted(store.match("parent", None, securable)):
         if not store.value("default_collation", child):
             begin(session, child, "")

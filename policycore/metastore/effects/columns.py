@@ -4,8 +4,8 @@ from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.language import types
 from policycore.metastore.collations import default_of
-from policycore.metastore.effects import collations, comments, protections
-from policycore.metastore.effects.layouts import find_column, known_columns, set_columns
+from policycore.metastore.effects import by_name, collations, comments, masks
+from policycore.metastore.effects.column_lists import find_column, known_columns, set_columns
 from policycore.metastore.session import Session
 
 
@@ -20,7 +20,7 @@ def add_columns(session: Session, statement: s.AddColumns) -> None:
 
 
 def apply_options(session: Session, table: str, columns: tuple[s.ColumnDefinition, ...]) -> None:
-    """The comments, generation expressions and masks in a list of columns."""
+    """Applies the comments, generation expressions and masks in a list of columns."""
     comments.describe_columns(session, table, columns)
     for column in columns:
         for name in column.generated_from:
@@ -30,7 +30,7 @@ def apply_options(session: Session, table: str, columns: tuple[s.ColumnDefinitio
                 session.add("feeds_generated", table, name.lower())
     for column in columns:
         if column.mask:
-            protections.attach(session, table, column.name.lower(), column.mask)
+            masks.attach(session, table, column.name.lower(), column.mask)
 
 
 def drop_columns(session: Session, statement: s.DropColumns) -> None:
@@ -49,15 +49,18 @@ def drop_columns(session: Session, statement: s.DropColumns) -> None:
 
 def replace_columns(session: Session, statement: s.ReplaceColumns) -> None:
     """The columns that are listed again keep their masks and tags."""
-    table, store = _table(session, statement), session.store
-    used = {
-        row[1] for each in ("attached", "column_tag") for row in store.with_value(each, 0, table)
-    }
-    gone = {*used, *(known_columns(session, table) or ())} - {protections.ROW_FILTER}
+    table = _table(session, statement)
+    gone = masked_or_tagged(session, table).union(known_columns(session, table) or ())
     gone -= {each.name.lower() for each in statement.columns}
     drop_columns(session, s.DropColumns(statement.target, tuple(sorted(gone))))
     set_columns(session, table, [])
     add_columns(session, s.AddColumns(statement.target, statement.columns))
+
+
+def masked_or_tagged(session: Session, table: str) -> set[str]:
+    store = session.store
+    rows = store.with_value("attached", 0, table) + store.with_value("column_tag", 0, table)
+    return {row[1] for row in rows} - {masks.ROW_FILTER}
 
 
 def set_column_type(session: Session, statement: s.SetColumnType) -> None:
@@ -74,10 +77,8 @@ def forget_column(session: Session, table: str, column: str) -> None:
     for _, _, key, _ in sorted(session.store.match("column_tag", table, column, None, None)):
         if session.kind_of(f"GOVERNED TAG {key}"):
             raise Refusal(f"{column} carries the governed tag {key}", "Unset the tag first.")
-    protections.detach(session, table, column)
-    session.store.remove_all("column_tag", table, column, None, None)
-    session.store.remove_all("comment", table, column, None)
-    session.store.remove("feeds_generated", (table, column))
+    masks.detach(session, table, column)
+    by_name.forget(session, "column", column, table)
 
 
 def rename_column(session: Session, statement: s.RenameColumn) -> None:
@@ -86,13 +87,9 @@ def rename_column(session: Session, statement: s.RenameColumn) -> None:
     if (columns := known_columns(session, table)) is not None:
         renamed = columns | {old: columns[old]._replace(name=statement.new_name)}
         set_columns(session, table, renamed.values())
-    moves = [("passes", 3, row) for row in _passed_as_input(session, table, old)]
-    moves += [("attached", 1, row) for row in store.match("attached", table, old, None)]
-    moves += [("column_tag", 1, row) for row in store.match("column_tag", table, old, None, None)]
-    moves += [("comment", 1, row) for row in store.match("comment", table, old, None)]
-    moves += [("feeds_generated", 1, row) for row in store.match("feeds_generated", table, old)]
-    for relation, position, row in moves:
-        store.replace(relation, row, position, new)
+    for row in _passed_as_input(session, table, old):
+        store.replace("passes", row, 3, new)
+    by_name.rename(session, "column", old, new, table)
 
 
 def other_change(session: Session, statement: s.OtherChange) -> None:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from policycore.errors import Refusal
 from policycore.language import statements as s
-from policycore.metastore.effects.layouts import find_column, known_columns
+from policycore.metastore.effects.column_lists import find_column, known_columns
 from policycore.metastore.session import Session
 
 
@@ -19,7 +19,7 @@ def set_comment(session: Session, statement: s.SetComment) -> None:
     if statement.column is None:
         describe(session, securable, "", statement.text)
         return
-    # A table may have gained columns that no source shows, and a lost comment opens nothing.
+    # An unknown column is passed over: a job may have added it, and a comment gives no access.
     columns = known_columns(session, securable)
     if not session.may_assume or columns is None or statement.column.lower() in columns:
         column = find_column(session, securable, statement.column)

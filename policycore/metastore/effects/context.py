@@ -7,7 +7,7 @@ from policycore.unknowns import split_dots
 
 
 def use(session: Session, statement: s.Use) -> None:
-    # It assumes nothing, so that a typo here is still caught by the REVOKE that follows.
+    # USE does not make the name known, so a typo in it is still caught by a later REVOKE.
     securable = session.identify(statement.target)
     if not session.may_assume and session.settings.principal is None:
         session.find(securable, statement.target.kind)

@@ -14,17 +14,17 @@ from policycore.sql.mentions import mentions
 from policycore.sql.model import Body, UnreadableBody
 from policycore.unknowns import DEFAULT_CATALOG, split_dots
 
-UNNAMED = ""  # in `copies`, in place of the name of a source that the body does not name itself
+UNNAMED = ""  # the Name in `copies` of a source that was reached through a view or by its path
 
 
 def write(session: Session, statement: s.Write) -> None:
-    """It assumes nothing and is never refused. If its principal may not run it, it is left out."""
+    """Notes what a write copies. It is never refused: one that may not run is left out."""
     body = definitions.body_of(session, s.Code("write", statement.text), ())
     if statement.only_calls and not any(
         len(parts) > 1 or session.kind_of(f"FUNCTION {session.place_of(parts[0].lower())}")
         for parts in statement.only_calls
     ):
-        return  # they are built-ins
+        return  # it only calls built-in functions
     if session.is_temporary(statement.target):
         _write_temporary(session, statement.target.parts[0].lower(), body)
         return
@@ -60,7 +60,7 @@ def note_sources(session: Session, table: str, body: Body) -> None:
 
 
 def before_replacing(session: Session, table: str, code: s.Code | None) -> None:
-    """A table that is made anew from its own rows still holds what it was first made from."""
+    """Forgets what the table copied, unless it is replaced by a query that reads its own rows."""
     store = session.store
     if not (definition := store.value("definition", table)) or session.is_a(table, "refreshed"):
         return
@@ -82,7 +82,7 @@ def before_replacing(session: Session, table: str, code: s.Code | None) -> None:
 
 
 def before_dropping(session: Session, securable: str) -> None:
-    """A copy that was made through a view or a function outlasts it."""
+    """A table that was filled through this view or function still holds what that read."""
     store = session.store
     for table, _ in list(store.bucket("copies", 1, securable)):
         if table != securable:
@@ -91,7 +91,7 @@ def before_dropping(session: Session, securable: str) -> None:
 
 
 def _write_temporary(session: Session, name: str, write: Body) -> None:
-    """Which column takes what is not followed, so each may hold anything that the write reads."""
+    """We do not trace columns here, so each may hold anything that the write reads."""
     known = session.temporary[name]
     read = _named(session, definitions.with_temporaries(session, write))
     if tables := sorted(each for each in read if " " not in each and session.kind_of(each)):
@@ -113,7 +113,7 @@ def _named(session: Session, body: Body) -> set[str]:
 
 
 def _with_temporaries(session: Session, named: set[str]) -> set[str]:
-    """A body that cannot be read still names its temporary views, and so what they read."""
+    """Adds what each temporary view among these names mentions, to any depth."""
     pending = list(named)
     while pending:
         if view := session.temporary.get(split_dots(pending.pop())[-1]):

@@ -11,20 +11,19 @@ from policycore.metastore.effects import (
     columns,
     copies,
     definitions,
+    masks,
     namesakes,
     pipelines,
-    protections,
     removal,
     storage,
     tags,
 )
 from policycore.metastore.effects.assumptions import can_adopt, check_earlier
-from policycore.metastore.effects.layouts import known_columns, set_columns
+from policycore.metastore.effects.column_lists import known_columns, set_columns
 from policycore.metastore.privileges import KINDS
 from policycore.metastore.session import Session
 from policycore.sql.model import Body, References, TypedName
 
-_WITH_BODY = ("VIEW", "METRIC VIEW", "MATERIALIZED VIEW", "FUNCTION", "PROCEDURE")
 _ROUTINES = ("FUNCTION", "PROCEDURE")
 _SAME_TYPE = {"INTEGER": "INT", "LONG": "BIGINT", "SHORT": "SMALLINT", "REAL": "FLOAT"}
 _NOTHING = References((), (), (), (), (), False, None)
@@ -39,13 +38,13 @@ def create(session: Session, statement: s.Create) -> None:
         raise Refusal("an engine is one metastore, and it already exists")
     securable = session.identify(statement.target)
     if statement.on_existing == "refresh" and names.in_catalog(securable, names.LEGACY_CATALOG):
-        kind = "TABLE"  # there, a pipeline publishes plain tables
+        kind = "TABLE"  # in hive_metastore, a pipeline publishes plain tables
     if namesakes.may_be_another(session, securable):
         namesakes.make_way(session, securable, statement)
     if not session.kind_of(securable):
         _create_new(session, securable, kind, statement)
         if session.principal is not None:
-            protections.require_callers(session, securable)
+            masks.require_callers(session, securable)
     elif can_adopt(session, securable):
         _adopt(session, securable, kind, statement)
     elif statement.on_existing in ("replace", "refresh"):
@@ -83,11 +82,11 @@ def _create_new(session: Session, securable: str, kind: str, statement: s.Create
         session.add("owner", securable, session.principal)
     _fill_in(session, securable, kind, statement)
     if KINDS[kind].namespace == "FUNCTION":
-        protections.check_callers(session, securable)
+        masks.check_callers(session, securable)
 
 
 def _adopt(session: Session, securable: str, kind: str, statement: s.Create) -> None:
-    """What earlier fragments said of it stays, and must fit what it turns out to be."""
+    """Creates a securable that was only assumed. What earlier sources said of it stays."""
     store = session.store
     store.remove("assumed", (securable,))
     store.remove_all("kind", securable, None)
@@ -104,7 +103,7 @@ def _replace(session: Session, securable: str, kind: str, statement: s.Create) -
     if kind.endswith("TABLE") or kind == "MATERIALIZED VIEW":
         _replace_in_place(session, securable, kind, statement)
         return
-    if kind not in _WITH_BODY:
+    if not session.evaluator.holds("made_by_body", kind):
         raise Refusal(f"a {kind.lower()} cannot be replaced", "Drop it first.")
     if kind in _ROUTINES and (definition := session.store.value("definition", securable)):
         before = _types(values.decode_body(definition).parameters)
@@ -116,7 +115,7 @@ def _replace(session: Session, securable: str, kind: str, statement: s.Create) -
 
 
 def _replace_in_place(session: Session, table: str, kind: str, statement: s.Create) -> None:
-    """Grants, the owner and the row filter stay, as do the masks and tags of columns that do."""
+    """Grants, the owner and the row filter stay, as do the masks and tags of kept columns."""
     store = session.store
     is_shallow = statement.clones == "shallow" and not session.is_a(table, "legacy")
     if is_shallow and not _is_repeat(session, table):
@@ -130,8 +129,7 @@ def _replace_in_place(session: Session, table: str, kind: str, statement: s.Crea
     definitions.depend(session, table)
     _fill_in(session, table, kind, statement)
     if (remaining := known_columns(session, table)) is not None:
-        rows = store.with_value("attached", 0, table) + store.with_value("column_tag", 0, table)
-        for column in sorted({row[1] for row in rows} - {protections.ROW_FILTER, *remaining}):
+        for column in sorted(columns.masked_or_tagged(session, table).difference(remaining)):
             columns.forget_column(session, table, column)
 
 
@@ -142,7 +140,7 @@ def _fill_in(session: Session, securable: str, kind: str, statement: s.Create) -
         set_columns(session, securable, collations.new_columns(session, securable, listed))
     if statement.body:
         _set_body(session, securable, kind, statement, statement.body)
-    elif kind in _WITH_BODY:
+    elif session.evaluator.holds("made_by_body", kind):
         raise Refusal(f"the {kind.lower()} has no body", kind="syntax")
     if statement.source:
         _set_source(session, securable, kind, statement, statement.source)
@@ -151,7 +149,7 @@ def _fill_in(session: Session, securable: str, kind: str, statement: s.Create) -
     if listed and kind not in _ROUTINES:
         columns.apply_options(session, securable, listed)
     if statement.row_filter:
-        protections.attach(session, securable, protections.ROW_FILTER, statement.row_filter)
+        masks.attach(session, securable, masks.ROW_FILTER, statement.row_filter)
     if statement.location is not None:
         storage.locate(session, securable, statement.location)
     if statement.as_invoker:
@@ -170,11 +168,11 @@ def _set_body(
         session, code, (statement.columns or ()) if kind in _ROUTINES else ()
     )
     if kind == "PROCEDURE" and statement.as_invoker:
-        # It lends no one's rights, so what it reads can wait until it is called.
+        # It runs with its caller's rights, so an unreadable body is a problem only on CALL.
         body, found = _settle_if_readable(session, body)
         session.add("definition", securable, values.encode_body(body))
         definitions.depend(session, securable, found)
-    elif kind in _WITH_BODY or kind == "STREAMING TABLE":
+    elif session.evaluator.holds("made_by_body", kind) or kind == "STREAMING TABLE":
         found = definitions.define(session, securable, body)
     elif kind != "TABLE":
         raise Refusal(f"a {kind.lower()} has no body", kind="syntax")
@@ -197,11 +195,11 @@ def _settle_if_readable(session: Session, body: Body) -> tuple[Body, References]
 def _set_source(
     session: Session, securable: str, kind: str, statement: s.Create, source: s.Ref
 ) -> None:
+    answers = session.evaluator.answers
     if kind == "EXTERNAL LOCATION" and source.kind == "STORAGE CREDENTIAL":
         storage.use_credential(session, securable, source)
-    elif kind == "CATALOG" and source.kind in ("PROVIDER", "CONNECTION"):
-        action = "CREATE CATALOG" if source.kind == "PROVIDER" else "CREATE FOREIGN CATALOG"
-        session.add("mounted", securable, session.target(source, action))
+    elif kind == "CATALOG" and (actions := answers("action_to_mount", source.kind, None)):
+        session.add("mounted", securable, session.target(source, min(actions)))
     elif kind == "TABLE" and source.kind == "TABLE":
         if source.path:
             definitions.require_sources(session, _NOTHING._replace(paths=(source.path,)))

@@ -50,14 +50,14 @@ def temporary(session: Session, name: str, in_pipeline: bool) -> Temporary | Non
 
 
 def with_temporaries(session: Session, body: Body) -> Body:
-    """As the body of `settle`, or the body as it is if it cannot be read."""
+    """The body with its temporary views written into it, or unchanged if it cannot be read."""
     with suppress(Refusal):
         return settle(session, body)[0]
     return body
 
 
 def settle(session: Session, body: Body, in_pipeline: bool = False) -> tuple[Body, References]:
-    """The body as it is kept, which needs no temporary view, and what it depends on."""
+    """The body to store, with its temporary views written into it, and what it depends on."""
     from policycore.sql.temporaries import self_contained
 
     def view(name: str) -> Body | None:
@@ -90,7 +90,7 @@ def define(session: Session, securable: str, body: Body) -> References:
 
 
 def depend(session: Session, securable: str, of_definition: References | None = None) -> None:
-    """Record anew what its body and its flows name."""
+    """Record anew what the securable's body and flows read, write and call."""
     store = session.store
     bodies = [row[2] for row in sorted(store.match("flow", securable, None, None))]
     if not of_definition and session.is_a(securable, "refreshed"):
@@ -125,7 +125,7 @@ def require_sources(session: Session, found: References) -> list[tuple[str, str]
         if session.kind_of(f"FUNCTION {name}")
     ]
     for name in found.reads:
-        if names.describes(name) == "system":  # its gate is open by default, and so is no grant
+        if names.describes(name) == "system":  # open to all by default, so `uses` gets no row
             session.require("SELECT", name)
     for path in found.paths:
         arguments = paths.in_source(path), session.workspace, "serverless"
@@ -137,7 +137,7 @@ def require_sources(session: Session, found: References) -> list[tuple[str, str]
 
 
 def refuse_cycle(session: Session, securable: str) -> None:
-    """Also holds the depth of views to its limit, counting those above and below this one."""
+    """Also refuses views that nest too deep, counting those above and below this one."""
     store = session.store
 
     def below(each: str) -> list[str]:

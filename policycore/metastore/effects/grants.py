@@ -61,7 +61,7 @@ def lose(session: Session, securable: str, privilege: str, grantee: str, how: st
 
 
 def lose_default(session: Session, securable: str, privilege: str, grantee: str) -> bool:
-    """The one grant that no source need make."""
+    """Revokes DEFAULT_GRANT, which everyone has without any source stating it."""
     if is_default := (securable, privilege, grantee) == DEFAULT_GRANT:
         session.add("default_revoked", securable)
     return is_default
@@ -101,22 +101,28 @@ def _resolve(
 
 
 def _granting(privilege: str) -> str:
-    """The action of granting this privilege: some have one of their own."""
+    """The action that granting this privilege takes. A few privileges have one of their own."""
     return f"GRANT {privilege}" if f"GRANT {privilege}" in kinds_by_action() else "GRANT"
 
 
+def possible_kinds(assumed: str) -> list[str]:
+    """What a securable may turn out to be: one that was assumed to be a table may be a view."""
+    return [
+        each.name
+        for each in KINDS.values()
+        if each.namespace == KINDS[assumed].namespace == assumed.split()[-1]
+        and "any" in each.classes
+    ]
+
+
 def _fitted(session: Session, securable: str, written: tuple[str, ...]) -> tuple[str, ...]:
-    """Old spellings rewritten. An assumed securable becomes the kind that the privileges fit."""
+    """The privileges in today's spelling. An assumed securable takes a kind that they fit."""
     kind = session.kind_of(securable)
     spellings = OLD_SPELLINGS.get(kind, {})
     privileges = tuple(each for name in written for each in spellings.get(name, [name]))
     candidates = [kind]
     if can_adopt(session, securable) and not session.is_a(securable, "legacy"):
-        candidates += [
-            each.name
-            for each in KINDS.values()
-            if each.namespace == KINDS[kind].namespace == kind.split()[-1] and "any" in each.classes
-        ]
+        candidates += possible_kinds(kind)
     for candidate in candidates:
         if GRANTABLE[candidate].issuperset(privileges):
             session.add("kind", securable, candidate)

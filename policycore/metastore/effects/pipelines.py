@@ -1,4 +1,4 @@
-"""What a session or a pipeline keeps out of the catalog, and the flows that fill its tables."""
+"""Temporary views, a pipeline's private datasets, and the flows that fill its tables."""
 
 import os
 
@@ -12,7 +12,7 @@ _NO_ROWS = s.Code("query", "SELECT NULL")
 
 
 def create_temporary(session: Session, statement: s.Create) -> None:
-    """It is no securable, but what reads it depends on what it reads."""
+    """A temporary view is not a securable. A body that reads it depends on the view's sources."""
     name, code = statement.target.parts[-1].lower(), statement.body
     if statement.target.kind == "FUNCTION" or (code and code.language != "query"):
         session.temporary_functions |= {name}
@@ -43,9 +43,9 @@ def _keep(session: Session, name: str, dataset: Temporary) -> None:
     try:
         definitions.read(dataset.body._replace(catalog="any", schema="any"))
     except Refusal:
-        if dataset.folder is None:  # a pipeline has it only to fill its other datasets
+        if dataset.folder is None:  # a pipeline's other datasets depend on it
             raise
-        # What reads it then depends on a table of this name, which may hold anything.
+        # Forget it. Its readers then depend on an assumed table, which may hold anything.
         session.of_earlier_files.pop(session.place_of(name), None)
         session.temporary.pop(name, None)
         return
@@ -55,7 +55,7 @@ def _keep(session: Session, name: str, dataset: Temporary) -> None:
 
 
 def _bind_earlier_readers(session: Session, name: str, folder: str | None) -> None:
-    """A pipeline's datasets stand in any order, so one was taken for a table until now."""
+    """A pipeline may read a dataset before defining it. Such readers had assumed a table."""
     store, mistaken = session.store, session.place_of(name)
     if session.principal is not None or not session.is_assumed(mistaken):
         return

@@ -4,14 +4,12 @@ from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.language.conditions import Condition
 from policycore.metastore import names, values
-from policycore.metastore.effects import protections, tags
-from policycore.metastore.model import program
-from policycore.metastore.privileges import GRANTABLE, KINDS
+from policycore.metastore.effects import by_name, masks, tags
+from policycore.metastore.privileges import KINDS
 from policycore.metastore.session import Session
 
 _MOST_MATCHES = {"mask": 3, "filter": 6}
 _MOST_PRINCIPALS = 20
-_DENIABLE = "MANAGE ACCESS CONTROL"
 
 
 def create_policy(session: Session, statement: s.CreatePolicy) -> None:
@@ -26,7 +24,7 @@ def create_policy(session: Session, statement: s.CreatePolicy) -> None:
         raise Refusal(f"the policy {name} already exists on {session.describe(scope)}")
     if len(statement.to) + len(statement.exempt) > _MOST_PRINCIPALS:
         raise Refusal(f"a policy may name {_MOST_PRINCIPALS} principals")
-    policy = protections.new_id(session, f"{scope}#{name}")
+    policy = masks.new_id(session, f"{scope}#{name}")
     session.add("policy", scope, name, policy)
     session.add("policy_effect", policy, statement.effect)
     session.add("policy_for", policy, statement.for_kind)
@@ -60,24 +58,20 @@ def _can_hold(scope_kind: str, kind: str) -> bool:
 
 
 def _remove(session: Session, scope: str, name: str) -> bool:
-    rows = session.store.remove_all("policy", scope, name, None)
+    rows = session.store.match("policy", scope, name, None)
     for _, _, policy in rows:
-        protections.forget(session, policy)
+        by_name.forget(session, "protection", policy)
     return bool(rows)
 
 
 def _set_privileges(session: Session, policy: str, statement: s.CreatePolicy) -> None:
-    kind = KINDS.get(statement.for_kind)
-    if statement.effect == "deny":
-        fitting = {_DENIABLE} if kind else set()
-    else:
-        fitting = {row[0] for row in program().predicates["grantable_by_policy"].rows}
-        fitting &= GRANTABLE[kind.name] if kind and "served" in kind.classes else set()
+    effect, kind = statement.effect, statement.for_kind
     for privilege in statement.privileges:
-        if privilege not in fitting:
+        if not session.evaluator.holds("policy_may_name", effect, kind, privilege):
             raise Refusal(
-                f"a policy cannot {statement.effect} {privilege} for {statement.for_kind.lower()}s",
-                f"GRANT policies serve models and services, and DENY policies take {_DENIABLE}.",
+                f"a policy cannot {effect} {privilege} for {kind.lower()}s",
+                "GRANT policies serve models and services, "
+                "and DENY policies take MANAGE ACCESS CONTROL.",
             )
         session.add("policy_privilege", policy, privilege)
 
@@ -103,7 +97,7 @@ def _set_protection(
 
     if statement.effect == "mask":
         session.add("policy_masks", policy, find_alias(statement.on_column))
-    protections.set_function(session, policy, use, masks=statement.effect == "mask")
+    masks.set_function(session, policy, use, masks=statement.effect == "mask")
     for position, (form, value, alias) in enumerate(use.arguments):
         if form == "column":
             passed = "alias", find_alias(value), ""
@@ -115,7 +109,7 @@ def _set_protection(
 
 
 def _condition(session: Session, policy: str, condition: Condition) -> str:
-    """The stored form of a condition, whose tags are taken to be governed."""
+    """The stored form of a condition. Each tag that it tests is taken to be a governed one."""
     for key, value in sorted({(t.key, t.value or "") for term in condition for t in term}):
         tags.check_key(key)
         if value == values.ANY_VALUE:

@@ -4,24 +4,18 @@ from policycore import limits
 from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.metastore import names
+from policycore.metastore.effects import by_name
 from policycore.metastore.names import tombstone
 from policycore.metastore.session import Session
 
-# Where each relation names a principal. These facts go when the principal does.
-_NAMED_IN = (
-    *(("principal", 0), ("assumed_principal", 0), ("display_name", 0), ("local_group", 0)),
-    *(("member", 0), ("member", 1), ("former_member", 0), ("assigned", 0), ("account_admin", 0)),
-    *(("granted", 2), ("denied", 2), ("lost", 2), ("once_granted", 2), ("idle_revoke", 2)),
-    *(("unknown_grant", 2), ("policy_to", 1), ("policy_except", 1)),
-    *(("deactivated", 0), ("emptied", 0)),
-)
+# Where a workspace's local group cannot stand.
 _ACCOUNT_ONLY = (("member", 0), ("account_admin", 0), ("policy_to", 1), ("policy_except", 1))
 
 
 def create_principal(session: Session, statement: s.CreatePrincipal) -> None:
     store, kind = session.store, statement.kind
     name = statement.name if kind == "GROUP" else session.stored_name(statement.name)
-    _require_admin(session, statement.workspace)
+    session.require_that("may_create_principal", statement.workspace or "")
     is_adopted = session.principal is None and store.has("assumed_principal", name)
     if (existing := session.kind_of_principal(name)) and not is_adopted:
         if not statement.if_not_exists:
@@ -48,7 +42,7 @@ def create_principal(session: Session, statement: s.CreatePrincipal) -> None:
 
 def drop_principal(session: Session, statement: s.DropPrincipal) -> None:
     name = session.stored_name(statement.name)
-    _require_admin(session, session.store.value("local_group", name))
+    session.require_that("may_change_principal", name)
     if statement.if_exists and not session.kind_of_principal(name):
         return
     if name == names.EVERYONE:
@@ -61,20 +55,17 @@ def remove_principal(session: Session, name: str) -> None:
     for securable, _ in store.remove_all("owner", None, name):
         session.add("orphaned", securable)
     groups = list(store.bucket("member", 0, name))
-    for relation, position in _NAMED_IN:
-        for row in store.with_value(relation, position, name):
-            store.remove(relation, row)
+    by_name.forget(session, "principal", name)
     _note_if_empty(session, groups)
-    store.remove("folded", (name.lower(), name))
     session.add("dropped", tombstone("principal", name))
 
 
 def rename_principal(session: Session, statement: s.RenamePrincipal) -> None:
-    """What earlier fragments said of the new name is added to it. Bodies go on testing the old."""
+    """The principal also gets what earlier sources gave the new name. SQL bodies keep the old."""
     store, kind = session.store, statement.kind
     old = session.stored_name(statement.name)
     new = statement.new_name if kind == "GROUP" else session.stored_name(statement.new_name)
-    _require_admin(session, store.value("local_group", old))
+    session.require_that("may_change_principal", old)
     if old == names.EVERYONE or store.match("role_group", None, None, old):
         raise Refusal(f"{old} cannot be renamed")
     if old == new or (
@@ -89,9 +80,7 @@ def rename_principal(session: Session, statement: s.RenamePrincipal) -> None:
         store.remove("assumed_principal", (new,))
     was_folded = store.remove("folded", (old.lower(), old))
     session.check_new_principal(new)
-    for relation, position in (*_NAMED_IN, ("owner", 1), ("former_member", 1)):
-        for row in store.with_value(relation, position, old):
-            store.replace(relation, row, position, new)
+    by_name.rename(session, "principal", old, new)
     if was_folded:
         session.add("folded", new.lower(), new)
     for _, group in store.match("member", new, None):
@@ -101,7 +90,7 @@ def rename_principal(session: Session, statement: s.RenamePrincipal) -> None:
 
 
 def set_active(session: Session, statement: s.SetActive) -> None:
-    _require_admin(session, None)
+    session.require_that("may_run_account")
     if statement.kind == "GROUP":
         raise Refusal("only a user or a service principal is active or inactive")
     name = session.find_principal(statement.name, statement.kind, restricts=not statement.active)
@@ -109,7 +98,7 @@ def set_active(session: Session, statement: s.SetActive) -> None:
 
 
 def alter_group(session: Session, statement: s.AlterGroup) -> None:
-    _require_admin(session, session.store.value("local_group", statement.group))
+    session.require_that("may_change_principal", statement.group)
     if statement.group == names.EVERYONE:
         raise Refusal(f"everyone is in {names.EVERYONE}, and its members cannot be changed")
     group = _find_group(session, statement.group, restricts=not statement.add)
@@ -124,7 +113,7 @@ def alter_group(session: Session, statement: s.AlterGroup) -> None:
 
 
 def alter_account(session: Session, statement: s.AlterAccount) -> None:
-    _require_admin(session, None)
+    session.require_that("may_run_account")
     for admin in find_members(session, statement.admins, restricts=not statement.add):
         if session.store.value("local_group", admin):
             raise Refusal(f"{admin} is local to a workspace, and cannot be an account admin")
@@ -133,13 +122,6 @@ def alter_account(session: Session, statement: s.AlterAccount) -> None:
 
 def find_members(session: Session, members: tuple[s.Member, ...], restricts: bool) -> list[str]:
     return [session.find_principal(name, kind, restricts) for kind, name in members]
-
-
-def _require_admin(session: Session, workspace: str | None) -> None:
-    if workspace is None:
-        session.require_that("may_run_account")
-    else:
-        session.require_that("may_run_workspace", workspace)
 
 
 def _find_group(session: Session, name: str, restricts: bool) -> str:

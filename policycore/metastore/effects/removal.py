@@ -6,7 +6,7 @@ from operator import itemgetter
 from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.metastore import names
-from policycore.metastore.effects import copies, protections, storage
+from policycore.metastore.effects import by_name, copies, storage
 from policycore.metastore.effects.assumptions import can_adopt, check_earlier
 from policycore.metastore.effects.definitions import refuse_cycle
 from policycore.metastore.effects.grants import lose
@@ -97,7 +97,7 @@ def purge(session: Session, securable: str, how: str) -> None:
         lose(session, row[0], row[1], row[2], how)
     for relation in ("attached", "policy"):
         for _, _, protection in store.match(relation, securable, None, None):
-            protections.forget(session, protection)
+            by_name.forget(session, "protection", protection)
     for relation, _, row in _facts(session, securable):
         store.remove(relation, row)
     if not securable.startswith(_DROPPED):

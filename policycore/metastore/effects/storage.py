@@ -1,24 +1,17 @@
-"""Where things lie, and which of them may not overlap."""
+"""The paths of securables, and which of them may not overlap."""
 
 from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.metastore import names, paths
 from policycore.metastore.session import Session
 
-# The privilege on the external location that putting each kind there takes.
-_CLAIMS = {
-    "TABLE": "CREATE EXTERNAL TABLE",
-    "VOLUME": "CREATE EXTERNAL VOLUME",
-    "CATALOG": "CREATE MANAGED STORAGE",
-    "SCHEMA": "CREATE MANAGED STORAGE",
-}
 _MANAGED = ("METASTORE", "CATALOG", "SCHEMA")
 
 
 def set_location(session: Session, statement: s.SetLocation) -> None:
     securable = session.target(statement.target, "ALTER")
-    if session.kind_of(securable) == "EXTERNAL LOCATION":
-        _require_credential(session, securable)  # a new URL is a new use of it
+    for _, action, credential in session.evaluator.ask("needed_to_relocate", securable, None, None):
+        session.require(action, credential)
     locate(session, securable, statement.url, statement.force)
 
 
@@ -53,7 +46,8 @@ def locate(session: Session, securable: str, url: str, force: bool = False) -> N
     if session.is_a(securable, "legacy"):
         _require_files(session, url)
         return
-    if kind not in (*_CLAIMS, *_MANAGED, "EXTERNAL LOCATION"):
+    actions = session.evaluator.answers("action_to_locate", kind, None)
+    if not actions and kind not in (*_MANAGED, "EXTERNAL LOCATION"):
         raise Refusal(f"{session.describe(securable)} has no location of its own")
     path = paths.before_wildcard(paths.in_source(names.label(url, "location")))
     if not paths.looks_like_path(path) or path.endswith(":/"):
@@ -61,12 +55,12 @@ def locate(session: Session, securable: str, url: str, force: bool = False) -> N
     if f"{path}/".startswith("/Volumes/"):
         raise Refusal(f"{session.describe(securable)} cannot be put on the files of a volume")
     unlocate(session, securable)
-    if kind in _CLAIMS and session.principal is not None:
+    if actions and session.principal is not None:
         around = [each for each, _ in _at_or_above(session, path) if _is_location(each)]
         if not around:
             raise Refusal(f"no external location contains {path}")
-        session.require(_CLAIMS[kind], around[0])
-    # A source that reports what Databricks already holds is not ours to refuse.
+        session.require(min(actions), around[0])
+    # An export reports what Databricks already accepted, so it needs no FORCE.
     _refuse_overlap(session, securable, path, force or session.statement_type is s.Declare)
     session.add("managed_storage" if kind in _MANAGED else "located", securable, path)
     for folder in paths.prefixes(path)[:-1]:
@@ -80,16 +74,10 @@ def unlocate(session: Session, securable: str) -> None:
 
 
 def _require_files(session: Session, url: str) -> None:
-    """A legacy table uses the cluster's credentials, except where Unity Catalog governs files."""
     if session.principal is not None and paths.looks_like_path(url):
         path = paths.canonical(url)
-        if session.evaluator.holds("governed", path):
-            session.require_that("may_reach", "READ FILES", path, session.workspace, "serverless")
-
-
-def _require_credential(session: Session, location: str) -> None:
-    if credential := session.store.value("credential", location):
-        session.require("CREATE EXTERNAL LOCATION", credential)
+        for _, action in session.evaluator.ask("needed_to_locate_legacy", path, None):
+            session.require_that("may_reach", action, path, session.workspace, "serverless")
 
 
 def _is_location(securable: str) -> bool:
@@ -113,7 +101,7 @@ def _refuse_overlap(session: Session, securable: str, path: str, may_share_root:
         if both_managed and may_share_root:
             continue
         if _is_location(other) != _is_location(securable):
-            # A location holds the others. None of them may hold a location.
+            # Anything may lie inside an external location, but not the other way round.
             outer, inner = (path, at) if _is_location(other) else (at, path)
             if len(outer) >= len(inner):
                 continue

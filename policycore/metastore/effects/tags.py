@@ -5,7 +5,7 @@ import re
 from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.language.conditions import TagTest
-from policycore.metastore.effects.layouts import find_column
+from policycore.metastore.effects.column_lists import find_column
 from policycore.metastore.session import Session
 from policycore.metastore.twins import refuse_twin
 from policycore.metastore.values import decode_condition
@@ -53,7 +53,7 @@ def set_tag_values(session: Session, statement: s.SetTagValues) -> None:
 
 
 def allow_values(session: Session, tag: str, values: tuple[str, ...]) -> None:
-    """With no values, the tag is a key alone. An assumed tag has no row, and takes any value."""
+    """A tag that lists no values allows none. An assumed tag has no list, and allows any."""
     session.store.remove_all("allowed_value", tag, None)
     for value in values or ("",):
         _check_text(value)
@@ -89,7 +89,7 @@ def tests_of(session: Session, policy: str) -> list[TagTest]:
 
 
 def check_tested(session: Session, policy: str) -> None:
-    """Whether the policy applies must not rest on a value that no one gave."""
+    """Refuses a policy that tests a tag for a value, if that tag was set to an unknown one."""
     for test in tests_of(session, policy) if session.unknown_tags else ():
         value = session.unknown_tags.get(test.key)
         if value and test.value is not None and could_be(value, test.value):
@@ -99,6 +99,7 @@ def check_tested(session: Session, policy: str) -> None:
 
 
 def _refuse_twins(session: Session, key: str, value: str) -> None:
+    """Refuses a key or value that differs from a known one only in its Unicode form."""
     tag, met = f"GOVERNED TAG {key}", session.accented_tags
     refuse_twin(tag, lambda each: session.kind_of(each) or (each, "") in met, f"the tag {key}")
     refuse_twin(
@@ -117,8 +118,9 @@ def find_system_tag(session: Session, key: str) -> None:
 
 def _require_assign(session: Session, key: str) -> None:
     find_system_tag(session, key)
-    if session.kind_of(f"GOVERNED TAG {key}"):
-        session.require("ASSIGN", f"GOVERNED TAG {key}")
+    needed = session.evaluator.answers("needed_to_tag", f"GOVERNED TAG {key}", None, None)
+    for action, tag in needed:
+        session.require(action, tag)
 
 
 def _holder(session: Session, statement: s.SetTags | s.UnsetTags) -> tuple[str, tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""An author's word that a function hides what it is given. It goes when the function does."""
+"""`policycore: trust` comments, by which an author vouches that a function hides its input."""
 
 from policycore.errors import Problem, Refusal
 from policycore.language import statements as s
@@ -8,7 +8,7 @@ from policycore.suggestions import did_you_mean
 
 
 def trust_function(session: Session, statement: s.TrustFunction) -> None:
-    """It assumes nothing, and a later source may still create the function."""
+    """The function need not exist yet, as a later source may create it."""
     function = session.identify(statement.function)
     # In a checked statement it is a comment like any other: no privilege lets one vouch.
     if session.settings.principal is None and not session.store.has("dropped", function):
@@ -16,7 +16,7 @@ def trust_function(session: Session, statement: s.TrustFunction) -> None:
 
 
 def misplaced(session: Session) -> list[Problem]:
-    """Once all is applied, takes back each word that was given for no function's body."""
+    """After loading, removes and reports each trust in a function whose body no source gives."""
     problems, store = [], session.store
     for (function,), origin in list(store.origins("trusted").items()):
         if store.value("definition", function):

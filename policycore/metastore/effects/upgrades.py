@@ -25,7 +25,7 @@ def sync(session: Session, statement: s.Sync) -> None:
 
 
 def _upgrade(session: Session, table: str, original: str, owner: str | None) -> None:
-    """It may be run again, to follow the original."""
+    """SYNC may be run again and again, so the table may already exist."""
     target, source = (s.Ref("TABLE", tuple(split_dots(each))) for each in (table, original))
     creation.create(session, s.Create(target, "keep", source=source))
     copies.clone(session, table, original)  # the two share their files

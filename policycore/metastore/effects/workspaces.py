@@ -5,6 +5,7 @@ import re
 from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.metastore import names
+from policycore.metastore.effects import by_name
 from policycore.metastore.effects.creation import create
 from policycore.metastore.effects.principals import find_members, remove_principal
 from policycore.metastore.names import tombstone
@@ -66,16 +67,11 @@ def drop_workspace(session: Session, statement: s.DropWorkspace) -> None:
     if statement.if_exists and not store.has("workspace", statement.name):
         return
     name = session.find_workspace(statement.name, restricts=True)
-    for securable, _ in store.remove_all("bound", None, name):
-        store.remove("bound_read_only", (securable, name))
-    groups = [row[2] for row in store.remove_all("role_group", name, None, None)]
+    groups = [row[2] for row in store.match("role_group", name, None, None)]
     for group in groups + [row[0] for row in store.match("local_group", None, name)]:
         remove_principal(session, group)
-    for role in ("user", "admin"):
-        store.remove_all("assigned", None, role, name)
-    for relation in ("workspace", "assumed_workspace"):
-        store.remove(relation, (name,))
-    session.add("restricted", name)
+    by_name.forget(session, "workspace", name)
+    session.add("restricted", name)  # to nobody, so that a request which names it is denied
     session.add("dropped", tombstone("workspace", name))
 
 
@@ -110,7 +106,7 @@ def bind(session: Session, statement: s.Bind) -> None:
 def unbind(session: Session, statement: s.Unbind) -> None:
     securable = _bindable(session, statement)
     workspace = session.find_workspace(statement.workspace, restricts=True)
-    if session.is_assumed(securable):  # it was bound somewhere else, and so isolated
+    if session.is_assumed(securable):  # an unloaded source bound it, and so isolated it
         session.add("isolated", securable)
     if not session.store.has("isolated", securable):
         advice = "BIND it to the workspaces that should reach it."
@@ -125,6 +121,6 @@ def set_isolation(session: Session, statement: s.SetIsolation) -> None:
 
 def _bindable(session: Session, statement: s.Targeted) -> str:
     securable = session.target(statement.target, "BIND", restricts=True)
-    if securable != names.LEGACY_CATALOG:
-        session.expect(securable, "bindable", "cannot be bound to a workspace")
+    if not session.evaluator.holds("action_applies", "BIND", securable):
+        raise Refusal(f"{session.describe(securable)} cannot be bound to a workspace")
     return securable

@@ -1,6 +1,7 @@
 """USE CATALOG and USE SCHEMA. Whoever runs the statements keeps the namespace that they give."""
 
-from policycore.metastore.names import LEGACY_CATALOG
+from policycore.metastore.model import program
+from policycore.metastore.names import stored_kind
 from policycore.rewriting.browsing.command import BrowsingCommand
 from policycore.rewriting.browsing.words import Words
 from policycore.rewriting.namespaces import DEFAULT_SCHEMA
@@ -12,7 +13,8 @@ def catalog(words: Words) -> BrowsingCommand:
     """USE CATALOG c, where the name may be a string."""
     text = words.string()
     name = words.securable("CATALOG", words.name() if text is None else (text,))
-    action = "DESCRIBE" if name == LEGACY_CATALOG else "USE CATALOG"  # it has no such privilege
+    kind, actions = stored_kind("CATALOG", name), program().predicates["action_to_use"].rows
+    (action,) = (row[1] for row in actions if row[0] == kind)
     return BrowsingCommand(action, name, "result", lambda *_: (), Namespace(name, DEFAULT_SCHEMA))
 
 

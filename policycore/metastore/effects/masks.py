@@ -3,21 +3,17 @@
 from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.metastore import names, values
-from policycore.metastore.effects.layouts import find_column
+from policycore.metastore.effects import by_name
+from policycore.metastore.effects.column_lists import find_column
 from policycore.metastore.session import Session, Unauthorized
 from policycore.unknowns import how_to_give, unknowns_in
 
-ROW_FILTER = ""  # in place of a column
-
-# Each relation that describes a protection or policy, with its arity.
-_DETAILS = {"calls": 2, "passes": 5, "policy_effect": 2, "policy_for": 2, "policy_to": 2}
-_DETAILS |= {"policy_except": 2, "policy_when": 2, "policy_match": 3, "policy_masks": 2}
-_DETAILS |= {"policy_privilege": 2, "policy_tag": 2}
+ROW_FILTER = ""  # what `attached` has for the column of a row filter
 
 
 def set_mask(session: Session, statement: s.SetMask) -> None:
     table = session.target(statement.target, "SET MASK", restricts=statement.use is not None)
-    if missing := unknowns_in(statement.column):  # it would hide no column that anyone asks about
+    if missing := unknowns_in(statement.column):  # it would be set on no real column
         advice = f"Give it one, with {how_to_give(missing[0])}."
         raise Refusal(f"the column {statement.column} has no value", advice, "unsupported")
     attach(session, table, find_column(session, table, statement.column), statement.use)
@@ -47,17 +43,12 @@ def attach(session: Session, table: str, column: str, use: s.FunctionUse | None)
 
 
 def detach(session: Session, table: str, column: str) -> None:
-    for _, _, protection in session.store.remove_all("attached", table, column, None):
-        forget(session, protection)
-
-
-def forget(session: Session, protection: str) -> None:
-    for relation, arity in _DETAILS.items():
-        session.store.remove_all(relation, protection, *[None] * (arity - 1))
+    for _, _, protection in session.store.match("attached", table, column, None):
+        by_name.forget(session, "protection", protection)
 
 
 def new_id(session: Session, hint: str) -> str:
-    """An ID that no protection or policy has. It means nothing, and outlives a rename."""
+    """An unused ID for a protection or policy. Nothing reads its text, and a rename keeps it."""
     while session.store.value("attached", hint) or session.store.value("policy", hint):
         hint += "'"
     return hint
@@ -92,13 +83,10 @@ def check_callers(session: Session, function: str) -> None:
 
 
 def require_callers(session: Session, function: str) -> None:
-    """Whoever takes the name of a dropped function decides what its masks and filters show."""
-    store = session.store
-    for protection, _ in store.match("calls", None, function):
-        attached = store.value("attached", protection)
-        action = "SET MASK" if attached else "CREATE POLICY"
+    """Creating a function that masks or filters already call takes the right to change them."""
+    for _, action, securable in session.evaluator.ask("needed_to_recreate", function, None, None):
         try:
-            session.require(action, (attached or store.value("policy", protection))[0])
-        except Unauthorized:  # which would name a table that may be hidden from the principal
+            session.require(action, securable)
+        except Unauthorized:  # its message could name a table that is hidden from the principal
             message = f"a mask or row filter still calls {names.plain(function)}"
             raise Refusal(message, "Only someone who manages it may create it again.") from None

@@ -10,13 +10,13 @@ from policycore.metastore.effects import (
     copies,
     definitions,
     grants,
-    protections,
+    masks,
     sharing,
     storage,
     tags,
 )
 from policycore.metastore.effects.assumptions import check_earlier
-from policycore.metastore.effects.layouts import set_columns
+from policycore.metastore.effects.column_lists import set_columns
 from policycore.metastore.privileges import GRANTABLE, KINDS, OLD_SPELLINGS
 from policycore.metastore.session import Session
 from policycore.sql.model import TypedName
@@ -62,7 +62,7 @@ def declare(session: Session, statement: s.Declare) -> None:
     if was_named:
         check_earlier(session, securable)
     elif is_routine:
-        protections.check_callers(session, securable)
+        masks.check_callers(session, securable)
 
 
 def _settle_kind(session: Session, securable: str, kind: str) -> None:
@@ -94,9 +94,8 @@ def _define(
 
 
 def listed_grant(session: Session, statement: s.ListedGrant) -> None:
-    _list(
-        session, statement.target, _find(session, statement), statement.privilege, statement.grantee
-    )
+    securable = _find(session, statement)
+    _list(session, statement.target, securable, statement.privilege, statement.grantee)
 
 
 def replace_grants(session: Session, statement: s.ReplaceGrants) -> None:
@@ -139,14 +138,16 @@ def _list(
     if kind == "SHARE":
         sharing.grant_share(session, s.Grant(target, (privilege,), grantee, to_recipient=True))
         return []
-    if session.evaluator.holds("fixed_grants", securable):  # so no SQL could restate them
+    if session.evaluator.holds("fixed_grants", securable):  # Databricks sets these itself
         return []
     grantee = session.grantee(grantee, securable)
     privileges = [privilege]
     if privilege not in GRANTABLE[kind]:
         if privilege in OLD_SPELLINGS.get(kind, ()):
             privileges = OLD_SPELLINGS[kind][privilege]
-        elif session.is_assumed(securable) and _fits_a_sibling(privilege, kind):
+        elif session.is_assumed(securable) and any(
+            privilege in GRANTABLE[each] for each in grants.possible_kinds(kind)
+        ):
             grants.grant(session, s.Grant(target, (privilege,), grantee))  # which corrects the kind
         else:
             session.add("unknown_grant", securable, names.label(privilege, "privilege"), grantee)
@@ -155,14 +156,6 @@ def _list(
     for row in rows:
         session.store.add("granted", row, session.origin)
     return rows
-
-
-def _fits_a_sibling(privilege: str, kind: str) -> bool:
-    return any(
-        privilege in GRANTABLE[each.name]
-        for each in KINDS.values()
-        if each.namespace == KINDS[kind].namespace == kind.split()[-1] and "any" in each.classes
-    )
 
 
 def unknown_privileges(store: Store) -> list[Notice]:

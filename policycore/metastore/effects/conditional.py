@@ -12,15 +12,15 @@ from policycore.unknowns import unknowns_in
 
 Effects = Mapping[type, Callable[[Session, Any], None]]
 
-# Facts that say what exists, how it is described, and what was said of it before.
-_DESCRIPTIVE = {
+# Facts that only say what exists and describe it. A fact in neither set counts as access.
+DESCRIPTIVE = {
     *("kind", "parent", "top_level", "columns", "feeds_generated", "comment"),
     *("principal", "folded", "display_name", "workspace", "former_kind", "former_path"),
     *("assumed", "assumed_principal", "assumed_workspace", "dropped", "idle_revoke"),
-    *("written", "copies"),  # what may be copied counts as copied
+    *("written", "copies"),  # a copy that may have been made is taken as made
 }
-# Where these come or go with their object, no one's access to anything else changes.
-_OF_AN_OBJECT = {
+# When one of these is created or dropped along with its object, no other access changes.
+PART_OF_AN_OBJECT = {
     *("definition", "flow", "uses", "maybe_calls", "reads_path", "tests_caller", "invoker"),
     "reads_system",
     *("located", "managed_storage", "encloses", "credential", "mounted", "allowed_value"),
@@ -28,8 +28,8 @@ _OF_AN_OBJECT = {
 _MAKES_OR_DROPS = (s.Create, s.Declare, s.Drop)
 
 
-class Applied(Refusal):
-    """A problem with a statement whose changes stay."""
+class KeptInDoubt(Refusal):
+    """The statement may not run. That is reported as a problem, but its changes are kept."""
 
 
 def perhaps(session: Session, doubted: s.Perhaps, effects: Effects) -> None:
@@ -40,7 +40,7 @@ def perhaps(session: Session, doubted: s.Perhaps, effects: Effects) -> None:
         effect(session, statement)
         return
     mark, suspects = len(store.journal), session.suspects.found
-    session.suspects.found = {}  # what may not run neither raises nor clears a suspicion
+    session.suspects.found = {}  # it must neither raise nor clear the suspicion of a typo
     try:
         effect(session, statement)
     except Refusal as refusal:
@@ -57,7 +57,7 @@ def perhaps(session: Session, doubted: s.Perhaps, effects: Effects) -> None:
     if isinstance(statement, s.Drop):
         store.undo_to(mark)
     if isinstance(statement, _MAKES_OR_DROPS) and session.may_assume:
-        # It may or may not be there, so a CREATE that is sure to run still has its say.
+        # The object may or may not exist. It is only assumed, so a later CREATE can adopt it.
         for each in filter(session.kind_of, objects):
             session.add("assumed", each)
     if not is_harmless:
@@ -65,11 +65,11 @@ def perhaps(session: Session, doubted: s.Perhaps, effects: Effects) -> None:
         is_safe = _restricts(statement) != session.settings.errs_to_alarm
         stays = is_new or is_safe or isinstance(statement, s.Drop)  # a DROP is undone by now
         message = f"this SQL may bear on access, and {doubted.doubt}"
-        raise (Applied if stays else Refusal)(message, doubted.advice, "unsupported")
+        raise (KeptInDoubt if stays else Refusal)(message, doubted.advice, "unsupported")
 
 
 def _may_fail_quietly(statement: s.Statement) -> bool:
-    """The condition of such a statement is most likely there to keep it from failing."""
+    """Whether a failure can be ignored: the IF around such a statement usually prevents it."""
     masks = any(
         each.mask
         for each in getattr(statement, "columns", ()) or ()
@@ -93,22 +93,22 @@ def _net(journal: list[Change]) -> list[Change]:
     return [each for each in journal if balance[each.relation, each.row]]
 
 
-def _is_harmless(statement: s.Statement, changes: list[Change], is_whole: bool) -> bool:
-    telling = [each for each in changes if each.relation not in _DESCRIPTIVE]
+def _is_harmless(statement: s.Statement, changes: list[Change], with_its_object: bool) -> bool:
+    of_access = [each for each in changes if each.relation not in DESCRIPTIVE]
     if isinstance(statement, _MAKES_OR_DROPS):
         is_drop, is_table = isinstance(statement, s.Drop), statement.target.kind == "TABLE"
         return all(
-            (is_whole and each.relation in _OF_AN_OBJECT and each.added != is_drop)
+            (with_its_object and each.relation in PART_OF_AN_OBJECT and each.added != is_drop)
             or (is_table and each.relation == "definition")  # its rows are a copy
-            for each in telling
+            for each in of_access
         )
-    # What has no known name may be anything, so a restriction that changed nothing here still may.
+    # A restriction on an unknown name changes nothing here, but the real name may be anyone's.
     is_open = _restricts(statement) and unknowns_in(repr(statement))
-    return not (telling or is_open or isinstance(statement, s.SetAuthorization))
+    return not (of_access or is_open or isinstance(statement, s.SetAuthorization))
 
 
 def _restricts(statement: s.Statement) -> bool:
-    """Whether it takes access away, as far as its form tells."""
+    """Whether it takes access away, judging by the statement alone."""
     match statement:
         case s.SetMask(use=use) | s.SetRowFilter(use=use):
             return use is not None
