@@ -1,6 +1,6 @@
 """What can go wrong, as users meet it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -159,3 +159,8 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def first_few(texts: Sequence[str], most: int) -> list[str]:
+    """The first of them, and then a text that counts the others, if there are any."""
+    return [*texts[:most], f"and {len(texts) - most:,} more"] if len(texts) > most else [*texts]

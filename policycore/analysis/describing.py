@@ -10,7 +10,7 @@ from policycore.decision.reader import EstateReader
 from policycore.errors import PermissionDenied, RequestError, printable
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
-from policycore.rewriting.browsing import columns, computed
+from policycore.rewriting.browsing import columns
 from policycore.rewriting.system_tables import Visible
 from policycore.sql.model import TypedName, UnreadableBody
 from policycore.sql.syntax import guarded
@@ -120,5 +120,5 @@ def _listed_columns(visible: Visible, table: str) -> tuple[TypedName, ...]:
     reader = EstateReader(visible.estate, visible.asker.principal, visible.asker.workspace)
     with suppress(UnreadableBody), guarded():
         listed = columns.known(visible.estate, reader, table)
-        return computed.with_types(visible, reader, table, listed)
+        return columns.with_types(visible, reader, table, listed)
     return reader.columns(table) or ()

@@ -6,6 +6,7 @@ from policycore.datalog.proofs import Fact
 from policycore.decision import sight
 from policycore.decision.reader import EstateReader
 from policycore.decision.requests import Request
+from policycore.errors import first_few
 from policycore.explain.reasons import Narrator
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import gates
@@ -60,6 +61,4 @@ def worded(supposed: Estate, doubts: list[Fact]) -> list[str]:
 
 
 def _few(texts: Iterable[str]) -> list[str]:
-    distinct = [*dict.fromkeys(texts)]
-    more = len(distinct) - _MOST_NAMED
-    return distinct[:_MOST_NAMED] + [f"and {more:,} more"] * (more > 0)
+    return first_few([*dict.fromkeys(texts)], _MOST_NAMED)

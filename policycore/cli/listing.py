@@ -18,9 +18,8 @@ _OPTIONAL = ("on", "through", "workspaces", "masked", "filtered", "lacks", "doub
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--routes", action="store_true", help="show the grants and groups behind each"
-    )
+    add = parser.add_argument
+    add("--routes", action="store_true", help="show the grants and groups behind each")
     options.add_table_format(parser)
     options.add_sources(parser)
 
@@ -37,8 +36,8 @@ def add_routes(estate: Estate, arguments: Namespace, rows: Rows, requests: list[
         row["routes"] = list(dict.fromkeys(_stated(tuple(narrator.routes(request.goal)))))
 
 
-def workspace_names(found: Collection[str], asked: list[str]) -> list[str]:
-    return ["all"] if len(found) == len(asked) else [e or "(none given)" for e in sorted(found)]
+def workspace_names(found: Collection[str], asked: int) -> list[str]:
+    return ["all"] if len(found) == asked else [e or "(none given)" for e in sorted(found)]
 
 
 def titles_of(always: list[str], rows: Rows) -> list[str]:
@@ -47,7 +46,7 @@ def titles_of(always: list[str], rows: Rows) -> list[str]:
 
 
 def write(arguments: Namespace, titles: list[str], rows: Rows) -> None:
-    arguments.answer.write_rows(titles_of(titles, rows), rows, options.table_format(arguments))
+    arguments.answer.write_rows(titles_of(titles, rows), rows)
 
 
 def _stated(routes: tuple[tuple[Ground, ...], ...]) -> Iterator[str]:

@@ -52,11 +52,13 @@ def run() -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            # A file or a pipe gets names as they are, whatever the locale can show.
+            # A file or a pipe gets names as they are. In the locale's encoding a name could lose
+            # letters, and load back as someone else.
             encoding = stream.encoding if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     arguments = _parse(sys.argv[1:] if argv is None else list(argv))
-    arguments.answer = Answer(verbose=getattr(arguments, "verbose", False))
+    form = "json" if arguments.json else "csv" if getattr(arguments, "csv", False) else "table"
+    arguments.answer = Answer(verbose=getattr(arguments, "verbose", False), form=form)
     try:
         status: int = arguments.run(arguments)
         sys.stdout.flush()
@@ -88,15 +90,11 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(
-            name,
-            help=summary,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            epilog=_STATUSES,
-        )
+        command = commands.add_parser(name, help=summary, epilog=_STATUSES)
         if argv[:1] == [name]:  # only the chosen command is imported
             module = import_module(f"policycore.cli.commands.{name.replace('-', '_')}_command")
             command.description = module.__doc__
+            command.formatter_class = argparse.RawDescriptionHelpFormatter
             command.set_defaults(run=module.run, command=name)
             module.configure(command)
             command.add_argument("--json", action="store_true", help="print JSON")

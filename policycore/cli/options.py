@@ -1,11 +1,12 @@
-"""The options that commands share, and the engine that they describe."""
+"""The options that commands share: the engine that they describe, and the files that they name."""
 
 import os
 import sys
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from policycore.cli import digest
@@ -17,6 +18,7 @@ from policycore.metastore.estate import EVALUATORS
 from policycore.sources.loader import Progress
 
 _QUIET_SECONDS = 1  # a load that ends sooner shows no progress bar
+_LOOKED_AT = 256  # bytes of a file that is to be replaced
 
 
 def add_sources(parser: ArgumentParser, or_metastore: bool = True) -> None:
@@ -58,10 +60,6 @@ def add_question(parser: ArgumentParser, *parts: str) -> None:
 
 def add_table_format(parser: ArgumentParser) -> None:
     parser.add_argument("--csv", action="store_true", help="print CSV")
-
-
-def table_format(arguments: Namespace) -> str:
-    return "json" if arguments.json else "csv" if arguments.csv else "table"
 
 
 def context(arguments: Namespace) -> dict[str, Any]:
@@ -169,3 +167,17 @@ def progress_bar() -> Iterator[Progress | None]:
 
     with ExitStack() as stack:
         yield show if sys.stderr.isatty() else None
+
+
+def refuse_other_file(path: Path, sort: str, is_of_sort: Callable[[bytes], object]) -> None:
+    """Refuse to overwrite a file of another sort, as `--junit *.sql` would do.
+
+    `is_of_sort` is given the file's first bytes.
+    """
+    if path.suffix.lower() == ".sql":
+        raise RequestError(f"{path} is named like SQL and is no {sort}, so it is not written")
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(_LOOKED_AT)
+        if start.strip() and not is_of_sort(start):
+            raise RequestError(f"{path} exists and is no {sort}, so it is not replaced")

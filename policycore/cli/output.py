@@ -59,26 +59,22 @@ def write_tree(lines: Iterable[tree.Line]) -> None:
     write_styled(lines)
 
 
-def write_rows(titles: Sequence[str], rows: Sequence[Mapping[str, Any]], form: str) -> None:
-    """`form` is "table", "csv" or "json"."""
-    if form == "json":
-        write_json(rows)
-        return
-    cells = [[_cell(row.get(title)) for title in titles] for row in rows]
-    if form == "csv":
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerows([titles, *([inert(cell) for cell in row] for row in cells)])
-        return
-    write_table(titles, cells)
+def cells(titles: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+    return [[_cell(row.get(title)) for title in titles] for row in rows]
 
 
-def write_table(titles: Sequence[str], cells: Sequence[Sequence[str]]) -> None:
+def write_csv(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerows([titles, *([inert(cell) for cell in row] for row in rows)])
+
+
+def write_table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """The cells must be printable."""
-    table = [[title.upper() for title in titles], *cells]
+    table = [[title.upper() for title in titles], *rows]
     widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
     padded = ["  ".join(map(_padded, row, widths)).rstrip() for row in table]
     write_styled([[(padded[0], "bold")]])
-    if cells:
+    if rows:
         print("\n".join(padded[1:]))
 
 
@@ -96,9 +92,8 @@ def _padded(text: str, width: int) -> str:
 
 
 def _cell(value: object) -> str:
-    return printable(
-        "; ".join(value) if isinstance(value, list) else "" if value is None else str(value)
-    )
+    text = "; ".join(value) if isinstance(value, list) else value
+    return "" if text is None else printable(str(text))
 
 
 def inert(cell: str) -> str:

@@ -30,9 +30,6 @@ class _Rehearsal(Session):
     def require_that(self, predicate: str, *arguments: str) -> None:
         self.demands.append(Fact(predicate, arguments))
 
-    def run(self, sql: str) -> bool:
-        return try_sql(self, sql)
-
 
 def smallest_fix(estate: Estate, request: Request, failures: list[Failure]) -> list[Remedy]:
     demands = _sufficient(estate, request, failures)
@@ -55,10 +52,7 @@ def through_a_group(
     own = f" TO {quote(name)};"
     if estate.kind_of_principal(name) != "USER" or not any(sql.endswith(own) for sql in fix):
         return None
-    way = [request.securable]
-    while container := names.parent_of(way[-1]):
-        way.append(container)
-
+    way = names.with_containers(request.securable)
     near = {grant.grantee for each in way for grant in facts.grants_on(each)}
     have_lost = {lost.grant.grantee for each in way for lost in facts.lost_grants(each)}
 
@@ -72,10 +66,7 @@ def through_a_group(
     if not (group := min(filter(is_fit, facts.groups_of(name)), key=rank, default="")):
         return None
     changed = [f"{s.removesuffix(own)} TO {quote(group)};" if s.endswith(own) else s for s in fix]
-    with estate.trial():
-        session = _Rehearsal(estate, request.workspace)
-        is_fixed = all(map(session.run, changed)) and estate.proves(request.goal)
-    return (group, changed) if is_fixed else None
+    return (group, changed) if _gets_allowed(estate, request, changed) else None
 
 
 def count_members(estate: Estate, group: str) -> int:
@@ -91,7 +82,7 @@ def _sufficient(estate: Estate, request: Request, failures: list[Failure]) -> di
         for _ in range(_MOST_ROUNDS):
             for sql in dict.fromkeys(wording.say(each.fact, "fix") for each in failures):
                 session.demands = demands[sql] = []
-                if not sql or not session.run(sql):
+                if not sql or not try_sql(session, sql):
                     return {}
             if estate.proves(request.goal):
                 return demands
@@ -103,13 +94,16 @@ def _necessary(estate: Estate, request: Request, statements: list[str]) -> list[
     """The statements, less those that the fix works without."""
     if len(statements) < 2:
         return statements
-    session, needed = _Rehearsal(estate, request.workspace), statements
-    for sql in reversed(statements):
-        others = [each for each in needed if each != sql]
-        with estate.trial():
-            if all(map(session.run, others)) and estate.proves(request.goal):
-                needed = others
-    return needed
+    for sql in statements[::-1]:
+        if _gets_allowed(estate, request, others := [each for each in statements if each != sql]):
+            statements = others
+    return statements
+
+
+def _gets_allowed(estate: Estate, request: Request, statements: list[str]) -> bool:
+    session = _Rehearsal(estate, request.workspace)
+    with estate.trial():
+        return all(try_sql(session, each) for each in statements) and estate.proves(request.goal)
 
 
 def _by_target(statements: list[str]) -> Iterable[list[str]]:

@@ -4,7 +4,7 @@ from policycore.datalog.proofs import Fact, Failure
 from policycore.decision.requests import Request
 from policycore.errors import Refusal
 from policycore.explain.reasons import Narrator
-from policycore.explain.wording import Wording
+from policycore.explain.wording import as_in_errors
 from policycore.metastore import names, what_if
 from policycore.metastore.estate import Estate
 from policycore.metastore.session import Settings
@@ -24,12 +24,12 @@ def denial_message(
     principal, action, securable, workspace, _ = request
     if protected:
         return (
-            f"PERMISSION_DENIED: {_quoted(estate, securable)} has a row filter or column mask,"
+            f"PERMISSION_DENIED: {as_in_errors(securable)} has a row filter or column mask,"
             " which this application does not apply."
         )
     if request.is_for_path:
         return f"PERMISSION_DENIED: User does not have {action} on '{securable}'."
-    fallback = f"PERMISSION_DENIED: User cannot {action} on {_quoted(estate, as_written)}."
+    fallback = f"PERMISSION_DENIED: User cannot {action} on {as_in_errors(as_written)}."
     if request.goal.predicate != "may":
         return fallback
     if estate.evaluator.holds("may_know_of", principal, securable, workspace):
@@ -38,22 +38,16 @@ def denial_message(
         return fallback
     stand_in = as_written + _STAND_IN
     with estate.trial():
-        container = names.parent_of(stand_in)
-        while container:  # nor may the message tell that a container was dropped
-            what_if.forget_drop(estate, container)
-            container = names.parent_of(container)
+        for container in names.with_containers(stand_in)[1:]:
+            what_if.forget_drop(estate, container)  # or the message would tell that it was dropped
         try:
             kind = names.default_kind(names.split(stand_in)[0])
             estate.session(Settings({})).place(stand_in, kind)
         except Refusal:  # no such kind can stand there
             return fallback
         if estate.proves(goal := request._replace(securable=stand_in).goal):
-            return f"NOT_FOUND: {_quoted(estate, as_written)} does not exist."
+            return f"NOT_FOUND: {as_in_errors(as_written)} does not exist."
         return _first_error(estate, goal).replace(_STAND_IN, "") or fallback
-
-
-def _quoted(estate: Estate, securable: str) -> str:
-    return Wording(estate).format_field(securable, "error")
 
 
 def _first_error(estate: Estate, goal: Fact) -> str:

@@ -7,7 +7,7 @@ from itertools import repeat
 from policycore.datalog.proofs import Failure
 from policycore.decision.requests import Request
 from policycore.explain.explanation import GroupOffer
-from policycore.explain.wording import Wording
+from policycore.explain.wording import Wording, as_member
 from policycore.language.quoting import quote
 from policycore.metastore import names, values
 from policycore.metastore.estate import Estate
@@ -40,7 +40,7 @@ def group_offers(estate: Estate, request: Request, failures: list[Failure]) -> l
         is_cycle = evaluator.holds("acts_as", group, name)
         if is_cycle or not estate.proves(joined):
             continue
-        statement = f"ALTER GROUP {quote(group)} ADD {wording.format_field(name, 'member')};"
+        statement = f"ALTER GROUP {quote(group)} ADD {as_member(estate, name)};"
         asked_for = sum(bool(estate.facts.grant(*n, g)) for n in wanted for g in gained[group])
         widest = _widest_gifts(estate, gained[group], wanted)
         gifts = tuple(f"{what} on {names.plain(where)}" for where, what in widest)

@@ -4,7 +4,8 @@
 `{at[granted]}` is the origin of the `granted` fact that the conclusion rests on.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from string import Formatter
 from typing import Any
 
@@ -13,9 +14,6 @@ from policycore.language.quoting import quote
 from policycore.metastore import names, values
 from policycore.metastore.estate import Estate
 from policycore.metastore.objects import Policy
-
-_LOST = {"revoked": "revoked", "replaced": "lost when it was replaced"}
-_LOST |= {"dropped": "lost when it was dropped"}
 
 
 class Wording(Formatter):
@@ -37,49 +35,41 @@ class Wording(Formatter):
         return self.vformat(self.template(fact, note), (), {**self.columns(fact), "at": origins})
 
     def format_field(self, value: Any, format_spec: str) -> str:
-        return getattr(self, f"_as_{format_spec}")(value) if format_spec else str(value)
+        return _STYLES[format_spec](self._estate, value)
 
-    def _as_who(self, principal: str) -> str:
-        return values.caller_name(principal)
 
-    def _as_name(self, name: str) -> str:
-        return quote(values.caller_name(name))
+def as_member(estate: Estate, principal: str) -> str:
+    """As it stands after ADD in ALTER GROUP."""
+    kind = estate.kind_of_principal(name := values.caller_name(principal))
+    return f"{'USER' if kind in (None, 'PRINCIPAL') else kind} {quote(name)}"
 
-    def _as_member(self, principal: str) -> str:
-        kind = self._estate.kind_of_principal(values.caller_name(principal))
-        return f"{'USER' if kind in (None, 'PRINCIPAL') else kind} {self._as_name(principal)}"
 
-    def _as_object(self, securable: str) -> str:
-        return self._estate.describe(securable)
+def as_in_errors(securable: str) -> str:
+    namespace, name = names.split(securable)  # not the kind, which would tell that it exists
+    return f"{namespace.title()} '{name}'" if name else "Metastore"
 
-    def _as_plain(self, securable: str) -> str:
-        return names.plain(securable)
 
-    def _as_sql(self, securable: str) -> str:
-        return self._estate.as_sql(securable)
+def _protection(estate: Estate, identity: str, with_origin: bool = False) -> str:
+    protection = estate.facts.protection(identity)
+    place = f" ({protection.origin})" * with_origin
+    if isinstance(protection, Policy):
+        return f"policy {protection.name}{place}"
+    return (f"the mask on {protection.column}" if protection.is_mask else "the row filter") + place
 
-    def _as_error(self, securable: str) -> str:
-        namespace, name = names.split(securable)  # not the kind, which would tell that it exists
-        return f"{namespace.title()} '{name}'" if name else "Metastore"
 
-    def _as_unbound(self, workspace: str) -> str:
-        return f"not bound to workspace {workspace}" if workspace else "no workspace was given"
-
-    def _as_read_only(self, securable: str) -> str:
-        return " READ ONLY" if self._estate.kind_of(securable) == "CATALOG" else ""
-
-    def _as_lost(self, how: str) -> str:
-        return _LOST[how]
-
-    def _as_aside(self, origin: object) -> str:
-        return f" ({origin})"
-
-    def _as_protection_name(self, identity: str) -> str:
-        protection = self._estate.facts.protection(identity)
-        if isinstance(protection, Policy):
-            return f"policy {protection.name}"
-        return f"the mask on {protection.column}" if protection.is_mask else "the row filter"
-
-    def _as_protection(self, identity: str) -> str:
-        origin = self._estate.facts.protection(identity).origin
-        return f"{self._as_protection_name(identity)} ({origin})"
+_STYLES: dict[str, Callable[[Estate, Any], str]] = {
+    "": lambda _, value: str(value),
+    "who": lambda _, principal: values.caller_name(principal),
+    "name": lambda _, name: quote(values.caller_name(name)),
+    "member": as_member,
+    "object": Estate.describe,
+    "plain": lambda _, securable: names.plain(securable),
+    "sql": Estate.as_sql,
+    "error": lambda _, securable: as_in_errors(securable),
+    "unbound": lambda _, at: f"not bound to workspace {at}" if at else "no workspace was given",
+    "read_only": lambda estate, name: " READ ONLY" if estate.kind_of(name) == "CATALOG" else "",
+    "lost": lambda _, how: "revoked" if how == "revoked" else f"lost when it was {how}",
+    "aside": lambda _, origin: f" ({origin})",
+    "protection_name": _protection,
+    "protection": partial(_protection, with_origin=True),
+}

@@ -222,9 +222,7 @@ class _Script:
         for securable in sorted({_outermost_missing(facts, each) for each in self.gone}):
             missing = ref(facts, securable)
             if missing.kind == "TABLE" and not facts.kind(names.DROPPED + securable):
-                missing = missing._replace(
-                    kind="VIEW"
-                )  # unlike a table, it leaves nothing to UNDROP
+                missing = missing._replace(kind="VIEW")  # which leaves nothing to UNDROP
                 yield s.Create(missing)
             yield s.Drop(missing, cascade=True)
         if orphans := sorted(facts.orphans().keys() - self.dropped):

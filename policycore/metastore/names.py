@@ -5,6 +5,8 @@ namespace in front, as in `VOLUME a.b.c`. A name holds no space, so the two cann
 """
 
 import re
+import unicodedata
+from collections.abc import Callable
 
 from policycore.errors import Refusal
 from policycore.language.quoting import quote, quote_name
@@ -132,6 +134,12 @@ def parent_of(securable: str) -> str | None:
     return ".".join(split_dots(name)[:-1]) or None if namespace != "GOVERNED TAG" else None
 
 
+def with_containers(securable: str) -> list[str]:
+    """The securable, and then any schema and catalog in which it lies."""
+    container = parent_of(securable)
+    return [securable, *(with_containers(container) if container else ())]
+
+
 def in_catalog(securable: str, catalog: str) -> bool:
     """Whether it is the catalog or lies in it. A location or share of that name does not."""
     if catalog not in securable:  # most do not, and this is asked of every GRANT
@@ -180,3 +188,17 @@ def as_sql(securable: str, kind: str | None) -> str:
     namespace, name = split(securable)
     quoted = quote(name) if namespace == "GOVERNED TAG" else quote_name(name)
     return f"{grant_keyword(kind or namespace)} {quoted}" if name else METASTORE
+
+
+def refuse_twin(name: str, is_known: Callable[[str], object], described: str) -> None:
+    """Unicode can write an accent in two ways, so two names can look the same and differ as text.
+
+    A restriction on one of the two would leave the other alone.
+    """
+    if name.isascii():
+        return
+    for twin in (unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)):
+        if twin != name and is_known(twin):
+            message = f"{described} is written in two Unicode forms (NFC and NFD), which look alike"
+            advice = f"Here it is {name!a}, and earlier {twin!a}. Write both as Databricks has it."
+            raise Refusal(message, advice)

@@ -9,7 +9,6 @@ from policycore.errors import Notice, Origin, Refusal
 from policycore.language.statements import Ref, Statement
 from policycore.metastore import names
 from policycore.metastore.privileges import KINDS
-from policycore.metastore.twins import refuse_twin
 from policycore.metastore.typos import Name, Suspects
 from policycore.sql.model import Body
 from policycore.suggestions import did_you_mean
@@ -18,6 +17,7 @@ from policycore.unknowns import DEFAULT_CATALOG, how_to_give, unknowns_in
 if TYPE_CHECKING:
     from policycore.metastore.estate import Estate
 
+_IS_LOCAL = "is local to a workspace, and takes no Unity Catalog grant"
 _MOST_SUGGESTIONS = 100  # each one reads every known name
 
 
@@ -160,7 +160,7 @@ class Session:
         """Record that a securable exists, and where."""
         self._check_known(securable)
         if not securable.isascii():
-            refuse_twin(securable, self.kind_of, names.describe(securable, kind))
+            names.refuse_twin(securable, self.kind_of, names.describe(securable, kind))
         if container := names.parent_of(securable):
             self.find(
                 container, "CATALOG" if KINDS[kind].level == "schema" else "SCHEMA", restricts
@@ -224,20 +224,14 @@ class Session:
             return name
         name = self.find_principal(name, restricts=restricts)
         if not is_legacy and self.store.value("local_group", name):
-            advice = "Use an account group."
-            raise Refusal(
-                f"{name} is local to a workspace, and takes no Unity Catalog grant", advice
-            )
+            raise Refusal(f"{name} {_IS_LOCAL}", "Use an account group.")
         return name
 
     def check_new_principal(self, name: str) -> None:
         self._check_known(names.label(name, "principal"))
-        refuse_twin(name, self.kind_of_principal, name)
+        names.refuse_twin(name, self.kind_of_principal, name)
         if name.lower() in names.WORKSPACE_GROUPS:
-            advice = "For everyone, write `account users`."
-            raise Refusal(
-                f"{name} is local to a workspace, and takes no Unity Catalog grant", advice
-            )
+            raise Refusal(f"{name} {_IS_LOCAL}", "For everyone, write `account users`.")
         if name.startswith(names.RECIPIENT):
             raise Refusal(f"{name} would be taken for a recipient")
         for application_id in self.facts.displayed_as(name):
@@ -260,7 +254,7 @@ class Session:
         return name
 
     def check_new_workspace(self, name: str) -> None:
-        refuse_twin(name, self.facts.is_workspace, f"workspace {name}")
+        names.refuse_twin(name, self.facts.is_workspace, f"workspace {name}")
 
     def _check_assumable(self, sort: str, name: str, described: str) -> None:
         if dropped := self.facts.dropped_at(sort, name):

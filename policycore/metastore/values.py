@@ -49,11 +49,8 @@ def decode_body(text: str) -> Body:
 
 def encode_condition(condition: Condition) -> str:
     def encoded(test: TagTest) -> Row:
-        return (
-            "yes" if test.wanted else "no",
-            test.key,
-            ANY_VALUE if test.value is None else test.value,
-        )
+        value = ANY_VALUE if test.value is None else test.value
+        return "yes" if test.wanted else "no", test.key, value
 
     return _encode(sorted(sorted(map(encoded, term)) for term in condition))
 

@@ -200,11 +200,8 @@ def _lineage(of_columns: bool) -> _View:
         if not visible.holds("sees_lineage", table):
             return {}
         kind = visible.estate.kind_of(table).removeprefix("LEGACY ").replace(" ", "_")
-        known = _named(_TABLE, table) | {
-            "table_full_name": table,
-            "type": kind,
-            "column_name": column,
-        }
+        known = _named(_TABLE, table) | {"table_full_name": table, "type": kind}
+        known["column_name"] = column
         return {f"{prefix}_{name}": value for name, value in known.items()}
 
     def rows(visible: Visible) -> list[Row]:
@@ -212,11 +209,8 @@ def _lineage(of_columns: bool) -> _View:
         graph, found = Graph(visible.estate, writes), []
         for flow in (flow for target in graph.targets() for flow in graph.into(target)):
             if bool(flow.target_column) == of_columns:
-                source, target = (
-                    side(visible, "source", *flow[:2]),
-                    side(visible, "target", *flow[2:]),
-                )
-                row = source | target
+                target = side(visible, "target", *flow[2:])
+                row = side(visible, "source", *flow[:2]) | target
                 if target and (written := writes.get(flow)):
                     row["created_by"] = written.principal
                     row["event_time"] = written.time.isoformat(" ")
@@ -338,10 +332,8 @@ class SystemTables:
 
 def columns_of(table: str) -> tuple[TypedName, ...]:
     """The names and types of a system table's columns. Empty for any other table."""
-    view = _view_called(table)
-    return (
-        tuple(TypedName(name, _TYPES.get(name, "STRING")) for name in view.columns) if view else ()
-    )
+    columns = view.columns if (view := _view_called(table)) else ()
+    return tuple(TypedName(name, _TYPES.get(name, "STRING")) for name in columns)
 
 
 def _view_called(table: str) -> _View | None:

@@ -1,10 +1,11 @@
 """Judges an assertion about one principal and one resource."""
 
+from policycore.analysis import selection
 from policycore.analysis.open_questions import doubts_about, worded
 from policycore.decision import requests, sight
 from policycore.decision.decider import Decider
 from policycore.decision.requests import Context, Recipient, Request
-from policycore.decision.suppositions import has_unknown_members, supposing
+from policycore.decision.suppositions import ever_wider, has_unknown_members, supposing
 from policycore.explain.explainer import explain
 from policycore.explain.reasons import Narrator
 from policycore.language.assertions import AssertAccess, AssertSees, Claim
@@ -12,7 +13,8 @@ from policycore.language.statements import Ref
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import gates, only_inherited
-from policycore.testing.prohibitions import breach_of
+
+UNPROVEN = "the sources do not prove it"
 
 
 def judge_access(estate: Estate, claim: AssertAccess) -> str | None:
@@ -26,15 +28,11 @@ def judge_access(estate: Estate, claim: AssertAccess) -> str | None:
         fault = "" if claim.allowed else _wrong_reason(estate, claim, request)
     if fault:
         return f"{fault}\n{explain(estate, request, decision)}"
-    rests_on_gate = any(
-        requests.resolve_action(each) in gates().values() for each, _ in claim.missing or ()
-    )
-    if claim.allowed or not (
-        found := breach_of(estate, request, claim.workspace is None, rests_on_gate)
-    ):
+    if claim.allowed:
         return None
-    cause, explained = found
-    return f"expected CANNOT{f', and {cause}' * bool(cause)}\n{explained}"
+    missing = (requests.resolve_action(each) for each, _ in claim.missing or ())
+    rests_on_gate = any(each in gates().values() for each in missing)
+    return breach_of(estate, request, "expected CANNOT", claim.workspace is None, rests_on_gate)
 
 
 def judge_sight(estate: Estate, claim: AssertSees) -> str | None:
@@ -86,12 +84,29 @@ def _wrong_reason(estate: Estate, claim: AssertAccess, request: Request) -> str:
     }
     reasons = map(narrator.reason, failures)
     if wanted != {each.missing[1:] for each in reasons if each.missing}:
-        return (
-            f"expected exactly these to be missing: {', '.join(map(' ON '.join, sorted(wanted)))}"
-        )
+        listed = ", ".join(map(" ON ".join, sorted(wanted)))
+        return f"expected exactly these to be missing: {listed}"
     return ""
 
 
 def _was_dropped(estate: Estate, name: str) -> bool:
     sorts = ("securable", "principal", "workspace")
     return any(estate.facts.dropped_at(sort, name) for sort in sorts)
+
+
+def breach_of(
+    estate: Estate, request: Request, expected: str, everywhere: bool, as_stated: bool
+) -> str | None:
+    """None if a denial holds whatever the sources leave open. Or else `expected`, and why not."""
+    workspaces = selection.workspaces(estate) if everywhere else [request.workspace]
+    asked = [request._replace(workspace=each) for each in workspaces]
+    for world in [estate] if as_stated else ever_wider(estate):
+        allowed = next((each for each in asked if world.proves(each.goal)), None)
+        if allowed is None:
+            continue
+        why = explain(estate, allowed, Decider(estate).decide(allowed))
+        if world is estate:
+            return f"{expected}\n{why}"
+        lines = worded(world, doubts_about(world, allowed))
+        return "\n".join([f"{expected}, and {UNPROVEN}", *lines, why.verdict()])
+    return None

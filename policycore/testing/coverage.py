@@ -50,9 +50,7 @@ class Coverage:
                 self.total += 1
 
     def add(self, suite: Suite, case: Case) -> None:
-        before = [] if case is suite.set_up else suite.set_up.statements
-        statements = [each for each in before if not isinstance(each, Assertion)]
-        test = _Test(self._estate, self._settings, [*statements, *case.statements])
+        test = _Test(self._estate, self._settings, suite.with_set_up(case))
         for identity, focus in test.dependencies().items():
             if items := self._pending.get(identity):
                 self._pending[identity] = [each for each in items if test.survives(each, focus)]
@@ -117,9 +115,8 @@ class _Test:
                 take_defaults(self._estate, run)
                 for target, items in self._in_sight(position):
                     for item in items:
-                        found.setdefault(_identity(item), {}).setdefault(position, []).append(
-                            target
-                        )
+                        focus = found.setdefault(_identity(item), {})
+                        focus.setdefault(position, []).append(target)
         return {identity: {} for identity in session.noted} | found
 
     def survives(self, item: Removable, focus: _Focus) -> bool:
@@ -199,10 +196,9 @@ def _could_serve(estate: Estate, item: Removable, identities: set[str]) -> bool:
     """False for a grant that can be of no use to any of these identities."""
     if not isinstance(item, Grant) or item.grantee in identities:
         return True
-    is_workspaces = item.grantee in names.WORKSPACE_GROUPS or estate.facts.is_role_group(
-        item.grantee
-    )
-    return is_workspaces or item.grantee.startswith(names.RECIPIENT)
+    is_workspaces = item.grantee in names.WORKSPACE_GROUPS
+    is_recipient = item.grantee.startswith(names.RECIPIENT)
+    return is_workspaces or is_recipient or estate.facts.is_role_group(item.grantee)
 
 
 def _stated_on(estate: Estate, securable: str | None, with_grants: bool) -> list[Removable]:

@@ -53,8 +53,8 @@ class Prize:
     ) -> None:
         self._estate = estate
         self.ways = [Approach(action, securable, (columns,) if columns else (), not columns)]
-        if action == "SELECT":
-            self.ways += [] if columns else self._views_of_everything(securable)
+        if action == "SELECT" and not columns:
+            self.ways += self._views_of_everything(securable)
         if path := estate.facts.location(securable):
             for file_action, _, privilege in estate.evaluator.ask(
                 "file_privilege", None, estate.kind_of(securable), action

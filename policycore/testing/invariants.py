@@ -23,8 +23,8 @@ from policycore.lineage.visibility import Carried, reading_action
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
 from policycore.testing.attempts import attempt
+from policycore.testing.claims import UNPROVEN
 from policycore.testing.escalation import Escalation, Prize, Search, Undecided
-from policycore.testing.prohibitions import UNPROVEN
 from policycore.testing.unlisted import reached_containers
 
 MOST_SEARCHES = 100_000  # pairs of a principal and a securable, in one OBTAIN

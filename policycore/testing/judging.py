@@ -2,7 +2,7 @@
 
 import copy
 
-from policycore.analysis.selection import NothingSelected
+from policycore.analysis.selection import NothingSelected as NothingSelected
 from policycore.engine.execution import Run
 from policycore.errors import LoadError, Problem, RequestError
 from policycore.language.assertions import AssertAccess, AssertFails, AssertSees, Claim

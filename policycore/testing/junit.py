@@ -27,12 +27,10 @@ def junit_xml(
         if result.failures:
             failure = SubElement(case, "failure", message=printable(result.failures[0].statement))
             failure.text = result.report()
-    for mark, problem in (
-        *(("", p) for p in problems),
-        *((f"{INCOMPLETE}: ", p) for p in in_sources),
-    ):
-        case = add_case(problem.file, problem.line, f"{mark}line {problem.line}", 0)
-        SubElement(case, "error", message=printable(problem.message)).text = str(problem)
+    for mark, listed in (("", problems), (f"{INCOMPLETE}: ", in_sources)):
+        for problem in listed:
+            case = add_case(problem.file, problem.line, f"{mark}line {problem.line}", 0)
+            SubElement(case, "error", message=printable(problem.message)).text = str(problem)
     for element in (root, *suites.values()):
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(attribute, str(len(list(element.iter(tag)))))

@@ -15,7 +15,7 @@ from policycore.engine.backend import Backend
 from policycore.engine.engine import Engine
 from policycore.engine.execution import Run
 from policycore.errors import LoadError, Problem, RequestError, printable
-from policycore.language.assertions import AssertAccess, Assertion, AssertSees
+from policycore.language.assertions import AssertAccess, AssertSees
 from policycore.language.statements import Use
 from policycore.metastore.estate import Estate
 from policycore.metastore.session import Settings
@@ -50,8 +50,7 @@ class _Invariants:
         start = estate.settings
         for case in suite.tests:
             run = Run(estate, start)
-            before = [] if case is suite.set_up else suite.set_up.statements
-            for each in [*(s for s in before if not isinstance(s, Assertion)), *case.statements]:
+            for each in suite.with_set_up(case):
                 if isinstance(each, AssertAccess | AssertSees):
                     take_defaults(estate, run)
                     self._claims.append((each, estate.settings))
@@ -102,7 +101,7 @@ def state_machine(
     if new_tables:
         strategies.new_tables(engine, within=scope)  # which raises if there is nowhere to add one
     broken_at_start = promises.check(base, at_start)
-    everyone = st.sampled_from(find_principals(base, None, (), ()))
+    everyone = st.sampled_from(find_principals(base))
     watched = sorted({each for targets in at_start.values() for each in targets})
     # On a large estate, most of what is watched is out of any one actor's reach.
     in_reach = {actor: list(filter(partial(has_moves, base, actor), watched)) for actor in who}

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from policycore.explain.wording import Wording
+from policycore.explain.wording import as_member
 from policycore.language.quoting import quote, quote_name, quote_string
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
@@ -37,6 +37,7 @@ class Moves:
         self._actor = actor
         self._beneficiary = beneficiary
         self._places = places
+        self._sql = estate.as_sql
         self._start = estate.mark()
         self._where_at_start = cache(self._find_place)  # most securables share their containers
 
@@ -51,11 +52,12 @@ class Moves:
                 yield from self._grants(securable, around)
                 yield from self._removals(securable)
         restricted = self._facts.restricted_workspaces()
+        member = as_member(self._estate, self._beneficiary)
         for workspace in filter(None, self._places):
             if self._estate.evaluator.holds("runs_workspace", self._actor, workspace):
                 start = f"ALTER WORKSPACE {quote(workspace)} ADD"
                 # Assigning the first user would shut everyone else out.
-                enter = [f"{start} {self._member()}"] * (workspace in restricted)
+                enter = [f"{start} {member}"] * (workspace in restricted)
                 yield Move((*enter, f"{start} ADMIN {quote(self._beneficiary)}"), self._places[0])
         yield from self._if_may("ALTER", names.METASTORE, "ALTER METASTORE SET EXTERNAL ACCESS ON")
         yield from self._takeover(names.METASTORE)
@@ -121,14 +123,15 @@ class Moves:
         run = [w for w in self._places if evaluator.holds("runs_workspace", self._actor, w)]
         if not run:  # an account admin runs every workspace, "" included
             return
+        member = as_member(self._estate, self._beneficiary)
         groups = {group for workspace in run for group in facts.local_groups(workspace)}
         groups |= {grant.grantee for each in around for grant in facts.grants_on(each)}
         groups |= {who for each in policies for who in each.exempt}
         for group in sorted(groups - evaluator.answers("acts_as", self._beneficiary, None)):
             if self._estate.kind_of_principal(group) in ("GROUP", "PRINCIPAL"):
-                yield Move((f"ALTER GROUP {quote(group)} ADD {self._member()}",), self._places[0])
+                yield Move((f"ALTER GROUP {quote(group)} ADD {member}",), self._places[0])
         for group in sorted(facts.groups_of(self._beneficiary)):
-            yield Move((f"ALTER GROUP {quote(group)} DROP {self._member()}",), self._places[0])
+            yield Move((f"ALTER GROUP {quote(group)} DROP {member}",), self._places[0])
 
     def _tags_that_matter(self, policies: list[Policy]) -> dict[str, list[str]]:
         """Each tag key that the policies read, with the values that they name and one other."""
@@ -201,10 +204,8 @@ class Moves:
             if schema not in schemas:
                 yield Move((f"CREATE SCHEMA {quote_name(schema)}", rename), place, new)
             elif any(self._may(each, schema, place) for each in ("CREATE TABLE", "GRANT")):
-                entry = (
-                    f"GRANT USE SCHEMA, CREATE TABLE ON {self._sql(schema)} TO {quote(self._actor)}"
-                )
-                yield Move((entry, rename), place, new)
+                entry = f"GRANT USE SCHEMA, CREATE TABLE ON {self._sql(schema)}"
+                yield Move((f"{entry} TO {quote(self._actor)}", rename), place, new)
 
     def _if_may(self, action: str, securable: str, *statements: str) -> Iterable[Move]:
         place = self._where(action, securable)
@@ -220,12 +221,6 @@ class Moves:
     def _may(self, action: str, securable: str, place: str) -> bool:
         holds = self._estate.evaluator.holds
         return holds("may", self._actor, action, securable, place, "serverless")
-
-    def _sql(self, securable: str) -> str:
-        return self._estate.as_sql(securable)
-
-    def _member(self) -> str:
-        return Wording(self._estate).format_field(self._beneficiary, "member")
 
 
 def tag_sql(key: str, value: str) -> str:

@@ -10,7 +10,7 @@ from policycore.decision.requests import Context, resolve
 from policycore.engine.engine import Engine
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import only_inherited
-from policycore.testing.prohibitions import breach_of
+from policycore.testing.claims import breach_of
 from policycore.testing.runner import Suite
 
 
@@ -59,12 +59,9 @@ def assert_denied(
         raise AssertionError(f"{fault}\n{why}")
     with engine.estate() as estate:
         request = resolve(estate, principal, action, resource, Context(**context))
-        found = breach_of(estate, request, context.get("workspace") is None, as_stated)
-    if found:
-        cause, explained = found
-        raise AssertionError(
-            f"expected it to be denied{f', and {cause}' * bool(cause)}\n{explained}"
-        )
+        everywhere = context.get("workspace") is None
+        if breach := breach_of(estate, request, "expected it to be denied", everywhere, as_stated):
+            raise AssertionError(breach)
 
 
 def assert_holds(engine: Engine, tests: str | PathLike[str]) -> None:

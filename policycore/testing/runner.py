@@ -81,6 +81,11 @@ class Suite:
         """The cases, after the set-up if that asserts something too."""
         return [self.set_up] * _has_assertion(self.set_up) + self.cases
 
+    def with_set_up(self, case: Case) -> list[Statement]:
+        """Its statements, after those of the set-up that are no assertions."""
+        before = [] if case is self.set_up else self.set_up.statements
+        return [each for each in before if not isinstance(each, Assertion)] + case.statements
+
     def run_all(self) -> Iterator[CaseResult]:
         return map(self.run, self.tests)
 

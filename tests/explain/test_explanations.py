@@ -5,7 +5,7 @@ import policycore
 from policycore.datalog.loader import load_program
 from policycore.datalog.store import Store
 from policycore.engine.backend import Backend
-from policycore.explain import tree
+from policycore.explain import explanation, tree
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import program
 from policycore.metastore.session import Settings
@@ -173,7 +173,7 @@ obstructed(Principal, 'SELECT', Securable, Workspace, Compute) <= frozen(Securab
 
 def test_a_narrow_terminal_breaks_lines_between_words_but_never_in_sql():
     why = policycore.loads(SQL + GATES).explain("ana", "SELECT", TABLE, workspace="bi")
-    parts = [part for line in tree.lines(why) for part in tree.wrapped(line, 32)]
+    parts = [part for line in explanation.lines(why) for part in tree.wrapped(line, 32)]
     assert ["".join(text for text, _ in part) for part in parts][:8] == [
         "DENIED  ana cannot SELECT on",
         "  prod.front-desk.t in workspace",

@@ -89,8 +89,8 @@ def test_masks_and_policies(facts):
     assert [facts.protection(each.id) for each in (mask, policy)] == [mask, policy]
 
 
-def test_it_follows_its_own_estate_and_no_other(engine, facts):
-    with engine.fork().estate() as fork:
-        assert fork.facts.owner("c.s.t") == facts.owner("c.s.t") == "sellers"
+def test_it_follows_its_own_estate_and_no_other(engine):
+    fork = engine.fork()
     engine.execute("ALTER TABLE c.s.t OWNER TO ana")
-    assert (facts.owner("c.s.t"), fork.facts.owner("c.s.t")) == ("ana", "sellers")
+    with engine.estate() as changed, fork.estate() as forked:
+        assert (changed.facts.owner("c.s.t"), forked.facts.owner("c.s.t")) == ("ana", "sellers")

@@ -119,3 +119,17 @@ def test_the_revoked_default_on_system_stays_revoked(folder, command):
     sql = "CREATE USER ana; REVOKE USE CATALOG ON CATALOG system FROM `account users`"
     imported = policycore.loads(command("import", folder.write("a.sql", sql))[1])
     assert not imported.check("ana", "SELECT", "system.information_schema.tables").allowed
+
+
+def test_a_view_stays_broken_by_a_dropped_function_that_it_calls_by_one_word():
+    engine = policycore.loads(
+        "CREATE CATALOG c; CREATE SCHEMA c.s; USE CATALOG c; USE SCHEMA s; CREATE TABLE t (x INT);"
+        "CREATE VIEW v AS SELECT tidy(x) AS x FROM t; CREATE FUNCTION tidy(x INT) RETURN x;"
+        "GRANT ALL PRIVILEGES ON CATALOG c TO ana; ALTER VIEW v OWNER TO ana"
+    )
+    assert engine.check("ana", "SELECT", "c.s.v").allowed
+    engine.execute("DROP FUNCTION c.s.tidy")
+    with engine.estate() as estate:
+        imported = policycore.loads(printed(estate.store))
+    assert not engine.check("ana", "SELECT", "c.s.v").allowed
+    assert not imported.check("ana", "SELECT", "c.s.v").allowed

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from policycore.analysis.lint import grants, misspellings, protections, tagged_data, views
 from policycore.analysis.lint.findings import TITLES, Finding
-from policycore.explain.edits import SQL, edits_for, is_sql
+from policycore.explain.edits import SQL, edits_for, format_at
 from policycore.metastore.estate import Estate
 
 __all__ = ["TITLES", "Finding", "lint", "reported"]
@@ -38,7 +38,7 @@ def reported(estate: Estate, findings: Iterable[Finding]) -> list[Finding]:
     """Those that no comment silences, in the order of their places."""
     is_silenced = estate.facts.is_silenced
     kept = sorted({each for each in findings if not is_silenced(each.file, each.line, each.code)})
-    return [each if is_sql(each.origin) else _with_edits(estate, each) for each in kept]
+    return [each if format_at(each.origin) == SQL else _with_edits(estate, each) for each in kept]
 
 
 def _with_edits(estate: Estate, finding: Finding) -> Finding:

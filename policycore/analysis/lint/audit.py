@@ -30,12 +30,9 @@ def unused_grants(estate: Estate, uses: Iterable[Request]) -> Iterator[Finding]:
         raise RequestError("the audit log holds no allowed request, so every grant looks unused")
     for securable, privilege, grantee, origin in live_grants(estate):
         if not usage.lean.facts.grant(securable, privilege, grantee):
-            message = (
-                f"the log shows no use of {privilege} on {names.plain(securable)} by {grantee}"
-            )
-            yield Finding(
-                origin, "PC105", message, revoke_statement(estate, securable, privilege, grantee)
-            )
+            grant = f"{privilege} on {names.plain(securable)} by {grantee}"
+            fix = revoke_statement(estate, securable, privilege, grantee)
+            yield Finding(origin, "PC105", f"the log shows no use of {grant}", fix)
 
 
 class _Usage:
@@ -68,10 +65,8 @@ class _Usage:
     def _once_reaching(self, request: Request) -> Iterator[Grant]:
         """For a request that is denied now: the grants, on it or above, that it may have used."""
         identities = self._estate.evaluator.answers("acts_as", request.principal, None)
-        scope = None if request.is_for_path else request.securable
-        while scope:
+        for scope in () if request.is_for_path else names.with_containers(request.securable):
             yield from (e for e in self._estate.facts.grants_on(scope) if e.grantee in identities)
-            scope = names.parent_of(scope)
 
     def _needed_for(self, goal: Fact) -> list[Grant]:
         """Where proofs name no grant, find enough of them by leaving out ever smaller parts."""

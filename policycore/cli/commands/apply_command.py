@@ -12,7 +12,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from policycore.cli import options, output, output_files
+from policycore.cli import options, output
 from policycore.engine.config import read_config
 from policycore.engine.connecting import connect
 from policycore.engine.engine import Engine
@@ -36,9 +36,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     if "://" not in arguments.url and not holds_password(arguments.url):
-        output_files.refuse_other_file(Path(arguments.url), "metastore", _SQLITE.match)
+        options.refuse_other_file(Path(arguments.url), "metastore", _SQLITE.match)
     if arguments.audit:
-        output_files.refuse_other_file(Path(arguments.audit), "audit log", lambda s: START in s)
+        options.refuse_other_file(Path(arguments.audit), "audit log", lambda s: START in s)
     sources, audit = _sources(arguments), None if arguments.dry_run else arguments.audit
     with ExitStack() as stack:
 

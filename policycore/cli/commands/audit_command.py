@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 
 import orjson
 
-from policycore.cli import options, output
+from policycore.cli import options
 from policycore.errors import RequestError
 from policycore.persistence.audit.querying import query
 from policycore.persistence.audit.reading import AuditLog
@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> int:
         raise RequestError("two columns of the result have the same name: rename one with AS")
     cell = _as_json if arguments.json else _as_text
     named = [dict(zip(titles, map(cell, row), strict=True)) for row in rows]
-    output.write_rows(titles, named, options.table_format(arguments))
+    arguments.answer.write_rows(titles, named)
     return 0
 
 

@@ -7,8 +7,8 @@ from argparse import ArgumentParser, Namespace
 
 from policycore.cli import options, output
 from policycore.decision.requests import Context, resolve
-from policycore.explain import tree
 from policycore.explain.explainer import outline
+from policycore.explain.explanation import verdict_lines
 from policycore.explain.reasons import Narrator
 
 
@@ -28,11 +28,9 @@ def run(arguments: Namespace) -> int:
         failures = [] if decision.allowed else narrator.failures(request.goal)
         why.reasons = [narrator.reason(each, hints=False) for each in failures]
     if arguments.json:
-        reasons = {"reasons": [each.text for each in why.reasons]}
-        arguments.answer.write_json(
-            why.request_dict() | decision.to_dict() | reasons | {"problems": []}
-        )
+        reasons = {"reasons": [each.text for each in why.reasons], "problems": []}
+        arguments.answer.write_json(why.request_dict() | decision.to_dict() | reasons)
     else:
         arguments.answer.start_text()
-        output.write_tree(tree.verdict_lines(why))
+        output.write_tree(verdict_lines(why))
     return 0 if decision.allowed else 1

@@ -8,7 +8,8 @@ from argparse import ArgumentParser, Namespace
 
 from policycore.cli import options, output
 from policycore.errors import RequestError
-from policycore.explain import tree
+from policycore.explain.explanation import Explanation, lines
+from policycore.rewriting.results import QueryExplanation
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,26 +23,21 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if arguments.query is not None and arguments.action is None:
-        return _explain_query(arguments)
-    if arguments.query is not None or arguments.resource is None:
+    principal, action, resource = arguments.principal, arguments.action, arguments.resource
+    is_of_query = arguments.query is not None
+    if (is_of_query and action is not None) or (not is_of_query and resource is None):
         raise RequestError("give either an action and a resource, or --query")
-    question = arguments.principal, arguments.action, arguments.resource
-    why = options.engine_to_ask(arguments).explain(*question, **options.context(arguments))
+    engine, context = options.engine_to_ask(arguments), options.context(arguments)
+    why: Explanation | QueryExplanation
+    if is_of_query:
+        why = engine.explain_query(principal, arguments.query, **context)
+    else:
+        why = engine.explain(principal, action, resource, **context)
     if arguments.json:
         arguments.answer.write_json(why.to_dict())
-    else:
+    elif isinstance(why, Explanation):
         arguments.answer.start_text()
-        output.write_tree(tree.lines(why))
-    return 0 if why.allowed else 1
-
-
-def _explain_query(arguments: Namespace) -> int:
-    engine = options.engine_to_ask(arguments)
-    why = engine.explain_query(arguments.principal, arguments.query, **options.context(arguments))
-    if arguments.json:
-        arguments.answer.write_json(why.to_dict())
+        output.write_tree(lines(why))
     else:
-        arguments.answer.start_text()
-        output.write(str(why))
+        arguments.answer.write_text(str(why))
     return 0 if why.allowed else 1

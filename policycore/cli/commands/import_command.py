@@ -6,7 +6,6 @@
 A workspace is only read. That needs the extra: pip install 'policycore[databricks]'.
 """
 
-import io
 import sys
 from argparse import ArgumentParser, Namespace
 
@@ -26,9 +25,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        # In the locale's encoding a name could lose letters, and load back as someone else.
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     named = [*(arguments.file or ()), *arguments.sources]
     if arguments.profile is None:
         engine = options.whole_engine(arguments, named or None)

@@ -10,7 +10,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from policycore.cli import options, output
+from policycore.cli import options
 from policycore.engine.config import Config, append_settings, read_config
 from policycore.errors import RequestError, printable
 from policycore.metastore import names
@@ -22,6 +22,7 @@ from policycore.unknowns import DEFAULT_CATALOG
 
 _SETTINGS = Path("pyproject.toml")
 _TEST = Path(f"access{files.TEST_SUFFIX}")  # not in tests/, where dbt would run it as its own
+_NEXT = "policycore lint, policycore test, policycore who-can SELECT catalog.schema.table"
 _WIDTH = 70  # characters, for a list of names
 
 
@@ -49,8 +50,7 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         arguments.answer.write_json(found | {"written": written})
     else:
-        arguments.answer.start_text()
-        output.write("\n".join(map(printable, _lines(found, written))))
+        arguments.answer.write_text("\n".join(map(printable, _lines(found, written))))
     return 0
 
 
@@ -76,10 +76,7 @@ def _lines(found: dict[str, Any], written: list[str]) -> list[str]:
         ("Grants", f"{found['grants']:,}"),
         ("Missing values", _few(missing)),
         ("Wrote", ", ".join(written) or "nothing: the settings and tests are there already"),
-        (
-            "Next",
-            "policycore lint, policycore test, policycore who-can SELECT catalog.schema.table",
-        ),
+        ("Next", _NEXT),
     ]
     return [f"{title:<16}{text}" for title, text in rows]
 

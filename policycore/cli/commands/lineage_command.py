@@ -7,7 +7,6 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
 from policycore.cli import options, output
-from policycore.cli.commands.sql_command import report_denial
 from policycore.errors import PermissionDenied
 
 
@@ -29,7 +28,8 @@ def run(arguments: Namespace) -> int:
     try:
         lineage = engine.lineage(arguments.name, workspace=arguments.workspace, **asker)
     except PermissionDenied as denial:
-        return report_denial(denial, arguments)
+        arguments.answer.write_denial(denial)
+        return 1
     if arguments.upstream:
         lineage = replace(lineage, downstream=())
     if arguments.downstream:
@@ -40,6 +40,5 @@ def run(arguments: Namespace) -> int:
         warning = arguments.answer.warning  # a title, since a comment would not be drawn
         output.write(f'---\ntitle: "{warning}"\n---\n' * bool(warning) + lineage.to_mermaid())
     else:
-        arguments.answer.start_text()
-        output.write(str(lineage))
+        arguments.answer.write_text(str(lineage))
     return 0

@@ -12,11 +12,12 @@ from policycore.engine.engine import Engine
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--sarif", action="store_true", help="print SARIF, for code scanning")
-    parser.add_argument(
+    add = parser.add_argument
+    add("--sarif", action="store_true", help="print SARIF, for code scanning")
+    add(
         "--ignore", action="append", default=[], choices=TITLES, metavar="CODE", help="leave it out"
     )
-    parser.add_argument(
+    add(
         "--audit",
         action="append",
         metavar="LOG",
@@ -38,8 +39,9 @@ def run(arguments: Namespace) -> int:
     elif arguments.json:
         arguments.answer.write_json([each.to_dict() for each in findings])
     else:
-        arguments.answer.start_text()
-        output.write("\n".join([*map(str, findings), f"{len(findings):,} finding(s)."]))
+        arguments.answer.write_text(
+            "\n".join([*map(str, findings), f"{len(findings):,} finding(s)."])
+        )
     return 1 if findings else 0
 
 

@@ -6,7 +6,7 @@ policycore query --predicates
 
 from argparse import ArgumentParser, Namespace
 
-from policycore.cli import options, output
+from policycore.cli import options
 from policycore.errors import RequestError
 from policycore.metastore.model import program
 
@@ -31,8 +31,7 @@ def run(arguments: Namespace) -> int:
     is_marked_csv = arguments.csv and arguments.answer.problems and not rows
     if (rows and rows[0]) or arguments.json or is_marked_csv:
         titles = list(next(iter(rows), ()))
-        arguments.answer.write_rows(titles, rows, options.table_format(arguments))
+        arguments.answer.write_rows(titles, rows)
     elif rows or not arguments.csv:
-        arguments.answer.start_text()
-        output.write("yes" if rows else "no answers")
+        arguments.answer.write_text("yes" if rows else "no answers")
     return 0

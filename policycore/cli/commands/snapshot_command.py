@@ -6,7 +6,7 @@ policycore snapshot -f governance/ estate.snapshot
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from policycore.cli import options, output, output_files
+from policycore.cli import options
 from policycore.errors import RequestError, printable
 from policycore.persistence.detection import is_snapshot
 
@@ -21,16 +21,14 @@ def run(arguments: Namespace) -> int:
     if bool(arguments.path) == bool(arguments.output):
         raise RequestError("name one file to write, such as estate.snapshot")
     path = Path(arguments.path or arguments.output)
-    output_files.refuse_other_file(path, "snapshot", lambda _: is_snapshot(path))
+    options.refuse_other_file(path, "snapshot", lambda _: is_snapshot(path))
     engine = options.whole_engine(arguments)
     engine.save(path)
     with engine.estate() as estate:
         facts = estate.facts.count()
     if arguments.json:
-        arguments.answer.write_json(
-            {"path": printable(str(path)), "facts": facts, "bytes": path.stat().st_size}
-        )
+        size = path.stat().st_size
+        arguments.answer.write_json({"path": printable(str(path)), "facts": facts, "bytes": size})
     else:
-        arguments.answer.start_text()
-        output.write(printable(f"Saved {facts:,} facts in {path}."))
+        arguments.answer.write_text(printable(f"Saved {facts:,} facts in {path}."))
     return 0

@@ -16,7 +16,7 @@ from contextlib import closing
 from policycore.cli import options
 from policycore.cli.sql import script
 from policycore.cli.sql.sql_session import SqlSession
-from policycore.errors import PermissionDenied, PolicyError, Refusal, RequestError, printable
+from policycore.errors import PermissionDenied, PolicyError, Refusal, RequestError
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -40,18 +40,9 @@ def run(arguments: Namespace) -> int:
             else:
                 _run_script(session, script.read_standard_input())
         except PermissionDenied as denial:
-            return report_denial(denial, arguments)
+            arguments.answer.write_denial(denial)
+            return 1
     return 0
-
-
-def report_denial(denial: PermissionDenied, arguments: Namespace) -> int:
-    """A denial is an answer, and not bad input. Returns the exit status."""
-    if arguments.json:
-        arguments.answer.write_json({"error": str(denial)})
-    else:
-        arguments.answer.start_text()
-        print(printable(str(denial)), file=sys.stderr)
-    return 1
 
 
 def _run_shell(session: SqlSession) -> None:

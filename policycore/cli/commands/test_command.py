@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from textwrap import indent
 
-from policycore.cli import options, output, output_files
+from policycore.cli import options, output
 from policycore.engine.config import read_config
 from policycore.errors import LoadError, Problem, Refusal, RequestError, printable
 from policycore.language.assertions import Assertion
@@ -38,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     if arguments.junit:
-        output_files.refuse_other_file(arguments.junit, "JUnit report", _JUNIT.match)
+        options.refuse_other_file(arguments.junit, "JUnit report", _JUNIT.match)
     results: list[CaseResult] = []
     problems: list[Problem] = []
     try:

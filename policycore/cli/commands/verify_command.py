@@ -37,6 +37,6 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         arguments.answer.write_json({"compared": compared, "differences": rows, "problems": []})
     elif rows or arguments.csv or arguments.answer.problems:
-        arguments.answer.write_rows(Mismatch._fields, rows, options.table_format(arguments))
+        arguments.answer.write_rows(Mismatch._fields, rows)
     print(f"{compared:,} securable(s) compared, {len(rows):,} difference(s)", file=sys.stderr)
     return 1 if rows or problems else 0

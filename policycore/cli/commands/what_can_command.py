@@ -5,7 +5,6 @@ policycore what-can -f governance/ ana@acme.com
 """
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 from policycore.analysis import listings, selection
 from policycore.cli import listing, options
@@ -27,34 +26,28 @@ def run(arguments: Namespace) -> int:
         if context.groups is None:
             selection.principal(estate, arguments.principal)
         workspaces = selection.asked_workspaces(estate, context.workspace)
+        principal = resolve_principal(estate, arguments.principal, context.groups)
         if arguments.action is None:
-            principal = resolve_principal(estate, arguments.principal, context.groups)
             held = listings.holdings(estate, principal)
             rows = [each._asdict() | {"origin": str(each.origin)} for each in held]
             listing.write(arguments, list(listings.Holding._fields), rows)
         else:
-            listing.write(arguments, ["securable"], _rows(estate, arguments, context, workspaces))
+            _, compute = resolve_place(context)
+            askers = [Asker(principal, workspace, compute) for workspace in workspaces]
+            listing.write(arguments, ["securable"], _rows(estate, arguments, askers))
     return 0
 
 
-def _rows(
-    estate: Estate, arguments: Namespace, context: Context, workspaces: list[str]
-) -> list[dict[str, Any]]:
-    principal = resolve_principal(estate, arguments.principal, context.groups)
-    asker = Asker(principal, *resolve_place(context))
-    found: dict[str, list[str]] = {}
-    for workspace in workspaces:
-        for each in listings.what_can(
-            estate, asker._replace(workspace=workspace), arguments.action
-        ):
-            found.setdefault(each, []).append(workspace)
-    rows: list[dict[str, Any]] = [{"securable": each} for each in sorted(found)]
-    for row in rows if len(workspaces) > 1 else ():
-        row["workspaces"] = listing.workspace_names(found[row["securable"]], workspaces)
-    asked = [
-        asker._replace(workspace=found[each][0]).request(estate, arguments.action, each)
-        for each in sorted(found)
-    ]
+def _rows(estate: Estate, arguments: Namespace, askers: list[Asker]) -> listing.Rows:
+    found: dict[str, list[Asker]] = {}
+    for asker in askers:
+        for each in listings.what_can(estate, asker, arguments.action):
+            found.setdefault(each, []).append(asker)
+    rows: listing.Rows = [{"securable": each} for each in sorted(found)]
+    for row in rows if len(askers) > 1 else ():
+        workspaces = [each.workspace for each in found[row["securable"]]]
+        row["workspaces"] = listing.workspace_names(workspaces, len(askers))
+    asked = [found[each][0].request(estate, arguments.action, each) for each in sorted(found)]
     listing.add_protections(estate, rows, asked)
     listing.add_routes(estate, arguments, rows, asked)
     return rows

@@ -11,14 +11,14 @@ listed apart.
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from policycore.analysis.audiences import Apart, Question, Way
+from policycore.analysis.audiences import Question, Way
 from policycore.analysis.selection import parse_selector, selector_within
 from policycore.cli import listing, options, output
 from policycore.decision import requests
 from policycore.decision.requests import Context, Request
 from policycore.decision.sight import doubt_about
 from policycore.decision.suppositions import SOMEONE
-from policycore.errors import RequestError
+from policycore.errors import RequestError, first_few
 from policycore.lineage.dependencies import is_routine
 from policycore.lineage.graph import ANY
 from policycore.lineage.visibility import reading_action
@@ -27,6 +27,10 @@ from policycore.metastore.estate import Estate
 from policycore.metastore.model import only_inherited
 
 _MOST_NAMED = 3
+_HEADINGS = {
+    True: "A gate away, and the sources do not prove that it is closed:",
+    False: "A gate away:",
+}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -43,9 +47,8 @@ def run(arguments: Namespace) -> int:
         raise RequestError("give an action and a resource, or else --clear COLUMN")
     with options.engine_to_ask(arguments).estate() as estate:
         resource = arguments.clear or _resource(estate, arguments)
-        question = Question(
-            estate, arguments.action, resource, Context(**options.context(arguments))
-        )
+        context = Context(**options.context(arguments))
+        question = Question(estate, arguments.action, resource, context)
         audience = question.audience()
         rows = [_row(estate, question, *each, arguments) for each in audience.items()]
         asked = [_request(estate, question, each, ways[0]) for each, ways in audience.items()]
@@ -53,22 +56,20 @@ def run(arguments: Namespace) -> int:
             listing.add_protections(estate, rows, asked)
         listing.add_routes(estate, arguments, rows, asked)
         apart = [
-            (each, _apart_row(estate, question, each, arguments))
-            for each in question.apart(audience)
+            (is_open, _row(estate, question, principal, ways, arguments) | {"lacks": lacks})
+            for principal, ways, lacks, is_open in question.apart(audience)
         ]
     titles = ["principal", "kind", *(["sees"] if arguments.clear else [])]
-    if options.table_format(arguments) != "table":
+    if arguments.answer.form != "table":
         # Those who are certainly shut out would only be misread as allowed.
-        listing.write(arguments, titles, rows + [row for each, row in apart if each.is_open])
+        listing.write(arguments, titles, rows + [row for is_open, row in apart if is_open])
         return 0
     listing.write(arguments, titles, rows)
-    for is_open, heading in (
-        (True, "A gate away, and the sources do not prove that it is closed:"),
-        (False, "A gate away:"),
-    ):
-        if near := [row for each, row in apart if each.is_open == is_open]:
+    for is_open, heading in _HEADINGS.items():
+        if near := [row for each, row in apart if each == is_open]:
             output.write_styled([[("", "")], [(heading, "yellow")]])
-            output.write_rows(listing.titles_of(titles, near), near, "table")
+            shown = listing.titles_of(titles, near)
+            output.write_table(shown, output.cells(shown, near))
     return 0
 
 
@@ -99,24 +100,14 @@ def _row(
         row["sees"] = min(each.sight for each in ways)
         table, workspaces, _, column = ways[0]
         if row["sees"] == "depends" and column != ANY and not is_routine(table):
-            row["doubt"] = doubt_about(
-                estate, principal, min(workspaces, default=""), table, column
-            )
+            workspace = min(workspaces, default="")
+            row["doubt"] = doubt_about(estate, principal, workspace, table, column)
     places = list(dict.fromkeys(each.securable for each in ways))
-    is_table = options.table_format(arguments) == "table"
     if places != [*question.targets] or len(places) > 1:
         listed = [each if "/" in each else names.plain(each) for each in places]
-        more = [f"and {len(listed) - _MOST_NAMED:,} more"] * (len(listed) > _MOST_NAMED)
-        row["through" if question.is_of_sight else "on"] = (
-            listed[:_MOST_NAMED] + more if is_table else listed
-        )
+        shown = first_few(listed, _MOST_NAMED) if arguments.answer.form == "table" else listed
+        row["through" if question.is_of_sight else "on"] = shown
     if len(question.workspaces) > 1:
         found = {workspace for each in ways for workspace in each.workspaces}
-        row["workspaces"] = listing.workspace_names(found, question.workspaces)
+        row["workspaces"] = listing.workspace_names(found, len(question.workspaces))
     return row
-
-
-def _apart_row(
-    estate: Estate, question: Question, apart: Apart, arguments: Namespace
-) -> dict[str, Any]:
-    return _row(estate, question, apart.principal, apart.ways, arguments) | {"lacks": apart.lacks}

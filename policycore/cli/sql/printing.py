@@ -31,12 +31,8 @@ def fetch(query: DuckDBPyRelation) -> FetchedRows:
 def write(result: FetchedRows, form: str, answer: Answer) -> None:
     if form == "json":
         titles, converters = _distinct(result.titles), list(map(spelling.to_json, result.types))
-        answer.write_json(
-            [
-                {title: to(each) for title, to, each in zip(titles, converters, row, strict=True)}
-                for row in result.rows
-            ]
-        )
+        rows = (zip(titles, converters, row, strict=True) for row in result.rows)
+        answer.write_json([{title: to(each) for title, to, each in row} for row in rows])
     elif form == "csv":
         sys.stdout.writelines(f"{escaping.as_text(line)}\n" for line in _csv(result, answer))
     else:

@@ -25,7 +25,7 @@ class SqlSession:
         self.engine, self._arguments = engine, arguments
         self.principal: str = arguments.principal
         self.context = options.context(arguments)
-        self.form = options.table_format(arguments)
+        self.form: str = arguments.answer.form
         with engine.estate() as estate:
             self.namespace = Namespace(estate.settings.catalog, estate.settings.schema)
         if missing := [each for each in arguments.data or () if not Path(each).is_dir()]:

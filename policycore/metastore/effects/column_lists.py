@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from policycore.errors import Refusal
 from policycore.metastore import values
+from policycore.metastore.names import refuse_twin
 from policycore.metastore.session import Session
-from policycore.metastore.twins import refuse_twin
 from policycore.sql.model import TypedName
 from policycore.suggestions import did_you_mean
 

@@ -6,8 +6,8 @@ from policycore.errors import Refusal
 from policycore.language import statements as s
 from policycore.language.conditions import TagTest
 from policycore.metastore.effects.column_lists import find_column
+from policycore.metastore.names import refuse_twin
 from policycore.metastore.session import Session
-from policycore.metastore.twins import refuse_twin
 from policycore.metastore.values import decode_condition
 from policycore.unknowns import could_be, how_to_give, unknowns_in
 

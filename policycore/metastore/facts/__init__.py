@@ -14,8 +14,6 @@ from policycore.metastore.facts.bodies import BodyFacts
 from policycore.metastore.facts.principals import PrincipalFacts
 from policycore.metastore.facts.securables import SecurableFacts
 
-# Where a fact names a securable that may be dropped from under it: the relation, and the column.
-_REFERENCES = {"uses": 2, "calls": 1, "policy_tag": 1, "credential": 1, "mounted": 1}
 # These facts say only what an object is. Any other may bear on who can use it.
 _DESCRIPTIVE = {"kind", "parent", "top_level", "assumed", "columns", "comment", "dropped"}
 _DESCRIPTIVE |= {"definition", "flow", "uses", "maybe_calls", "reads_path", "feeds_generated"}
@@ -46,8 +44,14 @@ class Facts(SecurableFacts, PrincipalFacts, AccessFacts, BodyFacts):
 
     def dangling_names(self) -> set[str]:
         """The securables that are gone, and that a body, a protection or the like still names."""
-        named = {row[at] for each, at in _REFERENCES.items() for row in self._store.origins(each)}
-        return {each for each in named if not self.kind(each)}
+        store, gone = self._store, set[str]()
+        rules = (name for name, each in store.program.predicates.items() if each.rules)
+        read = {each.name for each in store.program.needed_by(rules)}
+        for relation, at in store.program.columns_holding("securable"):
+            if at and relation in read:  # a fact goes when the securable in its first column does
+                gone.update(row[at] for row in store.origins(relation) if not self.kind(row[at]))
+        # A one-part name that no function ever had means a built-in.
+        return {each for each in gone if store.has("dropped", each)}
 
     def governed_securables(self) -> set[str]:
         """Those of which more is said than what they are, such as a grant, an owner or a tag."""

@@ -1,5 +1,7 @@
 """SHOW, with Databricks' columns. decision/show.py asks the rules who sees which row."""
 
+import fnmatch
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from policycore.decision import show
@@ -7,7 +9,7 @@ from policycore.decision.reader import EstateReader
 from policycore.language.kinds import KINDS
 from policycore.metastore import names
 from policycore.rewriting import system_tables
-from policycore.rewriting.browsing import columns, patterns
+from policycore.rewriting.browsing import columns
 from policycore.rewriting.browsing.command import BrowsingCommand, Rows
 from policycore.rewriting.browsing.words import Words
 from policycore.rewriting.results import QueryRefused
@@ -22,6 +24,9 @@ _ALLOWED = (
     " GRANTS, GROUPS and CURRENT SCHEMA may follow SHOW"
 )
 _BUILT_IN = sorted({*builtins.ALLOWED, *builtins.ANSWERED, *builtins.SYNONYMS})
+_LONGEST_PATTERN = 1000
+
+_SIMPLE_PATTERN = re.compile(r"(\[\^?[\w-]+\]|[^\[\]\\^$+?(){}])*")
 
 
 def read(words: Words) -> BrowsingCommand:
@@ -57,7 +62,7 @@ def _pattern(words: Words) -> Callable[[str], object]:
     is_promised, pattern = words.take("LIKE"), words.string()
     if is_promised and pattern is None:
         raise UnreadableBody("LIKE takes a pattern in quotes")
-    return patterns.matcher("*" if pattern is None else pattern)
+    return _matcher("*" if pattern is None else pattern)
 
 
 def _inside(visible: Visible, container: str | None, namespace: str) -> Iterator[tuple[str, str]]:
@@ -198,3 +203,17 @@ _SUBJECTS: dict[str, Callable[[Words], BrowsingCommand]] = {
     **dict.fromkeys(("GRANTS", "GRANT"), _grants),
     **dict.fromkeys(("CURRENT SCHEMA", "CURRENT DATABASE", "CURRENT NAMESPACE"), _current_schema),
 }
+
+
+def _matcher(pattern: str) -> Callable[[str], object]:
+    """Tells whether a whole name fits the pattern of a LIKE, in any letter case.
+
+    Databricks reads it as a regular expression, with `*` for any text. Only the part that is
+    matched in linear time is taken, since the pattern is the asker's.
+    """
+    if len(pattern) > _LONGEST_PATTERN:
+        raise UnreadableBody(f"a pattern may have {_LONGEST_PATTERN:,} characters")
+    if not _SIMPLE_PATTERN.fullmatch(pattern):
+        raise UnreadableBody(f"a pattern may use *, |, . and [a-z], and {cited(pattern)} has more")
+    wildcards = pattern.strip().replace(".", "?").replace("[^", "[!").split("|")
+    return re.compile("|".join(map(fnmatch.translate, wildcards)), re.IGNORECASE).match

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from policycore.analysis import selection
 from policycore.analysis.selection import NothingSelected
 from policycore.engine.engine import Engine
-from policycore.explain.wording import Wording
+from policycore.explain.wording import as_member
 from policycore.language.quoting import quote, quote_name
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
@@ -57,8 +57,8 @@ def new_members(
 ) -> st.SearchStrategy[Change]:
     """One of `members` joins one of `groups`. The defaults are any principal and any group."""
     estate = _frozen(engine)
-    joined = _named(estate, groups) or find_principals(estate, "GROUP", (), ())
-    joining = _named(estate, members) or find_principals(estate, None, (), ())
+    joined = _named(estate, groups) or find_principals(estate, "GROUP")
+    joining = _named(estate, members) or find_principals(estate)
 
     def newcomers(group: str) -> list[str]:
         above = estate.evaluator.answers("acts_as", group, None)  # which would make a cycle
@@ -66,8 +66,7 @@ def new_members(
 
     def joins(group: str) -> st.SearchStrategy[Change]:
         def add(member: str) -> Change:
-            written = Wording(estate).format_field(member, "member")
-            return Change(f"ALTER GROUP {quote(group)} ADD {written};")
+            return Change(f"ALTER GROUP {quote(group)} ADD {as_member(estate, member)};")
 
         found = newcomers(group)
         return st.sampled_from(found).map(add) if found else st.nothing()
@@ -135,7 +134,7 @@ def grants(
         each for each in find_securables(estate, kind, within) if fitting(each) and is_open(each)
     ]
     targets = pick(found, f"grant{f' that {by} may make' if by else ''}")
-    grantees = st.sampled_from(_named(estate, to) or find_principals(estate, None, (), ()))
+    grantees = st.sampled_from(_named(estate, to) or find_principals(estate))
 
     @st.composite
     def grant(draw: st.DrawFn) -> Change:
@@ -156,7 +155,7 @@ def moves(
     found = [
         each for each in find_securables(estate, kind, within) if has_moves(estate, actor, each)
     ]
-    beneficiaries = st.just(actor) | st.sampled_from(find_principals(estate, None, (), ()))
+    beneficiaries = st.just(actor) | st.sampled_from(find_principals(estate))
 
     def around(chosen: tuple[str, str]) -> st.SearchStrategy[Change]:
         return moves_around(estate, actor, *chosen)

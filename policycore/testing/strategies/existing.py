@@ -94,7 +94,7 @@ def requests(
 
 
 def find_principals(
-    estate: Estate, kind: str | None, member_of: Names, excluding: Names
+    estate: Estate, kind: str | None = None, member_of: Names = (), excluding: Names = ()
 ) -> list[str]:
     if kind is not None and kind.upper() not in _PRINCIPAL_KINDS:
         raise RequestError(f"a principal's kind is one of {', '.join(_PRINCIPAL_KINDS)}")

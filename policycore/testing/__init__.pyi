@@ -1,0 +1,9 @@
+from . import strategies as strategies
+from .attempts import Change as Change
+from .judging import NothingSelected as NothingSelected
+from .machine import InvariantBroken as InvariantBroken
+from .machine import state_machine as state_machine
+from .project import configured_engine as configured_engine
+from .python_assertions import assert_allowed as assert_allowed
+from .python_assertions import assert_denied as assert_denied
+from .python_assertions import assert_holds as assert_holds
