@@ -21,7 +21,7 @@ def add_columns(session: Session, statement: s.AddColumns) -> None:
 
 def apply_options(session: Session, table: str, columns: tuple[s.ColumnDefinition, ...]) -> None:
     """Applies the comments, generation expressions and masks in a list of columns."""
-    comments.describe_columns(session, table, columns)
+    comments.comment_columns(session, table, columns)
     for column in columns:
         for name in column.generated_from:
             if name.lower() in (known_columns(session, table) or ()):

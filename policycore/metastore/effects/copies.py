@@ -33,7 +33,7 @@ def write(session: Session, statement: s.Write) -> None:
         table = names.identify("TABLE", statement.target.parts, *context)
         session.require("MODIFY", table)
         if session.principal is not None:
-            definitions.require_sources(session, definitions.settle(session, body)[1])
+            definitions.require_sources(session, definitions.prepare_body(session, body)[1])
         body = definitions.with_temporaries(session, body)
         session.add("written", table, values.encode_body(body))
         note_sources(session, table, body)
@@ -46,7 +46,7 @@ def clone(session: Session, table: str, original: str) -> None:
         session.add("copies", table, source, source)
 
 
-def define(session: Session, table: str, body: Body) -> None:
+def record_query(session: Session, table: str, body: Body) -> None:
     """CREATE TABLE AS. Once the rows are copied, what the query read needs no privilege."""
     session.add("definition", table, values.encode_body(body))
     note_sources(session, table, body)
@@ -134,6 +134,6 @@ def tables_at(evaluator: Evaluator, path: str) -> list[str]:
 
 def _by_path(session: Session, body: Body) -> set[str]:
     with suppress(Refusal):
-        read = definitions.read(body).paths if "/" in body.text else ()
+        read = definitions.references_of(body).paths if "/" in body.text else ()
         return {table for path in read for table in tables_at(session.evaluator, path)}
     return set()

@@ -169,26 +169,26 @@ def _set_body(
     )
     if kind == "PROCEDURE" and statement.as_invoker:
         # It runs with its caller's rights, so an unreadable body is a problem only on CALL.
-        body, found = _settle_if_readable(session, body)
+        body, found = _prepare_if_readable(session, body)
         session.add("definition", securable, values.encode_body(body))
         definitions.depend(session, securable, found)
     elif session.evaluator.holds("made_by_body", kind) or kind == "STREAMING TABLE":
-        found = definitions.define(session, securable, body)
+        found = definitions.record_body(session, securable, body)
     elif kind != "TABLE":
         raise Refusal(f"a {kind.lower()} has no body", kind="syntax")
     else:
         # Once the rows are copied, what the query read bears on no one's access.
-        body, found = _settle_if_readable(session, body)
-        copies.define(session, securable, body)
+        body, found = _prepare_if_readable(session, body)
+        copies.record_query(session, securable, body)
         if session.principal is not None:
             definitions.require_sources(session, found)
     if found.columns and not statement.columns and kind not in _ROUTINES:
         set_columns(session, securable, [TypedName(name, "") for name in found.columns])
 
 
-def _settle_if_readable(session: Session, body: Body) -> tuple[Body, References]:
+def _prepare_if_readable(session: Session, body: Body) -> tuple[Body, References]:
     with suppress(*([Refusal] if session.principal is None else [])):
-        return definitions.settle(session, body)
+        return definitions.prepare_body(session, body)
     return body, _NOTHING
 
 

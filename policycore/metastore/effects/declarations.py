@@ -46,7 +46,7 @@ def declare(session: Session, statement: s.Declare) -> None:
         if not statement.has_final_types:
             columns = collations.new_columns(session, securable, columns)
         set_columns(session, securable, columns)
-        comments.describe_columns(session, securable, statement.columns)
+        comments.comment_columns(session, securable, statement.columns)
     if statement.body:
         _define(session, securable, statement, statement.body, is_routine)
     if statement.source and kind == "EXTERNAL LOCATION":
@@ -86,9 +86,9 @@ def _define(
     body = definitions.body_of(session, code, (statement.columns or ()) if is_routine else ())
     body = body._replace(catalog=catalog, schema=schema)
     if statement.target.kind == "TABLE":  # its rows are a copy, so only lineage reads the query
-        copies.define(session, securable, body)
+        copies.record_query(session, securable, body)
         return
-    found = definitions.define(session, securable, body)
+    found = definitions.record_body(session, securable, body)
     if found.columns and not (is_routine or statement.columns):
         set_columns(session, securable, [TypedName(name, "") for name in found.columns])
 

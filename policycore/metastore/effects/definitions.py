@@ -24,7 +24,7 @@ def body_of(session: Session, code: s.Code, parameters: tuple[s.ColumnDefinition
     return Body(code.language, code.text, session.catalog, schema, columns, defaults, code.returns)
 
 
-def read(body: Body) -> References:
+def references_of(body: Body) -> References:
     from policycore.sql.references import references  # sqlglot is slow to import
 
     with _unsupported_if_unreadable():
@@ -52,11 +52,13 @@ def temporary(session: Session, name: str, in_pipeline: bool) -> Temporary | Non
 def with_temporaries(session: Session, body: Body) -> Body:
     """The body with its temporary views written into it, or unchanged if it cannot be read."""
     with suppress(Refusal):
-        return settle(session, body)[0]
+        return prepare_body(session, body)[0]
     return body
 
 
-def settle(session: Session, body: Body, in_pipeline: bool = False) -> tuple[Body, References]:
+def prepare_body(
+    session: Session, body: Body, in_pipeline: bool = False
+) -> tuple[Body, References]:
     """The body to store, with its temporary views written into it, and what it depends on."""
     from policycore.sql.temporaries import self_contained
 
@@ -69,21 +71,23 @@ def settle(session: Session, body: Body, in_pipeline: bool = False) -> tuple[Bod
         with _unsupported_if_unreadable():
             whole = self_contained(body, view)
     try:
-        found = read(whole)
+        found = references_of(whole)
     except Refusal:
         if body.catalog or not session.settings.keeps_unknowns:
             raise
-        return settle(
+        return prepare_body(
             session, body._replace(catalog=DEFAULT_CATALOG, schema="default"), in_pipeline
         )
     if whole is not body:
-        found = found._replace(columns=read(body._replace(catalog="any", schema="any")).columns)
+        found = found._replace(
+            columns=references_of(body._replace(catalog="any", schema="any")).columns
+        )
     return whole, found
 
 
-def define(session: Session, securable: str, body: Body) -> References:
+def record_body(session: Session, securable: str, body: Body) -> References:
     """Record the body of a view or routine, with its dependencies."""
-    body, found = settle(session, body, session.is_a(securable, "refreshed"))
+    body, found = prepare_body(session, body, session.is_a(securable, "refreshed"))
     session.add("definition", securable, values.encode_body(body))
     depend(session, securable, found)
     return found
@@ -98,7 +102,9 @@ def depend(session: Session, securable: str, of_definition: References | None = 
     for relation in _DEPENDENCIES:
         for row in store.with_value(relation, 0, securable):
             store.remove(relation, row)
-    for found in filter(None, [of_definition, *(read(values.decode_body(b)) for b in bodies)]):
+    for found in filter(
+        None, [of_definition, *(references_of(values.decode_body(b)) for b in bodies)]
+    ):
         for privilege, source in require_sources(session, found):
             session.add("uses", securable, privilege, source)
         for function in found.maybe_calls:
@@ -173,7 +179,7 @@ def alter_query(session: Session, statement: s.AlterQuery) -> None:
         raise Refusal(f"{session.describe(view)} has no query to alter")
     language = "metrics" if session.kind_of(view) == "METRIC VIEW" else "query"
     session.store.remove_all("columns", view, None)
-    define(session, view, body_of(session, s.Code(language, statement.body), ()))
+    record_body(session, view, body_of(session, s.Code(language, statement.body), ()))
 
 
 def call(session: Session, statement: s.Call) -> None:
@@ -192,7 +198,7 @@ def call(session: Session, statement: s.Call) -> None:
             message = f"cannot tell what this CALL does: {names.plain(each)} {fault}"
             advice = "Write the statements that bear on access outside the procedure."
             raise Refusal(message, advice, "unsupported")
-        read(body)  # an INVOKER procedure is created even if it cannot be read
+        references_of(body)  # an INVOKER procedure is created even if it cannot be read
         called = {row[2] for row in session.store.match("uses", each, "EXECUTE", None)} - seen
         seen |= called
         pending += sorted(called)

@@ -34,14 +34,14 @@ def add_flow(session: Session, statement: s.AddFlow) -> None:
     table = session.target(statement.target, "ALTER")
     if not session.kind_of(table).endswith("TABLE"):
         raise Refusal(f"a flow cannot fill {session.describe(table)}")
-    body, _ = definitions.settle(session, body, in_pipeline=True)
+    body, _ = definitions.prepare_body(session, body, in_pipeline=True)
     session.add("flow", table, statement.name.lower(), values.encode_body(body))
     definitions.depend(session, table)
 
 
 def _keep(session: Session, name: str, dataset: Temporary) -> None:
     try:
-        definitions.read(dataset.body._replace(catalog="any", schema="any"))
+        definitions.references_of(dataset.body._replace(catalog="any", schema="any"))
     except Refusal:
         if dataset.folder is None:  # a pipeline's other datasets depend on it
             raise
@@ -66,7 +66,7 @@ def _bind_earlier_readers(session: Session, name: str, folder: str | None) -> No
             continue
         for relation in ("definition", "flow"):
             for row in store.with_value(relation, 0, reader):
-                body, _ = definitions.settle(session, values.decode_body(row[-1]), True)
+                body, _ = definitions.prepare_body(session, values.decode_body(row[-1]), True)
                 store.replace(relation, row, len(row) - 1, values.encode_body(body))
         definitions.depend(session, reader)
     if not store.match("uses", None, None, mistaken) and removal.is_bare(session, mistaken):
