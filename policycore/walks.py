@@ -3,10 +3,10 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
-Node = TypeVar("Node", bound=Hashable)
+T = TypeVar("T", bound=Hashable)
 
 
-def reachable(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> list[Node]:
+def reachable(starts: Iterable[T], step: Callable[[T], Iterable[T]]) -> list[T]:
     """The starts and all that any number of steps lead to, each once and the nearest first."""
     found = list(seen := dict.fromkeys(starts))
     for node in found:  # which grows on the way

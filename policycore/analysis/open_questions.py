@@ -11,6 +11,8 @@ from policycore.explain.reasons import Narrator
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import gates
 
+UNPROVEN = "the sources do not prove it"
+
 _MOST_NAMED = 4
 _HOW = {
     "CREATE": "To create a container is to say that these sources hold all the grants on it.",

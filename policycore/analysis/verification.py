@@ -41,15 +41,13 @@ def verify(estate: Estate, workspace: Workspace) -> Verification:
         return [grant for page in pages for grant in rest.listed_grants(target, page)]
 
     differences, problems = [], []
-    for securable, listed in zip(
-        securables, workspace.each("comparing", fetch, targets), strict=True
-    ):
+    fetched = workspace.each("comparing", fetch, targets)
+    for securable, listed in zip(securables, fetched, strict=True):
         if isinstance(listed, NoSuchObject):
             differences.append(Mismatch(estate.describe(securable), "", "", "sources"))
         elif isinstance(listed, Refusal):
-            problems.append(
-                listed.at(workspace.origin._replace(address=estate.describe(securable)))
-            )
+            origin = workspace.origin._replace(address=estate.describe(securable))
+            problems.append(listed.at(origin))
         else:
             differences += _compare(estate, securable, listed)
     return Verification(len(securables) - len(problems), differences, problems)

@@ -49,9 +49,8 @@ def assured(estate: Estate, principal: str, workspace: str, look: Look) -> Sight
 
 def doubt_about(estate: Estate, principal: str, workspace: str, table: str, column: str) -> str:
     """Why the hiding of a column is not proved, and the line that vouches for it. Or else ""."""
-    return doubts_by_column(EstateReader(estate, principal, workspace), table, [column]).get(
-        column, ""
-    )
+    reader = EstateReader(estate, principal, workspace)
+    return doubts_by_column(reader, table, [column]).get(column, "")
 
 
 def sight_of_reader(reader: EstateReader, table: str, column: str | None) -> Sight:

@@ -6,8 +6,7 @@ from policycore.decision.requests import Request
 from policycore.decision.unproven_masks import doubts_by_column
 from policycore.explain.edits import SQL, edits_for
 from policycore.explain.explanation import Explanation, Reason
-from policycore.explain.fixes import count_members, smallest_fix, through_a_group
-from policycore.explain.offers import group_offers
+from policycore.explain.fixes import count_members, group_offers, smallest_fix, through_a_group
 from policycore.explain.reasons import Narrator
 from policycore.metastore import names, values
 from policycore.metastore.estate import Estate

@@ -72,6 +72,15 @@ class Visible:
         described = self.metric_column(securable, column) if column else self.metrics(securable)
         return self.facts.comment(securable, column) or (described.comment if described else None)
 
+    def records(self, view: str, securable: str) -> Iterable[Row]:
+        """The rows of a view of information_schema about something that the asker may DESCRIBE."""
+        return VIEWS[view].about(self, securable)
+
+    def record(self, view: str, securable: str) -> Row:
+        """As `records`, of a view that has one row for each."""
+        (row,) = self.records(view, securable)
+        return row
+
 
 def _named(columns: str, securable: str) -> dict[str, object]:
     return dict(zip(columns.split(), split_dots(names.plain(securable)), strict=False))
@@ -301,17 +310,6 @@ _LINEAGE = {
     "system.access.table_lineage": _lineage(of_columns=False),
     "system.access.column_lineage": _lineage(of_columns=True),
 }
-
-
-def records(visible: Visible, view: str, securable: str) -> Iterable[Row]:
-    """The rows of a view of information_schema about a securable that the asker may DESCRIBE."""
-    return VIEWS[view].about(visible, securable)
-
-
-def record(visible: Visible, view: str, securable: str) -> Row:
-    """As `records`, of a view that has one row for each."""
-    (row,) = records(visible, view, securable)
-    return row
 
 
 class SystemTables:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from policycore.analysis import selection
 from policycore.analysis.census import Census
-from policycore.analysis.open_questions import doubts_about, worded
+from policycore.analysis.open_questions import UNPROVEN, doubts_about, worded
 from policycore.analysis.selection import UNTOLD, NothingSelected, Targets
 from policycore.decision import requests, sight
 from policycore.decision.decider import Decider
@@ -23,7 +23,6 @@ from policycore.lineage.visibility import Carried, reading_action
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
 from policycore.testing.attempts import attempt
-from policycore.testing.claims import UNPROVEN
 from policycore.testing.escalation import Escalation, Prize, Search, Undecided
 from policycore.testing.unlisted import reached_containers
 

@@ -10,7 +10,7 @@ from policycore.decision.requests import Context, resolve
 from policycore.engine.engine import Engine
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import only_inherited
-from policycore.testing.claims import breach_of
+from policycore.testing.judging import breach_of
 from policycore.testing.runner import Suite
 
 

@@ -1,13 +1,17 @@
 """Runs one statement after another, for a principal and in a namespace that may change."""
 
+import signal
+import socket
 import sys
+import threading
 from argparse import Namespace as Arguments
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from policycore.cli import options, output
-from policycore.cli.sql.cancelling import cancellable
 from policycore.enforce import running
 from policycore.engine.engine import Engine
 from policycore.errors import RequestError
@@ -37,7 +41,7 @@ class SqlSession:
 
     def run(self, sql: str, most_rows: int | None = None) -> int:
         """Prints the answer, and returns the number of its rows."""
-        with cancellable(self._interrupt):
+        with _cancellable(self._interrupt):
             rewritten = self._rewrite(sql)
             if rewritten.namespace:
                 self.namespace = rewritten.namespace
@@ -109,3 +113,35 @@ class SqlSession:
         warning = f"-- {answer.warning}\n" if answer.problems else ""
         ending = ";" if self._arguments.sql in (None, "-") else ""  # more may follow
         output.write_sql(warning + rewritten.sql + ending, dialect)
+
+
+@contextmanager
+def _cancellable(interrupt: Callable[[], None]) -> Iterator[None]:
+    """Lets Ctrl-C stop DuckDB, which may compute for hours without asking Python about signals.
+
+    Another thread calls `interrupt`, and the block ends in KeyboardInterrupt.
+    """
+    if threading.current_thread() is not threading.main_thread():  # which alone gets signals
+        yield
+        return
+    ours, pythons = socket.socketpair()
+    pythons.setblocking(False)
+    pressed = threading.Event()
+
+    def watch() -> None:
+        while signals := ours.recv(64):
+            if signal.SIGINT in signals:
+                pressed.set()
+                interrupt()
+
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
+    previous = signal.set_wakeup_fd(pythons.fileno())
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(previous)
+        pythons.close()
+        watcher.join()
+        ours.close()
+        if pressed.is_set():  # whichever error DuckDB made of it
+            raise KeyboardInterrupt

@@ -12,7 +12,7 @@ from policycore.rewriting.browsing.command import BrowsingCommand, Rows
 from policycore.rewriting.browsing.words import Words
 from policycore.rewriting.constant_rows import Row
 from policycore.rewriting.results import QueryRefused
-from policycore.rewriting.system_tables import Visible, record, records
+from policycore.rewriting.system_tables import Visible
 from policycore.sql.inlining import returns_rows
 from policycore.sql.model import TypedName, UnreadableBody
 from policycore.sql.syntax import cited
@@ -43,7 +43,7 @@ def read(words: Words) -> BrowsingCommand:
 
 
 def _catalog(visible: Visible, catalog: str, _is_extended: bool) -> Rows:
-    about, source = record(visible, "catalogs", catalog), visible.facts.mounted_from(catalog)
+    about, source = visible.record("catalogs", catalog), visible.facts.mounted_from(catalog)
     return [
         ("Catalog Name", catalog),
         ("Comment", about["comment"]),
@@ -53,7 +53,7 @@ def _catalog(visible: Visible, catalog: str, _is_extended: bool) -> Rows:
 
 
 def _schema(visible: Visible, schema: str, _is_extended: bool) -> Rows:
-    about = record(visible, "schemata", schema)
+    about = visible.record("schemata", schema)
     return [
         ("Catalog Name", about["catalog_name"]),
         ("Namespace Name", about["schema_name"]),
@@ -64,7 +64,7 @@ def _schema(visible: Visible, schema: str, _is_extended: bool) -> Rows:
 
 def _volume(visible: Visible, volume: str, _is_extended: bool) -> Rows:
     catalog, schema, name = split_dots(names.plain(volume))
-    about = record(visible, "volumes", volume)
+    about = visible.record("volumes", volume)
     rest = ("volume_owner", "storage_location", "volume_type", "comment")
     return [(name, catalog, schema, *(about[each] for each in rest))]
 
@@ -145,22 +145,22 @@ def _details(visible: Visible, table: str) -> Iterator[tuple[object, ...]]:
         zip(("Catalog", "Database", "Table"), split_dots(table), strict=True)
     )
     if not names.system_view_rows(table, None, None):
-        about = record(visible, "tables", table)
+        about = visible.record("tables", table)
         details |= {
             "Type": about["table_type"],
             "Comment": about["comment"],
             "Location": about["storage_path"],
             "Owner": about["table_owner"],
-            "View Text": next((v["view_definition"] for v in records(visible, "views", table)), ""),
+            "View Text": next((v["view_definition"] for v in visible.records("views", table)), ""),
             "Language": visible.metrics(table) and "YAML",
         }
-    for each in records(visible, "row_filters", table):
+    for each in visible.records("row_filters", table):
         details["Row Filter"] = (
             f"{_function_in(each, 'filter')} ON ({each['filter_col_usage'] or ''})"
         )
     yield from (_BLANK, ("# Detailed Table Information", "", ""))
     yield from ((label, value, "") for label, value in details.items() if value)
-    if masks := list(records(visible, "column_masks", table)):
+    if masks := list(visible.records("column_masks", table)):
         yield from (_BLANK, ("# Column Masks", "", ""))
         yield from ((each["column_name"], _function_in(each, "mask"), "") for each in masks)
 

@@ -97,10 +97,7 @@ def _views(words: Words) -> BrowsingCommand:
 
 
 def _volumes(words: Words) -> BrowsingCommand:
-    def row(name: list[str], kind: str) -> tuple[object, ...] | None:
-        return tuple(name[1:]) if kind == "VOLUME" else None
-
-    return _listing(words, "VOLUME", "database volume_name", row)
+    return _listing(words, "VOLUME", "database volume_name", lambda name, _: (name[1], name[2]))
 
 
 def _functions(words: Words, built_in: Iterable[str] = _BUILT_IN) -> BrowsingCommand:
