@@ -4,6 +4,7 @@ from .analysis.diff.report import AccessChange as AccessChange
 from .analysis.diff.report import Diff as Diff
 from .analysis.lint import Finding as Finding
 from .analysis.searching import Match as Match
+from .analysis.searching.index import SearchedText as SearchedText
 from .decision.cache import CacheInfo as CacheInfo
 from .decision.decisions import Decision as Decision
 from .decision.decisions import Mask as Mask

@@ -5,14 +5,14 @@ from functools import partial
 from typing import NamedTuple
 
 from policycore.analysis import selection
-from policycore.analysis.census import Census
+from policycore.analysis.census import Census, RuleQuestion, may
 from policycore.analysis.selection import Targets
 from policycore.datalog.evaluator import Query, Slot
 from policycore.decision import requests, sight
 from policycore.decision.requests import Context, Recipient, Request
 from policycore.decision.suppositions import SOMEONE, ever_wider, supposing
 from policycore.errors import RequestError
-from policycore.lineage.graph import Graph
+from policycore.lineage.graph import Graph, Place
 from policycore.lineage.visibility import Carried, reading_action
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
@@ -120,15 +120,16 @@ class Question:
 
     def _accesses(self, world: Estate) -> Iterator[tuple[str, Way]]:
         if len(self.targets) > 1:
-            survey = (census := Census([world], self.compute)).survey(
-                lambda principal, securable: self._places(world, principal, self.action, securable)
+            survey = (census := Census([world], self.workspaces)).survey(
+                partial(self._is_allowed, world, self.action),
+                lambda _: (may(self.action, self.compute),),
             )
         for securable in self.targets:
             if len(self.targets) == 1:
                 yield from self._asked_backwards(world, securable)
             else:
-                for workspaces, people in survey(securable).items():
-                    way = Way(securable, workspaces)
+                for answers, people in survey(securable).items():
+                    way = Way(securable, tuple(dict(answers)))
                     yield from ((each, way) for each in census.names_in(people))
             for each in recipients(world, self.action, securable):
                 yield each, Way(securable, ())
@@ -141,34 +142,38 @@ class Question:
                 found.setdefault(principal, []).append(workspace)
         return ((each, Way(securable, tuple(places))) for each, places in found.items())
 
-    def _places(
-        self, world: Estate, principal: str, action: str, securable: str
-    ) -> tuple[str, ...] | None:
-        goals = (
-            Request(principal, action, securable, e, self.compute).goal for e in self.workspaces
-        )
-        allowed = (world.evaluator.holds(goal.predicate, *goal.row) for goal in goals)
-        return (
-            tuple(at for at, is_so in zip(self.workspaces, allowed, strict=True) if is_so) or None
-        )
+    def _is_allowed(
+        self, world: Estate, action: str, principal: str, securable: str, workspace: str
+    ) -> bool | None:
+        request = Request(principal, action, securable, workspace, self.compute)
+        return world.proves(request.goal) or None
 
     def _sights(self, world: Estate) -> Iterator[tuple[str, Way]]:
-        carried, census = Carried(Graph(world), self.targets), Census([world], self.compute)
-        for place in carried.sources:
-            seen = partial(self._sight, world, partial(carried.sight, place), place.column)
-            for way, people in census.survey(seen)(place.securable).items():
+        carried, census = Carried(Graph(world), self.targets), Census([world], self.workspaces)
+
+        def questions(securable: str) -> tuple[RuleQuestion, ...]:
+            return (may(reading_action(world, securable), self.compute),)
+
+        for securable, column in carried.sources:
+            seen = partial(self._sight, world, partial(carried.sight, Place(securable, column)))
+            for answers, people in census.survey(seen, questions, lambda _: None)(
+                securable
+            ).items():
+                sights = dict(answers)
+                way = Way(securable, tuple(sights), min(sights.values()), column)
                 yield from ((each, way) for each in census.names_in(people))
-            for each in recipients(world, "SELECT", place.securable):
-                if shared := seen(each, place.securable):
-                    yield each, shared._replace(workspaces=())
+            for each in recipients(world, "SELECT", securable):
+                if shown := [*filter(None, (seen(each, securable, w) for w in self.workspaces))]:
+                    yield each, Way(securable, (), min(shown), column)
 
     def _sight(
-        self, world: Estate, look: sight.Look, column: str, principal: str, securable: str
-    ) -> Way | None:
-        places = self._places(world, principal, reading_action(world, securable), securable)
-        sights = {each: sight.assured(world, principal, each, look) for each in places or ()}
-        seen = {workspace: each for workspace, each in sights.items() if each in sight.EXPOSED}
-        return Way(securable, tuple(seen), min(seen.values()), column) if seen else None
+        self, world: Estate, look: sight.Look, principal: str, securable: str, workspace: str
+    ) -> str | None:
+        action = reading_action(world, securable)
+        if not self._is_allowed(world, action, principal, securable, workspace):
+            return None
+        seen = sight.assured(world, principal, workspace, look)
+        return seen if seen in sight.EXPOSED else None
 
 
 def allowed_principals(estate: Estate, request: Request) -> list[str]:

@@ -1,326 +1,269 @@
-"""Asks a question about everyone and everything, without asking it of each pair.
+"""Asks a question about every principal on many securables, without asking it of each pair.
 
-The rules never mention a principal's or a table's name. So two principals who stand in the same
-facts about two like securables get the same answer, and one of them can be asked for all. Sets of
-principals are integers, with a bit for each. Property tests hold this equal to brute force.
+The rules answer for everyone at once (see `datalog/crowds.py`). Principals who get the same answers
+from them form a cohort, and the question is put to one member for all. Securables that the rules
+cannot tell apart are asked about once. Property tests hold this equal to asking each pair.
 """
 
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from functools import cache
-from typing import Generic, TypeVar
+from functools import cache, partial
+from itertools import product
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from policycore.decision.suppositions import has_unknown_members
-from policycore.metastore import names, values
+from cachetools import LRUCache
+
+from policycore.analysis.callers import GROUP_TESTS, quoted_pieces
+from policycore.datalog.crowds import Axis, Bits, Crowd
+from policycore.datalog.dependence import Mark
+from policycore.decision.suppositions import has_unknown_members, supposing
+from policycore.lineage.visibility import reading_action
+from policycore.metastore import names
 from policycore.metastore.estate import Estate
-from policycore.unknowns import known_pieces, split_dots
+from policycore.walks import reachable
 
 Answer = TypeVar("Answer", bound=Hashable)
-People = int
-Roles = dict[Hashable, People]  # who stands in each fact, whatever its identity is called
-Cohorts = list[tuple[frozenset[Hashable], People]]  # everyone, split by their roles
+People = int  # a set of principals, with a bit for each
+# A predicate and its arguments, which are WHO, WHERE, IT, constants, and None for an open column.
+RuleQuestion = tuple[str, tuple[Axis | Mark | str | None, ...]]
+# Those who get each set of answers. A set has an answer for each workspace that gives one.
+Tally = dict[tuple[tuple[str, Answer], ...], People]
+_Roles = Iterable[tuple[Hashable, Bits]]  # each thing that can be true, and of whom it is
+_Cohorts = list[tuple[tuple[Hashable, ...], Bits]]  # everyone, split by all that is true of them
 
-_FEW_PEOPLE = 100  # to more, so few securables are alike that it does not pay to look
-_QUOTED = re.compile(r"""['"]([^'"]+)(?=['"])""")
-_ONE_OF_A_KIND = (
-    "attached",
-    "policy",
-    "flow",
-    "written",
-)  # with these or a body, a securable is like no other
+WHO, WHERE, IT = Axis.PERSON, Axis.PLACE, Mark.SUBJECT  # the principal, workspace and securable
+_MOST_SHAPES = 256
+
+
+def may(action: str, compute: str = "serverless") -> RuleQuestion:
+    return "may", (WHO, action, IT, WHERE, compute)
+
+
+class Among(NamedTuple):
+    """The only principals to ask about, and a test of whether an identity can matter to them."""
+
+    principals: Collection[str]
+    matters: Callable[[str], bool] | None = None
 
 
 class Census:
-    """The principals of one estate, or of two that are to be compared."""
+    """The principals of one estate, or of two that are to be compared, in some workspaces."""
 
-    def __init__(self, estates: Sequence[Estate], compute: str = "serverless") -> None:
-        self._estates = estates
-        self._compute = compute
-        known = [[name for name, _ in each.store.origins("principal")] for each in estates]
-        self.names = sorted(set().union(*known))
-        self._number = {name: number for number, name in enumerate(self.names)}
+    def __init__(
+        self, estates: Sequence[Estate], workspaces: Sequence[str], among: Among | None = None
+    ) -> None:
+        self.estates, self.workspaces, self.among = estates, workspaces, among
+        self.names = sorted(set[str]().union(*(each.facts.principal_names() for each in estates)))
         self.everyone: People = (1 << len(self.names)) - 1
+        self.watched_groups: Collection[str] = ()  # a body may test these, though it names none
+        self._crowds: dict[Estate, Crowd] = {}
+        self.crowd = self._crowd_in(estates[0])
         self.member_names = cache(self._find_members)
-        self._has_doubts = [has_unknown_members(each) for each in estates]
-        self._supposes_held = any("held" in e for (e,) in estates[0].store.origins("supposing"))
-        self._masks: dict[tuple[int, str], People] = {}
-        self._quoted = cache(self._find_quoted)
-        self.cohorts = cache(self._find_cohorts)
-        self._shape_of_container = cache(self.shape)
-        self._stands_for_anyone = cache(self._find_stands_for_anyone)
+        self.members = cache(self._find_member_bits)
+        self._callers = cache(self._find_callers)
 
-    def over(self, estates: Sequence[Estate]) -> "Census":
-        """One of copies that have the same principals and memberships."""
-        other = Census(estates, self._compute)
-        other.member_names, other._masks = self.member_names, self._masks
-        return other
+    def survey(
+        self,
+        ask: Callable[[str, str, str], Answer | None],
+        questions: Callable[[str], tuple[RuleQuestion, ...]],
+        of_data: Callable[[str], Hashable] | None = None,
+    ) -> Callable[[str], Tally[Answer]]:
+        """Turns a question about a principal, securable and workspace into one about a securable.
 
-    def among(self, principals: Iterable[str]) -> "Census":
-        """One whose surveys ask only about these. It numbers people in the same way."""
-        narrow = self.over(self._estates)
-        narrow.everyone = self.people(principals)
-        return narrow
+        `questions` gives what `ask` asks of the rules. If `ask` also looks at the data that the
+        principal is shown, `of_data` gives whatever else it knows of the securable. An answer
+        must hold none of the three names, and None stands for no answer.
+        """
+        return _Survey(self, ask, questions, of_data).tally
+
+    def those_with(self, question: RuleQuestion) -> Callable[[str], People]:
+        """For a securable, those of whom the rules answer yes in any of the workspaces."""
+        name, arguments = question
+
+        def ask(*values: str) -> bool | None:
+            filled = dict(zip((WHO, IT, WHERE), values, strict=True))
+            row = [each if isinstance(each, str) else filled[each] for each in arguments if each]
+            return self.estates[0].evaluator.holds(name, *row) or None
+
+        survey = self.survey(ask, lambda _: (question,))
+        return lambda securable: sum(survey(securable).values())
 
     def forget(self) -> None:
-        """Call this after a change to anything but principals and their memberships."""
-        for remembered in (self._quoted, self.cohorts, self._shape_of_container):
-            remembered.cache_clear()
-
-    def members(self, identity: str, side: int = 0) -> People:
-        """Those who act as this identity, itself included."""
-        if (side, identity) not in self._masks:
-            self._masks[side, identity] = self.people(self.member_names(identity, side))
-        return self._masks[side, identity]
+        """Call this after a change to facts about securables or protections."""
+        self._callers.cache_clear()
+        for estate, crowd in self._crowds.items():
+            holding = estate.program.columns_holding
+            crowd.forget({name for name, _ in holding("securable") + holding("protection")})
 
     def people(self, principals: Iterable[str]) -> People:
-        bits = bytearray(len(self.names) // 8 + 1)
-        for number in map(self._number.__getitem__, principals):
-            bits[number >> 3] |= 1 << (number & 7)
-        return int.from_bytes(bits, "little")
+        return self.crowd.bits(principals, self.workspaces[0])
 
     def names_in(self, people: People) -> list[str]:
         return [self.names[bit.start()] for bit in re.finditer("1", f"{people:b}"[::-1])]
 
-    def first(self, people: People) -> str:
-        return self.names[(people & -people).bit_length() - 1]
+    def roles(
+        self, worlds: Sequence[Estate], securable: str, questions: Sequence[RuleQuestion]
+    ) -> _Roles:
+        """Each answer that the rules give, with those who get it."""
+        labels: dict[Bits, list[Hashable]] = {}
+        for side, crowd in enumerate(map(self._crowd_in, worlds)):
+            for question in questions:
+                pattern: list[Any] = [securable if each is IT else each for each in question[1]]
+                for row, bits in crowd.ask(securable, question[0], pattern).items():
+                    nameless = [IT if value == securable else value for value in row]
+                    labels.setdefault(bits, []).append((side, question, *nameless))
+        return [(frozenset(listed), bits) for bits, listed in labels.items()]
 
-    def survey(
-        self, ask: Callable[[str, str], Answer | None]
-    ) -> Callable[[str], dict[Answer, People]]:
-        """Turns a question about a principal and a securable into one about a securable alone.
+    def roles_in_data(self, worlds: Sequence[Estate], securable: str) -> _Roles:
+        """What else decides what someone is shown: other protections, and tests of the caller."""
+        read, found = set[str](), list[tuple[Hashable, Bits]]()
+        for estate in self.estates:
+            used = reachable([securable], partial(_used_by, estate))
+            read.update(used[1:])
+            if (pieces := quoted_pieces(estate, used)) is not None:
+                found += self._callers(tuple(worlds), pieces)
+        questions = [("protection", (WHO, "SELECT", each, each, None)) for each in sorted(read)]
+        return [*dict.fromkeys(found), *self.roles(worlds, securable, questions)]
 
-        The answer must not hold either one's name. Those whose answer is None are left out.
-        """
-        return _Survey(self, ask).answers
-
-    def alike(self, securables: Iterable[str]) -> list[list[str]]:
-        """In groups, within which every survey has the same answers."""
-        if self.everyone.bit_count() > _FEW_PEOPLE:
-            return [[each] for each in securables]
-        groups: dict[Hashable, list[str]] = {}
-        for each in securables:
-            roles = frozenset(self.roles(each).items())
-            groups.setdefault((names.parent_of(each), self.shape(each), roles), []).append(each)
-        return list(groups.values())
-
-    def roles(self, securable: str) -> Roles:
-        """The roles on the securable itself, and in what its use runs."""
-        roles: Roles = {}
-        for side, estate in enumerate(self._estates):
-            self._add_holders(roles, side, securable, len(split_dots(securable)) - 1)
-            self._add_audiences(roles, side, securable)
-            store = estate.store
-            if store.value("definition", securable) or store.bucket("attached", 0, securable):
-                self._add_from_bodies(roles, side, securable)
-        return roles
+    def _crowd_in(self, world: Estate) -> Crowd:
+        if world not in self._crowds:
+            axes = self.names, self.workspaces, self.among and self.among.principals
+            self._crowds[world] = Crowd(world.program, world.evaluator, *axes)
+        return self._crowds[world]
 
     def _find_members(self, identity: str, side: int = 0) -> Collection[str]:
-        """Asked for each identity that turns up, so that a small question stays small."""
-        members: set[str] = self._estates[side].evaluator.answers("acts_as", None, identity)
+        """Those who act as this identity, itself included."""
+        members: set[str] = self.estates[side].evaluator.answers("acts_as", None, identity)
         return members
 
-    def shape(self, securable: str) -> Hashable:
-        """Equal for securables that differ only in their names and in who holds what on them."""
-        container = names.parent_of(securable)
-        shape: list[Hashable] = [container and self._shape_of_container(container)]
-        for estate in self._estates:
-            store = estate.store
-            is_unique = store.value("definition", securable) or container is None
-            is_unique = is_unique or names.describes(securable)
-            is_unique = is_unique or any(
-                u == "MODIFY" for _, u in store.bucket("uses", 2, securable)
-            )
-            if is_unique or any(store.bucket(each, 0, securable) for each in _ONE_OF_A_KIND):
-                return securable
-            shape += [estate.kind_of(securable), store.value("columns", securable)]
-            shape.append(frozenset(store.bucket("tag", 0, securable)))
-            if estate.kind_of(securable) == "SCHEMA":  # its gate may be open
-                shape.append(store.has("assumed", securable))
-            shape.append(frozenset(store.bucket("column_tag", 0, securable)))
-            if store.origins("read_only_storage"):
-                shape.append(bool(estate.evaluator.answers("limited_by", securable, None)))
-        return tuple(shape)
+    def _find_member_bits(self, identity: str, side: int = 0) -> People:
+        return self.people(self.member_names(identity, side))
 
-    def _find_cohorts(self, container: str | None) -> Cohorts:
-        if container is not None:
-            return split(self.cohorts(names.parent_of(container)), self.roles(container))
-        roles = self.roles(names.METASTORE)
-        for side, estate in enumerate(self._estates):
-            self._add(roles, side, "known", names.EVERYONE)
-            if self._has_doubts[side]:  # doubt about a group concerns persons alone
-                roles[side, "person"] = self.people(estate.evaluator.answers("is_person", None))
-            for (identity,) in estate.store.origins("account_admin"):
-                self._add(roles, side, "account admin", identity)
-            for (identity,) in estate.store.origins("deactivated"):
-                self._add(roles, side, "deactivated", identity)
-            for identity, role, workspace in estate.store.origins("assigned"):
-                self._add(roles, side, f"{role} {workspace}", identity)
-        # Marked, so that a grant on the metastore is not taken for one on a catalog.
-        marked: Roles = {("metastore", role): people for role, people in roles.items()}
-        return split([(frozenset(), self.everyone)], marked)
-
-    def _add(self, roles: Roles, side: int, role: Hashable, identity: str) -> None:
-        if not self._stands_for_anyone(side, identity):
-            return
-        people = self.members(identity, side)
-        if self._rests_on_workspace(side, identity):  # so its name matters
-            roles[side, role, identity, "is named"] = self.everyone
-            role = role, identity
-        if self._is_in_doubt(side, identity):  # what it holds may be supposed of everyone
-            roles[side, role, "is in doubt"] = self.everyone
-        if self._supposes_held:
-            roles[side, role, "is held"] = self.everyone
-        roles[side, role] = roles.get((side, role), 0) | people
-
-    def _find_stands_for_anyone(self, side: int, identity: str) -> bool:
-        return bool(
-            self._supposes_held
-            or self._rests_on_workspace(side, identity)
-            or self._is_in_doubt(side, identity)
-            or self.members(identity, side) & self.everyone
-        )
-
-    def _rests_on_workspace(self, side: int, identity: str) -> bool:
-        """Whether who counts as one of these differs between workspaces."""
-        return (
-            identity in names.WORKSPACE_GROUPS
-            or bool(self._estates[side].store.value("local_group", identity))
-            or identity.startswith("_workspace_")
-        )
-
-    def _is_in_doubt(self, side: int, identity: str) -> bool:
-        estate = self._estates[side]
-        return self._has_doubts[side] and estate.evaluator.holds("in_doubt", identity)
-
-    def _add_holders(self, roles: Roles, side: int, securable: str, place: Hashable) -> None:
-        store = self._estates[side].store
-        for relation in ("granted", "denied"):
-            for privilege, identity in store.bucket(relation, 0, securable):
-                self._add(roles, side, (place, relation, privilege), identity)
-        if owner := store.value("owner", securable):
-            self._add(roles, side, (place, "owner"), owner)
-
-    def _add_audiences(self, roles: Roles, side: int, scope: str) -> None:
-        store = self._estates[side].store
-        for policy in self._estates[side].evaluator.answers("bearing_policy", scope, None):
-            for relation in ("policy_to", "policy_except"):
-                for identity in store.bucket(relation, 0, policy):
-                    self._add(roles, side, (policy, relation), identity)
-            self._add_quoted(roles, side, store.value("calls", policy))
-
-    def _add_from_bodies(self, roles: Roles, side: int, securable: str) -> None:
-        estate = self._estates[side]
-        sources = {row[2] for row in estate.evaluator.ask("depends_on", securable, None, None)}
-        reader_needs_sources = self._compute == "dedicated_legacy" or any(
-            estate.kind_of(each) == "LEGACY VIEW" or estate.store.has("invoker", each)
-            for each in (securable, *sources)
-        )
-        if reader_needs_sources:
-            for body in [securable, *sources]:
-                sources.update(_governors(estate, body))
-        self._add_quoted(roles, side, securable)
-        for source in (securable, *sources):
-            for _, protection in estate.store.bucket("attached", 0, source):
-                self._add_quoted(roles, side, estate.store.value("calls", protection))
-            for scope in estate.evaluator.answers("at_or_within", source, None):
-                self._add_audiences(roles, side, scope)
-                if reader_needs_sources:
-                    self._add_holders(roles, side, scope, scope)
-
-    def _add_quoted(self, roles: Roles, side: int, body: str | None) -> None:
-        if body:
-            roles.update(self._quoted(side, body))
-
-    def _find_quoted(self, side: int, body: str) -> Roles:
-        """A body that asks who is calling may name a principal, or build a name from pieces."""
-        estate, roles = self._estates[side], Roles()
-        if (strings := _strings(estate, body)) is None:
-            return roles
-        pieces = {p.lower().strip("%") for each in strings for p in known_pieces(each) if p}
-        is_group = {n: estate.kind_of_principal(n) in ("GROUP", "PRINCIPAL") for n in self.names}
-        roles[side, "has no user name"] = self.people(filter(is_group.get, self.names))
+    def _find_callers(self, worlds: Sequence[Estate], pieces: frozenset[str]) -> _Roles:
+        """How a body with these strings can tell callers apart: by groups, names or workspace."""
+        groups = {*self.watched_groups, *pieces.intersection(names.WORKSPACE_GROUPS)}
+        by_name: dict[Hashable, list[str]] = {}
         for name in self.names:
-            if matched := frozenset(piece for piece in pieces if piece in name.lower()):
-                is_exact = is_group[name] or name.lower() in pieces
-                self._add(roles, side, (body, name if is_exact else matched), name)
-        return roles
+            matched = frozenset(piece for piece in pieces if piece in name.lower())
+            kinds = (each.kind_of_principal(name) for each in self.estates)
+            is_group = [kind in ("GROUP", "PRINCIPAL") for kind in kinds]
+            if matched and any(is_group):
+                groups.add(name)
+            user_name = name if name.lower() in pieces else matched
+            by_name.setdefault((all(is_group) or user_name, *is_group), []).append(name)
+        predicates = worlds[0].program.predicates
+        questions = [
+            (test, (WHO, group, WHERE)[: len(predicates[test].columns)])
+            for test, group in product(GROUP_TESTS, sorted(groups))
+        ]
+        return [
+            *self.roles(worlds, "", questions),
+            *((label, self.crowd.bits(listed, None)) for label, listed in by_name.items()),
+            ("names no workspace", self.crowd.bits(None, "")),
+        ]
 
 
-def _strings(estate: Estate, body: str) -> set[str] | None:
-    """The strings in a body and in those that it runs, if any of them asks who is calling.
-
-    Arguments count too, since a mask may be passed the name of the group that it tests.
-    """
-    store = estate.store
-    bodies = estate.evaluator.answers("runs_within", body, None)
-    if not any(store.has("tests_caller", each) for each in bodies):
-        return None
-    definitions = filter(None, (store.value("definition", each) for each in bodies))
-    texts = [f"{b.text} {b.defaults}" for b in map(values.decode_body, definitions)]
-    texts += [
-        row[2] for p in store.bucket("calls", 1, body) for row in store.bucket("passes", 0, p)
-    ]
-    return {name for text in texts for name in _QUOTED.findall(text)}
+def _used_by(estate: Estate, securable: str) -> Iterator[str]:
+    """What its body reads or calls, and the functions of its masks and filters."""
+    ask = estate.evaluator.answers
+    yield from (source for _, source in ask("depends_on", securable, None, None))
+    yield from filter(None, map(estate.facts.function_of, ask("protects", securable, None)))
 
 
-def _governors(estate: Estate, body: str) -> Iterator[str]:
-    """The securables that govern the paths that a body reads."""
-    for path in estate.store.bucket("reads_path", 0, body):
-        yield from estate.evaluator.answers("lies_in", path, None)
-
-
-def split(cohorts: Cohorts, roles: Roles) -> Cohorts:
-    """Each cohort, cut into those who hold each role and those who do not."""
-    for role, holders in roles.items():
-        finer: Cohorts = []
-        for held, people in cohorts:
-            inside = people & holders
+def _split(cohorts: _Cohorts, roles: _Roles) -> _Cohorts:
+    """Each cohort, cut into those who have each role and those who do not."""
+    for role, holders in roles:
+        finer: _Cohorts = []
+        for held, members in cohorts:
+            inside = members & holders
             if inside:
-                finer.append((held | {role}, inside))
-            if inside != people:
-                finer.append((held, people ^ inside))
+                finer.append(((*held, role), inside))
+            if inside != members:
+                finer.append((held, members ^ inside if inside else members))
         cohorts = finer
     return cohorts
 
 
-class _Tally(Generic[Answer]):
-    """The answers so far for one container, one shape in it, and one set of roles on that."""
-
-    def __init__(self, everyone: People) -> None:
-        self.unasked = everyone
-        self.found: dict[Answer, People] = {}
-
-
 class _Survey(Generic[Answer]):
-    def __init__(self, census: Census, ask: Callable[[str, str], Answer | None]) -> None:
-        self._census = census
-        self._ask = ask
-        self._known: dict[Hashable, Answer | None] = {}
-        self._tallies: dict[Hashable, _Tally[Answer]] = {}
+    def __init__(
+        self,
+        census: Census,
+        ask: Callable[[str, str, str], Answer | None],
+        questions: Callable[[str], tuple[RuleQuestion, ...]],
+        of_data: Callable[[str], Hashable] | None,
+    ) -> None:
+        self._census, self._ask, self._questions, self._of_data = census, ask, questions, of_data
+        self._worlds = list(census.estates)
+        if of_data and len(self._worlds) == 1 and has_unknown_members(self._worlds[0]):
+            self._worlds.append(supposing(self._worlds[0], "members"))  # as `sight.assured` does
+        self._signers = cache(self._find_signers)
+        self._protections_of = [each.evaluator.signature() for each in census.estates if of_data]
+        self._tallies: dict[Hashable, Tally[Answer]] = {}
+        self._answers: dict[Hashable, Answer | None] = {}
+        self._data_cohorts = LRUCache[Hashable, _Cohorts](_MOST_SHAPES)
 
-    def answers(self, securable: str) -> dict[Answer, People]:
-        census, found = self._census, dict[Answer, People]()
-        container, shape = names.parent_of(securable), census.shape(securable)
-        for own, people in split([(frozenset(), census.everyone)], census.roles(securable)):
-            if (tally := self._tallies.get((container, shape, own))) is None:
-                tally = self._tallies[container, shape, own] = _Tally(census.everyone)
-            if people & tally.unasked:
-                self._extend(tally, securable, (shape, own), people)
-            for answer, sharing in tally.found.items():
-                if both := sharing & people:
-                    found[answer] = found.get(answer, 0) | both
+    def tally(self, securable: str) -> Tally[Answer]:
+        """Do not change the result."""
+        if not self._census.crowd.everyone:
+            return {}
+        questions = self._questions(securable)
+        shape = (self._of_data(securable), self._shape(securable)) if self._of_data else None
+        key = questions, shape, *[sign(securable) for sign in self._signers(questions)]
+        if (found := self._tallies.get(key)) is None:
+            found = self._tallies[key] = self._by_person(self._asked(securable, questions, shape))
         return found
 
-    def _extend(
-        self, tally: _Tally[Answer], securable: str, case: Hashable, people: People
-    ) -> None:
-        """Ask one of these people for each cohort of the container, unless its like was asked."""
-        for inherited, cohort in self._census.cohorts(names.parent_of(securable)):
-            if (key := (case, inherited)) not in self._known:
-                if not cohort & people:
-                    continue
-                self._known[key] = self._ask(self._census.first(cohort & people), securable)
-            if cohort & tally.unasked:
-                tally.unasked ^= cohort
-                if (answer := self._known[key]) is not None:
-                    tally.found[answer] = tally.found.get(answer, 0) | cohort
+    def _asked(
+        self, securable: str, questions: tuple[RuleQuestion, ...], shape: Hashable
+    ) -> dict[Answer, Bits]:
+        """One of each cohort is asked, unless the like of that cohort has been."""
+        census, found = self._census, dict[Answer, Bits]()
+        cohorts: _Cohorts = [((), census.crowd.everyone)]
+        if self._of_data:
+            action = reading_action(self._worlds[0], securable)
+            questions += (("protection", (WHO, action, IT, None, None)),)
+            if shape not in self._data_cohorts:
+                roles = census.roles_in_data(self._worlds, securable)
+                self._data_cohorts[shape] = _split(cohorts, roles)
+            cohorts = self._data_cohorts[shape]
+        for held, members in _split(cohorts, census.roles(self._worlds, securable, questions)):
+            if (key := (questions, shape, held)) not in self._answers:
+                principal, workspace = census.crowd.first(members)
+                self._answers[key] = self._ask(principal, securable, workspace)
+            if (answer := self._answers[key]) is not None:
+                found[answer] = found.get(answer, 0) | members
+        return found
+
+    def _by_person(self, found: dict[Answer, Bits]) -> Tally[Answer]:
+        census = self._census
+        by_place = {answer: census.crowd.by_place(bits) for answer, bits in found.items()}
+        roles = [
+            ((workspace, answer), people[place])
+            for place, workspace in enumerate(census.workspaces)
+            for answer, people in by_place.items()
+        ]
+        cohorts: list[Any] = _split([((), census.everyone)], roles)
+        return {answers: people for answers, people in cohorts if answers}
+
+    def _find_signers(self, questions: Sequence[RuleQuestion]) -> list[Callable[[str], Hashable]]:
+        """For each estate, a function that is equal for securables that get the same answers."""
+        marks: dict[object, Mark] = {IT: IT, None: Mark.ANSWER}
+        protections = [("protection", (WHO, "", IT, None, None))] if self._of_data else []
+        goals = frozenset(
+            (name, tuple(marks.get(each, Mark.ANY) for each in arguments))
+            for name, arguments in (*questions, *protections)
+        )
+        # A body's owner matters to whoever uses it, but a body has a shape of its own.
+        among = self._census.among if self._of_data else None
+        matters = ("principal", among.matters) if among and among.matters else None
+        return [each.evaluator.signature(goals, matters) for each in self._census.estates]
+
+    def _shape(self, securable: str) -> Hashable:
+        """Equal for securables whose data is laid out and protected in the same way."""
+        shape: list[Hashable] = []
+        for estate, protections_of in zip(self._census.estates, self._protections_of, strict=True):
+            own = estate.facts.data_shape(securable)
+            if own is None or estate.evaluator.holds("body_withheld", securable):
+                return securable
+            shape += own, protections_of(securable)
+        return securable if names.describes(securable) else tuple(shape)

@@ -1,14 +1,14 @@
 """The default evaluator: links compiled functions to one store."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache, partial
 from operator import itemgetter
 from typing import Any
 
 from policycore.datalog.compiler import Link, compiler_for
 from policycore.datalog.dependence import Goal
-from policycore.datalog.evaluator import Evaluator, Query, Slot
-from policycore.datalog.likeness import stand_in_finder
+from policycore.datalog.evaluator import Evaluator, Matters, Query, Slot
+from policycore.datalog.likeness import StandIns
 from policycore.datalog.maps import SCAN
 from policycore.datalog.program import Predicate
 from policycore.datalog.store import Store
@@ -31,7 +31,7 @@ class CompiledEvaluator(Evaluator):
         self._store = store
         self._compiler = compiler_for(store.program)
         self._tables = Tables(store)
-        self._finder = cache(partial(stand_in_finder, store, self._tables))
+        self._stand_ins = cache(partial(StandIns, store, self._tables))
         self._functions: dict[tuple[Query, bool], Callable[..., Any]] = {}
 
     def prepare(self, query: Query, watch: bool = False) -> Callable[..., Any]:
@@ -49,8 +49,15 @@ class CompiledEvaluator(Evaluator):
             function = self._functions[query, watch] = names["run"]
         return function
 
-    def stand_in(self, goals: frozenset[Goal] | None = None) -> Callable[[str], str]:
-        return self._finder(self._compiler.likeness(goals))
+    def stand_in(self) -> Callable[[str], str]:
+        alike = self._compiler.likeness(None)
+        return self._stand_ins(alike).find if alike else str
+
+    def signature(
+        self, goals: frozenset[Goal] | None = None, matters: Matters | None = None
+    ) -> Callable[[str], Hashable]:
+        alike = self._compiler.likeness(goals)
+        return self._stand_ins(alike).signer(matters) if alike else str
 
     def _link_on_first_call(
         self, names: dict[str, Any], name: str, query: Any, watch: bool, *arguments: str

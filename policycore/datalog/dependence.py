@@ -19,6 +19,7 @@ class Mark(Enum):
     SUBJECT = "the value that the question is about"
     ANY = "a value that is not followed, such as the principal who asks"
     ANSWER = "no value yet: the rules are to find it"
+    __hash__ = object.__hash__  # an Enum's own is slow
 
 
 class Cell(NamedTuple):

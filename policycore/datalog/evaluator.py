@@ -1,12 +1,15 @@
 """What both evaluators offer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 from policycore.datalog.dependence import Goal
 from policycore.datalog.program import Row
+
+# A sort of name, and a test of whether facts about such a name can bear on what the caller asks.
+Matters = tuple[str, Callable[[str], bool]]
 
 
 class Slot(IntEnum):
@@ -37,8 +40,14 @@ class Evaluator(ABC):
         of answers: strings for one OPEN slot, and tuples for more.
         """
 
-    def stand_in(self, goals: frozenset[Goal] | None = None) -> Callable[[str], str]:
-        """Maps a subject to one that gets the same answers from the goals, or `shared` rules."""
+    def stand_in(self) -> Callable[[str], str]:
+        """Maps a value to one that gets the same answers from the rules with the note `shared`."""
+        return str
+
+    def signature(
+        self, goals: frozenset[Goal] | None = None, matters: Matters | None = None
+    ) -> Callable[[str], Hashable]:
+        """Equal for subjects that get the same answers from the goals, or from those rules."""
         return str
 
     def answers(self, predicate: str, *pattern: str | None) -> Any:
@@ -61,12 +70,16 @@ class Evaluator(ABC):
 
     def ask(self, predicate: str, *pattern: str | None) -> list[Row]:
         """The whole rows that fit a pattern, sorted."""
+        return sorted(self.rows(predicate, *pattern))
+
+    def rows(self, predicate: str, *pattern: str | None) -> list[Row]:
+        """The same, in no particular order."""
         if not (answers := self.answers(predicate, *pattern)):
             return []
         row: list[Any] = list(pattern)
         opened = [position for position, value in enumerate(pattern) if value is None]
         rows = []
-        for answer in sorted(answers) if opened else [()]:
+        for answer in answers if opened else [()]:
             for position, value in zip(
                 opened, [answer] if len(opened) == 1 else answer, strict=True
             ):

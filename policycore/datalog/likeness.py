@@ -3,10 +3,11 @@
 Which facts must be the same is worked out from the rules, so a new rule cannot be overlooked.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from policycore.datalog.dependence import Cell, Dependence, Goal, Mark
+from policycore.datalog.evaluator import Matters
 from policycore.datalog.program import Predicate
 from policycore.datalog.store import Store
 from policycore.datalog.tables import Tables
@@ -67,17 +68,7 @@ def _from(
     )
 
 
-def stand_in_finder(store: Store, tables: Tables, alike: Likeness | None) -> Callable[[str], str]:
-    """Maps a value to the first one that was asked about and is like it."""
-    if alike is None or not all(
-        store.program.predicates[cell.relation].compute or store.keyed_by(*cell)
-        for cell in (*alike.cells, *alike.links, *alike.singled_out_by)
-    ):
-        return str  # each value stands for itself, which is slower and as right
-    return _StandIns(store, tables, alike).find
-
-
-class _StandIns:
+class StandIns:
     def __init__(self, store: Store, tables: Tables, alike: Likeness) -> None:
         self._store, self._alike = store, alike
         self._by_facts = tables.table(f"facts of {alike}", iter)
@@ -87,7 +78,37 @@ class _StandIns:
         self._note_use = tables.watched(self._by_facts, id)
         self._last = "", -1, ""
 
+    def signer(self, matters: Matters | None) -> Callable[[str], Hashable]:
+        """Gives the facts that a value stands in, until they change. It remembers nothing."""
+        reads = self._reads[len(self._alike.cells) :]
+        for read, cell in zip(self._reads, self._alike.cells, strict=False):
+            index = self._store.keyed_by(*cell)
+            if index is None or index.own or index.base:  # many relations are empty
+                reads.append(self._mattering(read, cell, matters) if matters else read)
+
+        def signature(value: str) -> Hashable:
+            facts = tuple([read(value) for read in reads])
+            return value if set in map(type, facts) else facts
+
+        return signature
+
+    def _mattering(self, read: _Read, cell: Cell, matters: Matters) -> _Read:
+        """Without the rows that end in a name which does not matter."""
+        sort, test = matters
+        predicate = self._store.program.predicates[cell.relation]
+        if cell.position or predicate.sorts.get(len(predicate.columns) - 1) != sort:
+            return read
+
+        def mattering(value: str) -> Hashable:
+            if (rows := read(value)) is None or isinstance(rows, str):
+                return rows if rows and test(rows) else None
+            kept = [row for row in rows if test(row if isinstance(row, str) else row[-1])]
+            return frozenset(kept) or None
+
+        return mattering
+
     def find(self, value: str) -> str:
+        """The first value that was asked about and is like this one."""
         last, writes = self._last, self._store.writes
         if value is not last[0] or writes != last[1]:  # one request asks several times
             facts = tuple([read(value) for read in self._reads])
@@ -102,7 +123,8 @@ class _StandIns:
             if compute := predicate.compute:
                 others = [None] * (len(predicate.columns) - 1)
                 return lambda value: next(iter(compute(value, *others)), None)
-            index: Any = self._store.keyed_by(*cell)
+            if (index := self._store.keyed_by(*cell)) is None:
+                return str  # with no index to tell, each value is taken to be like no other
             read = watched(index, index.get)
             # With one column, the index holds only where each fact was stated.
             return read if len(predicate.columns) > 1 else lambda v: read(v) is not None or None

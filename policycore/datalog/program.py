@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from policycore.walks import reachable
+
 
 class Var(NamedTuple):
     name: str
@@ -102,13 +104,12 @@ class Program:
 
     def needed_by(self, names: Iterable[str]) -> list[Predicate]:
         """These predicates, and all that their rules call at any depth."""
-        found = dict.fromkeys(pending := list(names))
-        while pending:
-            for rule in self.predicates[pending.pop()].rules:
-                new = {each.predicate for each in rule.body}.difference(found, [EQUAL])
-                found.update(dict.fromkeys(new))
-                pending += new
-        return [self.predicates[name] for name in sorted(found)]
+
+        def called_by(name: str) -> set[str]:
+            rules = self.predicates[name].rules
+            return {each.predicate for rule in rules for each in rule.body} - {EQUAL}
+
+        return [self.predicates[name] for name in sorted(reachable(names, called_by))]
 
     def columns_holding(self, sort: str) -> list[tuple[str, int]]:
         """Each stored relation and position whose column holds values of this sort."""

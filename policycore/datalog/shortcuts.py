@@ -8,21 +8,26 @@ the rules have another.
 
 import copy
 import zlib
+from functools import cache
 
 from policycore.datalog.program import Predicate, Program, Rule, Shortcut
 
 
 def fingerprint(program: Program) -> str:
-    """Of the rules that shortcuts bear on. Comments and the order of the rules do not count."""
-    shortened = [name for name, each in program.predicates.items() if each.shortcuts]
-    rules = (rule for each in program.needed_by(shortened) for rule in each.rules)
+    """Of all the rules. Comments and the order of the rules do not count."""
+    rules = (rule for each in program.predicates.values() for rule in each.rules)
     return f"{zlib.crc32(repr(sorted(repr(rule[:2]) for rule in rules)).encode()):08x}"
+
+
+@cache
+def shortcuts_fit(program: Program) -> bool:
+    return program.shortcuts_fit == fingerprint(program)
 
 
 def with_shortcuts(program: Program) -> dict[str, Predicate]:
     """The predicates as the compiler is to run them."""
     predicates = dict(program.predicates)
-    if program.shortcuts_fit == fingerprint(program):
+    if shortcuts_fit(program):
         for name, predicate in program.predicates.items():
             for shortcut in predicate.shortcuts:
                 shortened = predicates[name] = copy.copy(predicates[name])

@@ -130,6 +130,12 @@ class Store:
         pattern[column] = value
         return self.match(relation, *pattern)
 
+    def with_values(self, relation: str, column: int, values: Iterable[str]) -> list[Row]:
+        """The same for many values, most of which may be in no fact."""
+        index = self.keyed_by(relation, column)
+        present = values if index is None else [v for v in values if index.get(v) is not None]
+        return [row for value in present for row in self.with_value(relation, column, value)]
+
     def keyed_by(self, relation: str, column: int) -> Map | None:
         """The index on this column alone, if there is one."""
         return next(

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from policycore.datalog.evaluator import Query, Slot
+from policycore.datalog.shortcuts import shortcuts_fit
 from policycore.decision.decisions import ALLOWED, DENIED, Decision, Mask, Masks
 from policycore.decision.masks_and_filters import describe_all
 from policycore.decision.reader import EstateReader
@@ -80,16 +81,13 @@ class Decider:
         decision = self._with_protections(securable, protections(principal, securable))
         return decision.through(views) if (views := unknown_views(securable)) else decision
 
-    def allows(self, action: str, kind: str, compute: str) -> Callable[[str, str, str], object]:
-        """A test of a principal, a securable of this kind and a workspace. It finds no masks."""
-        return self._plan(action, kind, compute)[0]
-
     def _prepare(self, action: str, kind: str, compute: str) -> _Plan:
         prepare, known = self._estate.evaluator.prepare, (("kind", 2, kind),)
         asked = Slot.GIVEN, action, Slot.GIVEN
+        quick_test = Query("might_carry_protections", asked[1:], (("kind", 1, kind),))
         return (
             prepare(Query("may", (*asked, Slot.GIVEN, compute), known)),
-            prepare(Query("might_carry_protections", asked[1:], (("kind", 1, kind),))),
+            prepare(quick_test) if shortcuts_fit(self._estate.program) else lambda _: True,
             prepare(Query("protection", (*asked, Slot.OPEN, Slot.OPEN), known)),
             prepare(Query("reads_withheld_body", (*asked[1:], Slot.OPEN), (("kind", 1, kind),))),
         )

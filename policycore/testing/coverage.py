@@ -18,6 +18,7 @@ from policycore.language.assertions import AssertAccess, AssertFails, Assertion,
 from policycore.language.statements import Ref, Statement
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
+from policycore.metastore.influence import surroundings
 from policycore.metastore.objects import Binding, Grant, Policy
 from policycore.metastore.session import Session, Settings
 from policycore.metastore.what_if import Removable, withdraw
@@ -25,7 +26,6 @@ from policycore.testing.escalation import Undecided
 from policycore.testing.invariants import Invariant
 from policycore.testing.judging import judge, take_defaults
 from policycore.testing.runner import Case, Suite
-from policycore.testing.surroundings import surroundings
 
 _Identity = tuple[object, ...]
 

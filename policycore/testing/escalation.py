@@ -19,9 +19,9 @@ from policycore.errors import PolicyError
 from policycore.lineage.graph import Graph, Place
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
+from policycore.metastore.influence import surroundings
 from policycore.testing.attempts import Change, attempt, without_the_needless
 from policycore.testing.moves import Move, Moves
-from policycore.testing.surroundings import surroundings
 
 DEPTH = 3  # gambles in one script
 MOST_POSITIONS = 2000  # combinations of gambles, for one principal and one securable

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from policycore.analysis import selection
-from policycore.analysis.census import Census
+from policycore.analysis.census import Census, RuleQuestion, may
 from policycore.analysis.open_questions import UNPROVEN, doubts_about, worded
 from policycore.analysis.selection import UNTOLD, NothingSelected, Targets
 from policycore.decision import requests, sight
@@ -178,7 +178,7 @@ class Invariant:
 
     @cached_property
     def _census(self) -> Census:
-        return Census([self._estate], self._compute)
+        return Census([self._estate], self._workspaces)
 
     @cached_property
     def _recipients(self) -> list[str]:
@@ -191,29 +191,33 @@ class Invariant:
     def _breaches(self, securables: Iterable[str]) -> Iterator[tuple[str, Breach, int | str]]:
         """Each with those whom it concerns: a census's set of people, or one name."""
         is_counted = len(self.population) > 1 and not isinstance(self.claim.target, str)
-        survey = self._census.survey(self._breach) if is_counted else None
+        of_data = None if self._is_access else lambda at: (self.targets[at], at in self.selected)
+        survey = self._census.survey(self._wrong, self._questions, of_data) if is_counted else None
         for securable in securables:
-            for breach, people in survey(securable).items() if survey else ():
+            for answers, people in survey(securable).items() if survey else ():
                 if concerned := people & self._people:
-                    yield securable, breach, concerned
+                    yield securable, Breach(*answers[0]), concerned
             for principal in self._recipients if survey else self.population:
-                if own := self._breach(principal, securable):
-                    yield securable, own, principal
+                for workspace in self._workspaces:
+                    if (found := self._wrong(principal, securable, workspace)) is not None:
+                        yield securable, Breach(workspace, found), principal
+                        break
 
     def _names(self, who: int | str) -> list[str]:
         return [who] if isinstance(who, str) else self._census.names_in(who)
 
-    def _breach(self, principal: str, securable: str) -> Breach | None:
-        for workspace in self._workspaces:
-            request = self._request(principal, securable, workspace)
-            predicate, row = request.goal
-            is_allowed = self._estate.evaluator.holds(predicate, *row)
-            if self._is_access:
-                if is_allowed == self.claim.forbids:
-                    return Breach(workspace)
-            elif found := tuple(self._wrong_sights(request, is_allowed)):
-                return Breach(workspace, found)
-        return None
+    def _questions(self, securable: str) -> tuple[RuleQuestion, ...]:
+        return (may(self._request("", securable, "").action, self._compute),)
+
+    def _wrong(
+        self, principal: str, securable: str, workspace: str
+    ) -> tuple[tuple[str, str], ...] | None:
+        """None if the claim holds here. Otherwise any columns that are wrong, as in `Breach`."""
+        request = self._request(principal, securable, workspace)
+        is_allowed = self._estate.proves(request.goal)
+        if self._is_access:
+            return () if is_allowed == self.claim.forbids else None
+        return tuple(self._wrong_sights(request, is_allowed)) or None
 
     def _wrong_sights(self, request: Request, is_allowed: bool) -> Iterator[tuple[str, str]]:
         assert isinstance(self.claim, AssertSees)

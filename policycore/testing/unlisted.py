@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from policycore.analysis import selection
-from policycore.analysis.census import Census
+from policycore.analysis.census import IT, WHERE, WHO, Census
 from policycore.language.assertions import Selector
 from policycore.metastore.estate import Estate
 
@@ -15,14 +15,9 @@ def reached_containers(
     containers = selection.with_unlisted(estate, selector, action)
     if not containers:
         return
-
-    def reaches(principal: str, container: str) -> bool | None:
-        holds = estate.evaluator.holds
-        asked = (holds("reaches_unlisted", principal, action, container, w) for w in workspaces)
-        return any(asked) or None
-
-    census = Census([estate], "serverless")
-    survey, concerned = census.survey(reaches), census.people(people)
+    census = Census([estate], workspaces)
+    reaching = census.those_with(("reaches_unlisted", (WHO, action, IT, WHERE)))
+    concerned = census.people(people)
     for container in containers:
-        if found := survey(container).get(True, 0) & concerned:
+        if found := reaching(container) & concerned:
             yield container, census.names_in(found)

@@ -26,14 +26,7 @@ HOT_PATH_OF_A_CHECK = (
     "decision/masks_and_filters.py",
     "decision/requests.py",
 )
-NOT_YET_CONVERTED = (
-    "analysis/census.py",
-    "analysis/diff/",
-    "analysis/lint/grants.py",
-    "analysis/lint/protections.py",
-    "testing/surroundings.py",
-)
-ALLOWED = (*STORAGE, *BACKEND, *HOT_PATH_OF_A_CHECK, *NOT_YET_CONVERTED)
+ALLOWED = (*STORAGE, *BACKEND, *HOT_PATH_OF_A_CHECK)
 
 _DECODERS = {"decode_body", "decode_columns", "decode_condition"}
 

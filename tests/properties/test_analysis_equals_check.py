@@ -21,8 +21,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import policycore
+from policycore.analysis.diff.comparison import compared_actions
 from policycore.analysis.diff.contents import Contents
-from policycore.analysis.diff.observer import Observer, compared_actions
 
 GLOBEX = policycore.Recipient("globex")
 
@@ -143,7 +143,7 @@ def test_diff_equals_brute_force(script, change, is_fork):
     old, new = everything(before), everything(after)
     expected = {("gain", *row) for row in new - old} | {("loss", *row) for row in old - new}
     with before.estate() as was, after.fork().estate() as now:
-        contents = Contents([was, now], [Observer(was), Observer(now)])
+        contents = Contents([was, now])
         for row in old | new:
             action, workspace, who, name = row
             held = ({action} if row in each else set() for each in (old, new))

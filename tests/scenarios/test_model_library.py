@@ -312,27 +312,3 @@ def test_a_body_sees_a_vouched_group_that_no_source_declares(evaluator):
 
     assert (seen("temps", "temps"), seen("temps", "others")) == ("masked", "clear")
     assert {seen(each, each) for each in ("bo", "users", "admins")} == {"clear"}
-
-
-def test_principals_are_told_apart_only_by_the_policies_that_reach_a_securable(evaluator):
-    mask = "COLUMN MASK c.s.hide TO ana FOR TABLES MATCH COLUMNS {} AS x ON COLUMN x;"
-    engine = load(
-        evaluator,
-        f"""{LAKE} CREATE TABLE c.s.ext (id STRING) LOCATION 's3://b/raw/ext'; CREATE TABLE c.r.bare;
-        CREATE VIEW c.s.files AS SELECT * FROM parquet.`s3://b/raw/ext`; SET TAG ON COLUMN c.s.ext.id pii;
-        CREATE POLICY tagged ON CATALOG c {mask.format("has_tag('pii')")}
-        CREATE POLICY untagged ON SCHEMA c.r {mask.format("NOT has_tag('pii')")}
-        CREATE POLICY locked ON CATALOG c TO ana DENY MANAGE ACCESS CONTROL FOR TABLES;""",
-    )
-    with engine.estate() as estate:
-        found = {
-            securable: [row[1] for row in estate.evaluator.ask("bearing_policy", securable, None)]
-            for securable in ("c", "c.s.t", "c.s.ext", "c.s.files", "c.r.bare")
-        }
-    assert found == {
-        "c": ["c#locked"],
-        "c.s.t": [],
-        "c.s.ext": ["c#tagged"],
-        "c.s.files": ["c#tagged"],
-        "c.r.bare": ["c.r#untagged"],
-    }

@@ -121,3 +121,12 @@ def test_its_history_is_still_there(database, connect):
         for n in (1, 2, 3)
     ]
     assert readers == [False, True, False]
+
+
+def test_sources_that_now_give_more_comments_are_still_the_same_sources(connect, tmp_path):
+    sql = "CREATE TABLE c.s.t (a INT) COMMENT 'kept before';"
+    connect(tmp_path / "m.db", initial=policycore.loads(sql))
+    more = policycore.loads(f"{sql} COMMENT ON COLUMN c.s.t.a IS 'kept only now'")
+    assert connect(tmp_path / "m.db", initial=more).revision == 0
+    with pytest.raises(policycore.RequestError, match="other sources"):
+        connect(tmp_path / "m.db", initial=policycore.loads(sql.replace("before", "edited")))

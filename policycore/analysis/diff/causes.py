@@ -12,22 +12,17 @@ from policycore.explain.reasons import Narrator
 from policycore.explain.wording import Wording
 from policycore.lineage.dependencies import Dependencies
 from policycore.metastore import names
-from policycore.metastore.estate import Estate
 from policycore.metastore.model import kinds_by_action
 
 _MOST_PROOFS = 10  # for one line
 
-# The column that names whom a fact concerns. Other facts concern everyone.
-_WHOM = {"granted": 2, "denied": 2, "owner": 1, "member": 0, "principal": 0, "assigned": 0}
-_WHOM |= {"policy_to": 1, "policy_except": 1, "deactivated": 0}
-
 
 class Causes:
-    def __init__(self, estates: Sequence[Estate], delta: Delta, census: Census) -> None:
-        self._estates = estates
+    def __init__(self, delta: Delta, census: Census) -> None:
+        self._estates = census.estates
         self._delta = delta
         self._census = census
-        self._narrators = [Narrator(each) for each in estates]
+        self._narrators = [Narrator(each) for each in census.estates]
         self._key_of_container = cache(self._changed_scope)
 
     def key(self, securable: str) -> Hashable:
@@ -48,7 +43,7 @@ class Causes:
         beyond = self._on(self._scopes(used)) if used else []
         beyond = [each for each in beyond if _reaches(each, shift)]
         found = [each for each in near + beyond if each.relation != "granted"]
-        if any(each.store.value("definition", securable) for each in self._estates):
+        if any(each.facts.has_body(securable) for each in self._estates):
             found += beyond  # its owner's grants do
         return self._worded(found or near or self._on(self._delta.by_securable))
 
@@ -65,12 +60,12 @@ class Causes:
             for action in actions:
                 goal = Fact("may", (principal, action, securable, workspace, "serverless"))
                 for relation, row in self._narrators[side].supports(goal):
-                    if not self._estates[1 - side].store.has(relation, *row):
+                    if self._estates[1 - side].facts.origin(relation, row) is None:
                         found[Difference(side, relation, row)] = None
         return list(found)
 
     def of_sharing(self, recipient: str, securable: str) -> list[Cause]:
-        shares = {s for e in self._estates for s in e.store.bucket("share_granted", 1, recipient)}
+        shares = {s for e in self._estates for s in e.facts.shares_granted_to(recipient)}
         found = self._on(self._scopes([securable, *sorted(shares), *self._used_by(securable)]))
         return self._worded(found or self._delta.about_people)
 
@@ -96,7 +91,7 @@ class Causes:
             ask = estate.evaluator.answers
             read = {securable, *filter(estate.kind_of, Dependencies(estate).all_sources(securable))}
             protections = {each for table in read for each in ask("protects", table, None)}
-            called = {estate.store.value("calls", each) for each in protections}
+            called = set(filter(None, map(estate.facts.function_of, protections)))
             bodies = {body for each in called for body in Dependencies(estate).all_sources(each)}
             found |= read | called | bodies
         return sorted(found)
@@ -108,7 +103,11 @@ class Causes:
 
     def _concerns(self, difference: Difference, people: People) -> bool:
         side, relation, row = difference
-        members = self._census.members(row[_WHOM[relation]], side) if relation in _WHOM else 0
+        # A fact about a group as such, or about no principal, may concern anyone.
+        predicate = self._estates[side].program.predicates[relation]
+        whom = [n for n, sort in predicate.sorts.items() if sort == "principal"]
+        whom = [n for n in whom if predicate.columns[n] != "Group"]
+        members = self._census.members(row[whom[0]], side) if whom else 0
         return not members or bool(members & people)
 
     def _worded(self, differences: list[Difference]) -> list[Cause]:
@@ -134,15 +133,11 @@ class Causes:
     def cause(self, difference: Difference) -> Cause:
         side, relation, row = difference
         text = self._text(difference) or f"{relation.replace('_', ' ')}: {', '.join(row)}"
-        origin = self._estates[side].store.origin(relation, *row)
+        origin = self._estates[side].facts.origin(relation, row)
+        assert origin is not None
         if side == 1:
             return Cause(text, origin)
-        after, removed_at = self._estates[1].store, None
-        if relation == "granted" and (how := after.value("lost", row)):
-            removed_at = after.origin("lost", *row, how)
-        elif relation in ("member", "kind"):
-            record = ("former_member", *row) if relation == "member" else ("dropped", row[0])
-            removed_at = after.origin(*record)
+        removed_at = self._estates[1].facts.removed_at(relation, row)
         return Cause(f"no longer: {text}", removed_at or origin, in_before=removed_at is None)
 
 

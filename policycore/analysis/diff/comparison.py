@@ -1,40 +1,90 @@
 """Compares the answers of two estates, and rolls the differences up."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cache, reduce
 from itertools import islice
 from operator import itemgetter, or_
 
-from policycore.analysis.census import Census, People
+from policycore.analysis.census import Census, People, RuleQuestion, Tally, may
 from policycore.analysis.diff.causes import Causes
 from policycore.analysis.diff.contents import Contents
-from policycore.analysis.diff.observer import Observer
 from policycore.analysis.diff.report import MOST_PEOPLE, AccessChange, Direction, Shift
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
+from policycore.metastore.model import kinds_by_action
+from policycore.metastore.privileges import GRANTABLE, PRIVILEGES
 from policycore.unknowns import split_dots
 
 Lines = dict[Shift, dict[str, People]]  # who is affected on each securable
+Shifted = tuple[tuple[Direction, tuple[str, ...]], ...]  # all that changes in one workspace
 
 
-def shifts_between(estates: Sequence[Estate], census: Census, alike: list[list[str]]) -> Lines:
-    survey = census.survey(_Comparer(estates).shifts)
-    answered = ((each, found) for group in alike if (found := survey(group[0])) for each in group)
-    return gathered(sorted(answered, key=itemgetter(0)))
+@cache
+def compared_actions(kind: str | None) -> list[str]:
+    """The privileges that are used on this kind, and GRANT."""
+    return [
+        action
+        for action, kinds in kinds_by_action().items()
+        if kind in kinds and (action == "GRANT" or action in PRIVILEGES & GRANTABLE[kind])
+    ]
 
 
-def gathered(surveyed: Iterable[tuple[str, dict[tuple[Shift, ...], People]]]) -> Lines:
+def allowed_actions(estate: Estate, principal: str, securable: str, workspace: str) -> set[str]:
+    return {
+        action
+        for action in compared_actions(estate.kind_of(securable))
+        if estate.evaluator.holds("may", principal, action, securable, workspace, "serverless")
+    }
+
+
+def action_questions(estates: Sequence[Estate]) -> Callable[[str], tuple[RuleQuestion, ...]]:
+    """What `allowed_actions` asks of the rules, in either estate."""
+
+    @cache
+    def of_kinds(*kinds: str | None) -> tuple[RuleQuestion, ...]:
+        return tuple(map(may, sorted(set[str]().union(*map(compared_actions, kinds)))))
+
+    return lambda securable: of_kinds(*[each.kind_of(securable) for each in estates])
+
+
+def shifts_between(census: Census, securables: list[str]) -> Lines:
+    estates, contents = census.estates, Contents(census.estates)
+
+    def shifted(principal: str, securable: str, workspace: str) -> Shifted | None:
+        old, new = (allowed_actions(each, principal, securable, workspace) for each in estates)
+        of_data = contents.shifts(principal, securable, workspace, old, new)
+        return as_shifted([("gain", sorted(new - old)), ("loss", sorted(old - new)), *of_data])
+
+    survey = census.survey(shifted, action_questions(estates), of_data=lambda _: None)
+    return gathered(census, ((each, survey(each)) for each in securables))
+
+
+def as_shifted(changes: Iterable[tuple[Direction, Sequence[str]]]) -> Shifted | None:
+    return tuple((direction, tuple(access)) for direction, access in changes if access) or None
+
+
+def gathered(census: Census, tallies: Iterable[tuple[str, Tally[Shifted]]]) -> Lines:
+    @cache
+    def shifts(answers: tuple[tuple[str, Shifted], ...]) -> list[Shift]:
+        places: dict[tuple[Direction, tuple[str, ...]], list[str]] = {}
+        for workspace, shifted in answers:
+            for each in shifted:
+                places.setdefault(each, []).append(workspace)
+        everywhere = census.workspaces
+        return [
+            Shift(*each, None if at == everywhere else tuple(at)) for each, at in places.items()
+        ]
+
     lines: Lines = {}
-    for securable, answers in surveyed:
-        for shifts, people in answers.items():
-            for shift in shifts:
+    for securable, tally in tallies:
+        for answers, people in tally.items():
+            for shift in shifts(answers):
                 line = lines.setdefault(shift, {})
-                line[securable] = line.get(securable, 0) | people
+                line[securable] = line[securable] | people if securable in line else people
     return lines
 
 
 def as_changes(
-    estates: Sequence[Estate],
     census: Census,
     causes: Causes,
     lines: Lines,
@@ -47,59 +97,15 @@ def as_changes(
         for securable, affected in people.items():
             alike.setdefault(causes.key(securable), {})[securable] = affected
         for each in alike.values():
-            change = _line(estates, census, causes, shift, each)
+            change = _line(census, causes, shift, each)
             change.condition, change.is_unlisted = condition, is_unlisted
             if is_unlisted:
                 change.where = f"whatever is in {change.where} that no source names"
             yield change
 
 
-def workspaces_of(estates: Sequence[Estate]) -> list[str]:
-    return ["", *sorted({name for each in estates for (name,) in each.store.origins("workspace")})]
-
-
-def as_shifts(
-    found: dict[tuple[Direction, tuple[str, ...]], list[str]], workspaces: list[str]
-) -> tuple[Shift, ...] | None:
-    """`found` has the workspaces in which each thing is gained or lost."""
-    shifts = (Shift(*key, None if at == workspaces else tuple(at)) for key, at in found.items())
-    return tuple(shifts) or None
-
-
-class _Comparer:
-    def __init__(self, estates: Sequence[Estate]) -> None:
-        self._observers = [Observer(each) for each in estates]
-        self._contents = Contents(estates, self._observers)
-        self._workspaces = workspaces_of(estates)
-
-    def shifts(self, principal: str, securable: str) -> tuple[Shift, ...] | None:
-        found: dict[tuple[Direction, tuple[str, ...]], list[str]] = {}
-        alike: dict[Hashable, list[tuple[Direction, list[str]]]] = {}
-        for workspace in self._workspaces:
-            sort = tuple(each.sort_of(workspace, securable) for each in self._observers)
-            if sort not in alike:
-                alike[sort] = list(self._in_workspace(principal, securable, workspace))
-            for direction, access in alike[sort]:
-                if access:
-                    found.setdefault((direction, tuple(access)), []).append(workspace)
-        return as_shifts(found, self._workspaces)
-
-    def _in_workspace(self, *asked: str) -> Iterator[tuple[Direction, list[str]]]:
-        old, new = (each.actions(*asked) for each in self._observers)
-        yield "gain", sorted(new - old)
-        yield "loss", sorted(old - new)
-        principal, securable, workspace = asked
-        yield from self._contents.shifts(principal, securable, workspace, old, new)
-
-
-def _line(
-    estates: Sequence[Estate],
-    census: Census,
-    causes: Causes,
-    shift: Shift,
-    people: dict[str, People],
-) -> AccessChange:
-    side = int(shift.direction == "gain")
+def _line(census: Census, causes: Causes, shift: Shift, people: dict[str, People]) -> AccessChange:
+    estates, side = census.estates, int(shift.direction == "gain")
     everyone, securables = reduce(or_, people.values()), list(people)
     principals = census.names_in(everyone)
     users = (each for each in principals if estates[side].kind_of_principal(each) == "USER")
@@ -139,9 +145,9 @@ def _where(estate: Estate, securables: list[str]) -> str:
 
 
 def recipient_changes(estates: Sequence[Estate], causes: Causes) -> Iterator[AccessChange]:
-    recipients = {name for each in estates for _, name in each.store.origins("share_granted")}
-    actions = {row[0] for row in estates[0].store.program.predicates["recipient_action"].rows}
-    contents = Contents(estates, [Observer(each) for each in estates])
+    recipients = {grant.grantee for each in estates for grant in each.facts.share_grants()}
+    actions = {row[0] for row in estates[0].evaluator.answers("recipient_action", None, None)}
+    contents = Contents(estates)
     for recipient in sorted(recipients):
         lines: dict[Shift, list[str]] = {}
         for action in sorted(actions):

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
-from policycore.analysis.diff.observer import Observer
 from policycore.analysis.diff.report import Direction, sight_through
+from policycore.decision.decider import Decider
 from policycore.decision.decisions import Decision, Protection
 from policycore.decision.reader import EstateReader
 from policycore.lineage.differences import Remade
@@ -49,9 +49,9 @@ class _Asker:
 
 
 class Contents:
-    def __init__(self, estates: Sequence[Estate], observers: Sequence[Observer]) -> None:
+    def __init__(self, estates: Sequence[Estate]) -> None:
         self._estates = estates
-        self._observers = observers
+        self._deciders = [Decider(each) for each in estates]
         self._graphs = [Graph(each) for each in estates]
         self._remade = Remade(self._graphs)
         self._askers: LRUCache[tuple[str, str], _Asker] = LRUCache(_MOST_ASKERS)
@@ -65,7 +65,8 @@ class Contents:
         action = reading_action(self._estates[1], securable)
         if action in old & new:
             decisions = [
-                o.decision(principal, action, securable, workspace) for o in self._observers
+                each.check(principal, action, securable, workspace, "serverless")
+                for each in self._deciders
             ]
             yield from self._compared(principal, securable, workspace, decisions)
         elif action in new and self._has_tagged_source(securable):
@@ -147,7 +148,7 @@ class Contents:
 
     def _find_tests_caller(self, securable: str) -> bool:
         return any(
-            estate.store.has("tests_caller", body)
+            estate.facts.tests_caller(body)
             for estate in self._estates
             for body in estate.evaluator.answers("runs_within", securable, None)
         )

@@ -1,7 +1,6 @@
 """Changes that give and take nothing today, and would once something else changes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import cache
 
 from policycore.analysis.census import Census, People
@@ -14,11 +13,9 @@ from policycore.metastore import names
 from policycore.metastore.estate import Estate
 
 
-def dormant_changes(
-    estates: Sequence[Estate], delta: Delta, census: Census, changes: list[AccessChange]
-) -> list[Dormant]:
+def dormant_changes(delta: Delta, census: Census, changes: list[AccessChange]) -> list[Dormant]:
     """The differences in facts with the note `dormant` that no line of the diff tells of."""
-    causes, told = Causes(estates, delta, census), _Told(estates, census, changes)
+    estates, causes, told = census.estates, Causes(delta, census), _Told(census, changes)
     differences = [("", each) for each in delta.about_people]
     differences += [(at, each) for at, listed in delta.by_securable.items() for each in listed]
     found: dict[Cause, Dormant] = {}
@@ -33,16 +30,13 @@ def dormant_changes(
 
 
 class _Told:
-    def __init__(
-        self, estates: Sequence[Estate], census: Census, changes: list[AccessChange]
-    ) -> None:
-        self._estates, self._census = estates, census
+    def __init__(self, census: Census, changes: list[AccessChange]) -> None:
+        self._estates, self._census = census.estates, census
         self.cited = {cause for each in changes for cause in each.causes}
         self._named = {name for each in changes for name in each.principals}
         self._within: dict[str, list[tuple[AccessChange, People]]] = defaultdict(list)
-        known = set(census.names)
         for change in changes:
-            people, scopes = census.people(known.intersection(change.principals)), set[str]()
+            people, scopes = census.people(change.principals), set[str]()
             level = set(change.securables)
             while level:
                 scopes |= level
@@ -59,7 +53,7 @@ class _Told:
         if relation != "granted":
             # What comes or goes with its object is no change to that object. A tag matters to more
             # than access, so a line about something else does not speak for it.
-            is_tag = "Key" in self._estates[side].store.program.predicates[relation].columns
+            is_tag = "Key" in self._estates[side].program.predicates[relation].columns
             return not (before and after) or (subject in self._within and not is_tag)
         direction, members = ("loss", "gain")[side], self._census.members(row[2], side)
         if not after or self._is_held_anyway(self._estates[1 - side], *row):
@@ -76,5 +70,4 @@ class _Told:
         return other.evaluator.holds("has_privilege", grantee, privilege, securable, "")
 
     def _find_given_by(self, privilege: str) -> set[str]:
-        rows = self._estates[0].store.program.predicates["includes"].rows
-        return {privilege, *(given for granted, given in rows if granted == privilege)}
+        return {privilege, *self._estates[0].evaluator.answers("includes", privilege, None)}

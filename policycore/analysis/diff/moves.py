@@ -1,35 +1,43 @@
 """Storage that now lies elsewhere: the same privileges reach other files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from functools import partial
 
 from policycore.analysis.census import Census
-from policycore.analysis.diff.comparison import Lines, as_shifts, gathered, workspaces_of
-from policycore.analysis.diff.observer import Observer
-from policycore.analysis.diff.report import Direction, Shift
-from policycore.metastore.estate import Estate
+from policycore.analysis.diff.comparison import (
+    Lines,
+    Shifted,
+    action_questions,
+    allowed_actions,
+    as_shifted,
+    gathered,
+)
+from policycore.analysis.diff.report import Direction
 from policycore.metastore.paths import prefixes
 
 
-def moved_shifts(estates: Sequence[Estate], census: Census, securables: list[str]) -> Lines:
-    observers, workspaces = [Observer(each) for each in estates], workspaces_of(estates)
+def moved_shifts(census: Census, securables: list[str]) -> Lines:
+    estates, questions = census.estates, action_questions(census.estates)
     on_data = estates[0].evaluator.answers("touches_data", None)
 
-    def shifts(old: str, new: str, principal: str, securable: str) -> tuple[Shift, ...] | None:
-        # A move to a folder inside the old one only loses, and one to a folder above only gains.
-        sides: list[tuple[Direction, str]] = []
-        sides += [] if old in prefixes(new) else [("gain", new)]
-        sides += [] if new in prefixes(old) else [("loss", old)]
-        found: dict[tuple[Direction, tuple[str, ...]], list[str]] = {}
-        for workspace in workspaces:
-            before, after = (each.actions(principal, securable, workspace) for each in observers)
-            for direction, path in sides:
-                if access := tuple(
-                    f"{each} at {path}" for each in sorted(before & after & on_data)
-                ):
-                    found.setdefault((direction, access), []).append(workspace)
-        return as_shifts(found, workspaces)
+    def shifted(old: str, new: str, *asked: str) -> Shifted | None:
+        kept = sorted(on_data.intersection(*(allowed_actions(each, *asked) for each in estates)))
+        return as_shifted(
+            (way, [f"{each} at {at}" for each in kept]) for way, at in _ways(old, new)
+        )
 
-    paths = ((each, *(e.store.value("located", each) for e in estates)) for each in securables)
-    moved = ((each, old, new) for each, old, new in paths if old and new and old != new)
-    return gathered((at, census.survey(partial(shifts, old, new))(at)) for at, old, new in moved)
+    tallies = []
+    for securable in securables:
+        old, new = (each.facts.location(securable) for each in estates)
+        if old and new and old != new:
+            survey = census.survey(partial(shifted, old, new), questions)
+            tallies.append((securable, survey(securable)))
+    return gathered(census, tallies)
+
+
+def _ways(old: str, new: str) -> Iterator[tuple[Direction, str]]:
+    """A move to a folder inside the old one only loses, and one to a folder above only gains."""
+    if old not in prefixes(new):
+        yield "gain", new
+    if new not in prefixes(old):
+        yield "loss", old

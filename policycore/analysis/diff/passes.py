@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from policycore.analysis.census import Census, People
+from policycore.analysis.census import Among, Census, People
 from policycore.analysis.diff.causes import Causes
 from policycore.analysis.diff.comparison import Lines, as_changes, recipient_changes, shifts_between
+from policycore.analysis.diff.concerned import concerned_by
 from policycore.analysis.diff.delta import Delta
 from policycore.analysis.diff.dormant import dormant_changes
 from policycore.analysis.diff.moves import moved_shifts
@@ -26,7 +27,6 @@ from policycore.metastore.model import gates
 class _Pass(NamedTuple):
     supposed: tuple[Supposition, ...]
     condition: str  # under which its lines hold
-    is_for_unknown_groups: bool = False  # what it supposes could be so only of their members
 
 
 _GATE = "if a gate that these sources leave open is passed"
@@ -39,9 +39,9 @@ _THROUGH_UNKNOWN_MEMBERS = (
     _Pass(("gates", "members"), _MEMBER),
     _Pass(("gates", "readers"), _MEMBER),
     _Pass(("gates", "readers", "audiences"), _MEMBER),
-    _Pass(("gates", "held gates"), _MEMBER, True),
-    _Pass(("gates", "held gates", "held reading"), _MEMBER, True),
-    _Pass(("gates", "held gates", "held reading", "audiences"), _MEMBER, True),
+    _Pass(("gates", "held gates"), _MEMBER),
+    _Pass(("gates", "held gates", "held reading"), _MEMBER),
+    _Pass(("gates", "held gates", "held reading", "audiences"), _MEMBER),
 )
 
 
@@ -52,7 +52,7 @@ def compare(before: Estate, after: Estate) -> Diff:
     if (affected := sorted(delta.affected())) or delta.about_people:
         comparing = _Comparing(estates, delta, affected)
         result.changes = comparing.changes()
-        result.dormant = dormant_changes(estates, delta, comparing.census, result.changes)
+        result.dormant = dormant_changes(delta, comparing.census, result.changes)
     result.changes.sort(key=_order)
     return result
 
@@ -63,12 +63,10 @@ def _order(change: AccessChange) -> tuple[object, ...]:
 
 class _Comparing:
     def __init__(self, estates: Sequence[Estate], delta: Delta, affected: list[str]) -> None:
-        self._estates, self._delta = estates, delta
-        self.census = Census(estates)
-        concerned = delta.concerned()
-        self._narrow = self.census if concerned is None else self.census.among(concerned)
-        self._worlds = cache(self._find_worlds)
-        self._alike = cache(lambda census: census.alike(affected))
+        self._estates, self._delta, self._affected = estates, delta, affected
+        self._concerned = concerned_by(delta, estates)
+        self._census_under = cache(self._find_census)
+        self.census = self._census_under(())
         self._containers = {
             kind: [each for each in affected if any(e.kind_of(each) == kind for e in estates)]
             for kind in gates()
@@ -79,9 +77,9 @@ class _Comparing:
 
     def changes(self) -> list[AccessChange]:
         estates, census = self._estates, self.census
-        causes = Causes(estates, self._delta, census)
-        lines = self._shifts(estates, census, self._narrow)
-        found = [*as_changes(estates, census, causes, lines), *recipient_changes(estates, causes)]
+        causes = Causes(self._delta, census)
+        lines = self._shifts(census)
+        found = [*as_changes(census, causes, lines), *recipient_changes(estates, causes)]
         self._tell(lines)
         if self._is_open:
             found += self._supposing(_OPEN_GATES)
@@ -95,43 +93,41 @@ class _Comparing:
                 found += self._supposing(each) or self._on_what_is_unlisted(each)
         return found
 
-    def _shifts(self, worlds: Sequence[Estate], census: Census, asked: Census) -> Lines:
-        moved = moved_shifts(worlds, census, [*self._delta.by_securable])
-        return shifts_between(worlds, asked, self._alike(asked)) | moved
+    def _shifts(self, census: Census) -> Lines:
+        moved = moved_shifts(census, [*self._delta.by_securable])
+        return shifts_between(census, self._affected) | moved
 
     def _supposing(self, pass_: _Pass) -> list[AccessChange]:
-        worlds, census, asked = self._worlds(pass_)
-        lines = self._untold(self._shifts(worlds, census, asked), pass_, census)
-        causes = Causes(worlds, self._delta, census)
-        return [*as_changes(worlds, census, causes, lines, pass_.condition)]
+        census = self._census_under(pass_.supposed)
+        lines = self._untold(self._shifts(census), pass_)
+        return [*as_changes(census, Causes(self._delta, census), lines, pass_.condition)]
 
     def _on_what_is_unlisted(self, pass_: _Pass) -> list[AccessChange]:
         """Schemas come before catalogs, so that the narrowest place is named."""
-        worlds, census, asked = self._worlds(pass_)
-        causes, found = Causes(worlds, self._delta, census), list[AccessChange]()
+        census = self._census_under(pass_.supposed)
+        causes, found = Causes(self._delta, census), list[AccessChange]()
         for kind in reversed(gates()):
-            shifts = unlisted_shifts(worlds, asked, self._containers[kind])
-            lines = self._untold(shifts, pass_, census)
-            found += as_changes(worlds, census, causes, lines, pass_.condition, is_unlisted=True)
+            lines = self._untold(unlisted_shifts(census, self._containers[kind]), pass_)
+            found += as_changes(census, causes, lines, pass_.condition, is_unlisted=True)
         return found
 
-    def _find_worlds(self, pass_: _Pass) -> tuple[Sequence[Estate], Census, Census]:
-        """With a census of everyone, and one of those who need be asked."""
-        if not pass_.supposed:
-            return self._estates, self.census, self._narrow
-        worlds = [supposing(each, *pass_.supposed) for each in self._estates]
-        if "members" in pass_.supposed:
-            census = Census(worlds)
-        else:
-            census = self.census.over(worlds) if pass_.is_for_unknown_groups else self.census
-        return worlds, census, self._narrow if pass_ == _OPEN_GATES else census
+    def _find_census(self, supposed: tuple[Supposition, ...]) -> Census:
+        worlds = [supposing(each, *supposed) if supposed else each for each in self._estates]
+        among = self._concerned
+        if "held gates" in supposed:  # which could be so only of the members of these groups
+            unknown = (each.evaluator.answers("members_unknown", None) for each in self._estates)
+            groups = set[str]().union(*unknown)
+            is_about_people = not self._delta.by_securable
+            among = Among(
+                groups.intersection(among.principals) if among and is_about_people else groups
+            )
+        workspaces = set[str]().union(*(each.facts.workspaces() for each in worlds))
+        census = Census(worlds, ["", *sorted(workspaces)], among)
+        census.watched_groups = self._delta.changed_groups()
+        return census
 
-    def _untold(self, lines: Lines, pass_: _Pass, census: Census) -> Lines:
+    def _untold(self, lines: Lines, pass_: _Pass) -> Lines:
         """The part of the lines that is news, which is then told."""
-        concerned = census.everyone
-        if pass_.is_for_unknown_groups:
-            groups = (each.evaluator.answers("members_unknown", None) for each in self._estates)
-            concerned = census.people(set[str]().union(*groups))
         news: Lines = {}
         for shift, people in lines.items():
             if shift.direction == "loss" and pass_.supposed not in ((), _OPEN_GATES.supposed):
@@ -140,7 +136,7 @@ class _Comparing:
                 parts: dict[People, list[str]] = {}
                 for item in shift.access:
                     # A census with more names numbers them otherwise. It comes only after no gain.
-                    left = affected & concerned & ~self._told.get((shift[0], item, securable), 0)
+                    left = affected & ~self._told.get((shift[0], item, securable), 0)
                     if left and not self._is_only_supposed(shift, item, securable, pass_):
                         parts.setdefault(left, []).append(item)
                 for left, items in parts.items():

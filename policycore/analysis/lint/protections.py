@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from policycore.analysis.census import Census
+from policycore.analysis.census import IT, WHERE, WHO, Census
 from policycore.analysis.lint.findings import Finding
 from policycore.datalog.proofs import Fact
 from policycore.decision.decisions import Mask
@@ -14,7 +14,6 @@ from policycore.decision.suppositions import supposing
 from policycore.decision.unproven_masks import advice as advice_on
 from policycore.decision.unproven_masks import fault
 from policycore.delimited import backticked
-from policycore.errors import Origin
 from policycore.explain.reasons import Narrator
 from policycore.metastore.estate import Estate
 from policycore.sql.model import Attached
@@ -41,10 +40,10 @@ def sensitive_and_unmasked(estate: Estate) -> Iterator[Finding]:
             column for each in protections for column in ask("protected_column", table, each, None)
         }
 
-    for (table, column, key, value), origin in estate.store.origins("column_tag").items():
+    for table, column, key, value, origin in estate.facts.all_column_tags():
         is_at_risk = is_sensitive(key, value) and holds("is_a", table, "stored")
         if is_at_risk and column not in masked_columns(table):
-            elsewhere = " in these files" * estate.store.has("assumed", table)
+            elsewhere = " in these files" * estate.facts.is_assumed(table)
             message = f"{table}.{column} is tagged {key}, and no mask{elsewhere} covers it"
             advice = "Set a mask on it, or create a policy that matches the tag."
             yield Finding(origin, "PC401", message, advice)
@@ -52,10 +51,7 @@ def sensitive_and_unmasked(estate: Estate) -> Iterator[Finding]:
 
 def leaking(estate: Estate) -> Iterator[Finding]:
     """One finding for each function, and only where a value was seen to come back."""
-    ask = estate.evaluator.answers
-    uses = {
-        each: table for table in _maybe_protected(estate) for each in ask("protects", table, None)
-    }
+    uses = _protections_in_use(estate)
     masks = (
         mask
         for protection, table in uses.items()
@@ -72,7 +68,7 @@ def leaking(estate: Estate) -> Iterator[Finding]:
         doubt = mask.function not in reported and doubts.of_mask(str(mask.column).lower(), call)
         if doubt and doubt.witness and not doubt.is_meant:
             reported.add(mask.function)
-            origin = _kind_origin(estate, f"FUNCTION {mask.function}")
+            origin = estate.facts.created_at(f"FUNCTION {mask.function}")
             yield Finding(origin, "PC405", f"the mask {fault(doubt)}", advice_on(doubt))
 
 
@@ -83,58 +79,46 @@ def _sort_of(mask: Mask) -> tuple[str, ...]:
 
 def failing(estate: Estate) -> Iterator[Finding]:
     """Reads that fail for someone. Two policies that no one is subject to do not conflict."""
-    holds = estate.evaluator.holds
-    troubled = [table for table in _maybe_protected(estate) if holds("might_fail_closed", table)]
-    if not troubled:
+    if not (tables := _protectable(estate)):
         return
     estate = supposing(estate, "nothing")  # no clash is blamed on what a group's members may be
-    holds, census, narrator = estate.evaluator.holds, Census([estate]), Narrator(estate)
-    survey = census.survey(
-        lambda principal, table: holds("fails_closed", principal, table, "") or None
-    )
-    for table in troubled:
-        if people := survey(table).get(True, 0):
-            for failure in narrator.obstacles(
-                Fact("fails_closed", (census.first(people), table, ""))
-            ):
+    facts, census, narrator = estate.facts, Census([estate], [""]), Narrator(estate)
+    failing_on = census.those_with(("fails_closed", (WHO, IT, WHERE)))
+    for table in tables:
+        if people := failing_on(table):
+            first, _ = census.crowd.first(people)
+            for failure in narrator.obstacles(Fact("fails_closed", (first, table, ""))):
                 text = narrator.wording.say(failure.fact, "blocks" if failure.blocks else "unmet")
                 message = f"{people.bit_count():,} principal(s) cannot read {table}: {text}"
-                places = [_origin(estate, each) for each in failure.fact.row]
-                origin = max(filter(None, places), default=_kind_origin(estate, table))
-                yield Finding(
-                    origin, "PC402", message, "Drop one, narrow it with EXCEPT, or mend it."
-                )
+                named = [facts.protection(e) for e in failure.fact.row if facts.function_of(e)]
+                origin = max((each.origin for each in named), default=facts.created_at(table))
+                advice = "Drop one, narrow it with EXCEPT, or mend it."
+                yield Finding(origin, "PC402", message, advice)
 
 
 def idle_policies(estate: Estate) -> Iterator[Finding]:
-    store, ask = estate.store, estate.evaluator.answers
-    policies = store.origins("policy")
-    in_use = {
-        each for t in _maybe_protected(estate) if policies for each in ask("protects", t, None)
-    }
-    for (scope, name, policy), origin in policies.items():
-        is_protective = store.value("calls", policy)
-        if policy not in in_use and (is_protective or not ask("targets", policy, None)):
-            elsewhere = " in these files" * store.has("assumed", scope)
-            message = f"policy {name} on {estate.describe(scope)} matches nothing{elsewhere}"
-            yield Finding(
-                origin, "PC403", message, "Check its tags and values, or tag what it is for."
-            )
+    policies = estate.facts.policies()
+    in_use = _protections_in_use(estate) if policies else {}
+    for policy in policies:
+        if policy.id in in_use:
+            continue
+        if policy.function or not estate.evaluator.answers("targets", policy.id, None):
+            elsewhere = " in these files" * estate.facts.is_assumed(policy.securable)
+            scope = estate.describe(policy.securable)
+            message = f"policy {policy.name} on {scope} matches nothing{elsewhere}"
+            advice = "Check its tags and values, or tag what it is for."
+            yield Finding(policy.origin, "PC403", message, advice)
 
 
-def _maybe_protected(estate: Estate) -> list[str]:
-    store, holds = estate.store, estate.evaluator.holds
-    if not (store.origins("policy") or store.origins("attached")):
+def _protectable(estate: Estate) -> list[str]:
+    """The tables that store rows, or none if the estate has no mask, filter or policy."""
+    facts = estate.facts
+    if not (facts.policies() or facts.direct_protections()):
         return []
-    tables = (name for name, _ in store.origins("kind") if holds("may_be_protected", name))
-    return sorted(name for name in tables if holds("is_a", name, "stored"))
+    return sorted(facts.securable_names(estate.evaluator.answers("in_class", None, "stored")))
 
 
-def _origin(estate: Estate, protection: str) -> Origin | None:
-    function = estate.store.value("calls", protection)
-    return estate.store.origin("calls", protection, function) if function else None
-
-
-def _kind_origin(estate: Estate, securable: str) -> Origin:
-    origin: Origin = estate.store.origin("kind", securable, estate.kind_of(securable))
-    return origin
+def _protections_in_use(estate: Estate) -> dict[str, str]:
+    """Each mask and filter, with one of the tables that it protects."""
+    ask = estate.evaluator.answers
+    return {each: table for table in _protectable(estate) for each in ask("protects", table, None)}

@@ -19,7 +19,7 @@ from policycore.analysis.searching.index import (
     index_of,
     texts,
 )
-from policycore.analysis.searching.words import Likeness, words_in
+from policycore.analysis.searching.words import WordFits, words_in
 from policycore.datalog.evaluator import Query, Slot
 from policycore.decision import requests, show
 from policycore.errors import RequestError
@@ -103,7 +103,7 @@ class _Sieve:
         return set(self._estate.evaluator.prepare(query)(self._asker, self._workspace))
 
 
-def _attempts(index: WordIndex, terms: list[str]) -> Iterator[tuple[list[Likeness], Scores]]:
+def _attempts(index: WordIndex, terms: list[str]) -> Iterator[tuple[list[WordFits], Scores]]:
     """Every word as it was typed, then every word with typos forgiven, and then any word."""
     for forgives_typos in (False, True):
         likenesses = [index.likeness(term, forgives_typos) for term in terms]
@@ -141,7 +141,7 @@ def _ranked(scores: Scores, bonuses: Scores) -> Iterator[str]:
         yield from sorted(sorted(by_score[score]), key=lambda name: len(name) - name.rfind("."))
 
 
-def _match(estate: Estate, name: str, likenesses: list[Likeness]) -> Match:
+def _match(estate: Estate, name: str, likenesses: list[WordFits]) -> Match:
     facts = estate.facts
 
     def score(text: SearchedText) -> int:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from policycore.analysis.searching.words import Likeness, likeness, words_in
+from policycore.analysis.searching.words import WordFits, likeness, words_in
 from policycore.datalog.collector import collector_paused
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
@@ -95,7 +95,7 @@ class _Postings:
         self.fields = found
         self.vocabulary = sorted(set[str]().union(*found.values()))
 
-    def scores(self, fits: Likeness) -> dict[str, int]:
+    def scores(self, fits: WordFits) -> dict[str, int]:
         """Each securable's score is that of its best word."""
         lists = [
             (WEIGHTS[field] * fit, by_word[word])
@@ -115,10 +115,10 @@ class WordIndex(NamedTuple):
     changed: frozenset[str]  # since then
     latest: _Postings  # of those
 
-    def likeness(self, term: str, forgives_typos: bool) -> Likeness:
+    def likeness(self, term: str, forgives_typos: bool) -> WordFits:
         return likeness(term, [self.first.vocabulary, self.latest.vocabulary], forgives_typos)
 
-    def scores(self, fits: Likeness) -> dict[str, int]:
+    def scores(self, fits: WordFits) -> dict[str, int]:
         scores = self.first.scores(fits)
         for name in self.changed:
             scores.pop(name, None)

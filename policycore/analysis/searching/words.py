@@ -27,7 +27,7 @@ def words_in(text: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(_HUMP.sub(" ", text).casefold()))
 
 
-class Likeness(NamedTuple):
+class WordFits(NamedTuple):
     """The known words that fit one typed word, each with how well."""
 
     anywhere: dict[str, int]
@@ -42,7 +42,7 @@ class Likeness(NamedTuple):
         return max((fits.get(word, 0) for word in words), default=0)
 
 
-def likeness(term: str, vocabularies: list[list[str]], forgives_typos: bool) -> Likeness:
+def likeness(term: str, vocabularies: list[list[str]], forgives_typos: bool) -> WordFits:
     """Each vocabulary is sorted. A word's fit does not depend on which other words are known."""
     inside: dict[str, int] = {}
     found: dict[str, int] = {}
@@ -57,7 +57,7 @@ def likeness(term: str, vocabularies: list[list[str]], forgives_typos: bool) -> 
         found |= dict.fromkeys(known[start:end], _PREFIX)
     found |= dict.fromkeys((term, *forms), _SAME)
     # Some scripts put no blanks between words.
-    return Likeness(found if term.isascii() else inside | found, inside | found)
+    return WordFits(found if term.isascii() else inside | found, inside | found)
 
 
 def _plural_forms(term: str) -> set[str]:

@@ -95,8 +95,12 @@ def _holds(ledger: Ledger, latest: Estate, initial: Engine) -> bool:
 def _states(estate: Estate, sources: Engine) -> bool:
     with sources.estate() as stated:
         plan = Plan(estate.fork(), stated.fork(), None)
-    relations = {each.relation for each in _beyond_return_types(plan.changes)}
-    # An upgrade may find new sorts of fact in the same sources. That matters if access changes.
+    # An upgrade may find more comments, or new sorts of fact, in the same sources. That matters
+    # only if access changes.
+    changes = _beyond_return_types(plan.changes)
+    relations = {
+        each.relation for each in changes if (each.added, each.relation) != (True, "comment")
+    }
     return not (plan.changes and (any(map(estate.store.count, relations)) or plan.diff))
 
 

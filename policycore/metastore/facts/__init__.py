@@ -27,6 +27,14 @@ class Facts(SecurableFacts, PrincipalFacts, AccessFacts, BodyFacts):
         """Where a fact of a proof was stated. None for one that a rule derives."""
         return self._store.origin(predicate, *row) if predicate in self._store.layout else None
 
+    def removed_at(self, relation: str, row: Row) -> Origin | None:
+        """The statement that took away a grant, a membership or a securable, if one did."""
+        if relation == "granted":
+            return self.origin("lost", (*row, self._store.value("lost", row)))
+        if relation == "member":
+            return self.origin("former_member", row)
+        return self.origin("dropped", row[:1]) if relation == "kind" else None
+
     def dropped_at(self, sort: str, name: str) -> Origin | None:
         """Where a "securable", "principal" or "workspace" lost this name, if nothing has it now."""
         origin: Origin | None = self._store.origin("dropped", names.tombstone(sort, name))

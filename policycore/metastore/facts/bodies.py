@@ -1,6 +1,6 @@
 """What views, routines and copies are made from. A name is kept when what it named is dropped."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 
 from policycore.metastore import values
 from policycore.metastore.facts.lookups import Topic, flag, listing, related
@@ -12,6 +12,7 @@ _WRITE = "MODIFY"
 class BodyFacts(Topic):
     defined_securables = listing("definition")  # those that have a body
     tests_caller = flag("tests_caller")  # its body asks who is calling, as a dynamic view does
+    caller_testing_bodies = listing("tests_caller")
     runs_as_invoker = flag("invoker")
     is_trusted = flag("trusted")  # its author vouches that it hides what it is given
     trusted_functions = listing("trusted")
@@ -22,6 +23,15 @@ class BodyFacts(Topic):
 
     def has_body(self, securable: str) -> bool:
         return self._store.value("definition", securable) is not None
+
+    def data_shape(self, table: str) -> Hashable:
+        """Equal for tables with the same columns and tags. None if it is made from something."""
+        value, bucket = self._store.value, self._store.bucket
+        is_filled = bucket("flow", 0, table) or bucket("written", 0, table)
+        if is_filled or self.has_body(table) or self.copied_from(table) or self.writers_of(table):
+            return None
+        tags = frozenset(bucket("column_tag", 0, table))
+        return value("kind", table), value("columns", table), tags
 
     def read_by(self, body: str) -> list[str]:
         """The tables and views that a body reads, and the routines that it calls."""

@@ -19,7 +19,6 @@ class SecurableFacts(Topic):
     generation_inputs = related("feeds_generated")  # the columns that generated ones read
     allowed_values = related("allowed_value")  # of a governed tag
     shared_in = related("shared")  # what a share holds
-    shares_of = related("shared", 1)
     mounted_from = value("mounted")  # the provider's share or the connection behind a catalog
     mounted_catalogs = listing("mounted")
     kind_before_drop = value("former_kind")

@@ -12,6 +12,7 @@ from policycore.explain.wording import as_member
 from policycore.language.quoting import quote, quote_name
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
+from policycore.metastore.influence import surroundings
 from policycore.metastore.objects import AppliedTag
 from policycore.metastore.privileges import GRANTABLE
 from policycore.testing.attempts import Change, attempt
@@ -24,7 +25,6 @@ from policycore.testing.strategies.existing import (
     listed,
     pick,
 )
-from policycore.testing.surroundings import surroundings
 
 
 def new_tables(
