@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from policycore import StaleError, StorageError, loads
+from policycore.persistence.ledger.swaps import Watch
 
 QUESTION = "ana", "CREATE SCHEMA", "prod"
 GRANT = "GRANT ALL PRIVILEGES ON CATALOG prod TO ana"
@@ -63,6 +64,40 @@ def test_a_backup_put_over_the_file_is_refused_and_stays_sound(
     with closing(sqlite3.connect(live)) as connection:
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     assert all(map(refuses, engines))
+
+
+def test_a_backup_that_arrives_between_a_look_at_the_file_and_a_read_is_refused(
+    live, backup, connect, monkeypatch
+):
+    monkeypatch.setattr("policycore.engine.shared.polling.keep_current", lambda _: None)
+    engine = connect(live, initial=loads("CREATE CATALOG prod; CREATE USER ana"))
+    copy_through_sqlite(live, backup)
+    engine.execute(GRANT)
+    engine.sync()
+    look, pending = Watch.look, [backup]
+
+    def look_and_then_copy(watch):
+        found = look(watch)
+        if pending:
+            shutil.copyfile(pending.pop(), live)
+        return found
+
+    monkeypatch.setattr(Watch, "look", look_and_then_copy)
+    with pytest.raises(StorageError, match="moved or copied over"):
+        engine.sync()
+
+
+def test_a_backup_that_is_moved_over_the_file_is_refused_though_the_log_is_gone(
+    live, backup, connect, monkeypatch
+):
+    monkeypatch.setattr("policycore.engine.shared.polling.keep_current", lambda _: None)
+    engine = connect(live, initial=loads("CREATE CATALOG prod; CREATE USER ana"))
+    copy_through_sqlite(live, backup)
+    engine.execute(GRANT)
+    os.replace(backup, live)
+    os.remove(f"{live}-wal")  # as another process does when it notices, and disconnects
+    with pytest.raises(StorageError, match="moved or copied over"):
+        engine.sync()
 
 
 def test_a_restore_through_sqlite_is_followed(engines, live, backup):

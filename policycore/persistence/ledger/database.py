@@ -84,6 +84,7 @@ class Database:
     def refuse_if_swapped(self) -> None:
         """The history has changed. That is a restore, unless it was done to the bare file."""
         if self._watch:
+            self._watch.look_again()
             self._watch.refuse_if_swapped()
 
     def disconnect(self) -> None:
