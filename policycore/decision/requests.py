@@ -110,6 +110,8 @@ def resolve(
 def resolve_place(context: Context) -> tuple[str, str]:
     """The workspace and the compute mode."""
     workspace = "" if context.workspace is None else _text(context.workspace, "workspace")
+    if context.compute == "serverless":  # the default
+        return workspace, "serverless"
     compute = _text(context.compute, "compute mode").lower()
     if (compute,) not in (modes := program().predicates["compute_mode"].rows):
         known = ", ".join(mode for (mode,) in modes)
@@ -118,6 +120,8 @@ def resolve_place(context: Context) -> tuple[str, str]:
 
 
 def resolve_action(written: str) -> str:
+    if type(written) is str and written in kinds_by_action():
+        return written
     action = " ".join(_text(written, "action").upper().replace("_", " ").split())
     action = _ALIASES.get(action, action)
     if action not in kinds_by_action():

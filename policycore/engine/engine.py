@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 TRUSTED: Any = object()  # no principal was named
-_NOWHERE = Context()
+_NOWHERE, _NOBODY = Context(), Asker()
 
 
 class Engine:
@@ -93,8 +93,12 @@ class Engine:
         backend = self._backend
         try:
             if groups is not None or self._listeners:
-                context = Context(workspace, compute, groups)
-                return self._check_each([(principal, action, resource)], context)[0]
+                with backend.lock:
+                    context, revision = Context(workspace, compute, groups), backend.revision
+                    decided = self._resolve_and_decide(principal, action, resource, context)
+                if self._listeners:
+                    self._tell(EngineCall("check", _NOBODY, revision, {}, [decided]))
+                return decided[1]
             if (recall := backend.recall) is None:
                 with backend.lock:
                     return backend.decider.check(principal, action, resource, workspace, compute)
@@ -104,7 +108,9 @@ class Engine:
                 return decision
             with backend.lock:
                 self._misses += 1
-                decision = backend.cache[key] = backend.decider.check(*key)
+                decision = backend.cache[key] = backend.decider.check(
+                    principal, action, resource, workspace, compute
+                )
                 return decision
         except TypeError:  # a list or the like, which resolving will name
             with backend.lock:
@@ -124,7 +130,14 @@ class Engine:
         asked, backend = list(requests), self._backend
         try:
             if groups is not None or self._listeners:
-                return self._check_each(asked, Context(workspace, compute, _listed(groups)))
+                with backend.lock:
+                    context, revision = (
+                        Context(workspace, compute, _listed(groups)),
+                        backend.revision,
+                    )
+                    decided = [self._resolve_and_decide(p, a, r, context) for p, a, r in asked]
+                self._tell(EngineCall("check", _NOBODY, revision, {}, decided))
+                return [decision for _, decision in decided]
             with backend.lock:
                 if backend.recall is None:
                     check = backend.decider.check
@@ -163,7 +176,7 @@ class Engine:
             why = explainer.explain(estate, request, reading.decider.decide(request))
             if why.decision or (applies_masks and why.allowed):  # a write came in between
                 decided = [(request, why.decision)]
-                self._tell(EngineCall("check", Asker(), reading.revision, {}, decided))
+                self._tell(EngineCall("check", _NOBODY, reading.revision, {}, decided))
                 return why.decision
             as_written = requests.interpretations(estate, request.action, resource)[0]
             message = messages.denial_message(estate, request, as_written, why.allowed)
@@ -447,7 +460,7 @@ class Engine:
         shared = self._shared("apply")
         from policycore.engine.shared.plans import Plan
 
-        with self._changing("apply", Asker(), "APPLY") as approve:
+        with self._changing("apply", _NOBODY, "APPLY") as approve:
             return shared.apply(
                 sources if isinstance(sources, Plan) else _estate_of(sources), approve
             )
@@ -455,7 +468,7 @@ class Engine:
     def history(self, *, after: int | None = None, limit: int = 100) -> "list[Revision]":
         """Up to `limit` revisions, oldest first: those that follow `after`, or else the latest."""
         revisions = self._shared("history").history(after, limit)
-        self._tell(EngineCall("history", Asker(), self.revision, {"after": after, "limit": limit}))
+        self._tell(EngineCall("history", _NOBODY, self.revision, {"after": after, "limit": limit}))
         return revisions
 
     def sync(self) -> int:
@@ -485,7 +498,7 @@ class Engine:
         with self._backend.reading() as reading:
             yield reading.estate
             if method:
-                self._tell(EngineCall(method, Asker(), reading.revision))
+                self._tell(EngineCall(method, _NOBODY, reading.revision))
 
     def heard_by(self, listener: Listener) -> "Engine":
         """A fork with one more listener."""
@@ -497,26 +510,21 @@ class Engine:
         self._backend.has_one_user = True
         return self
 
-    def _check_each(self, asked: list[tuple[str, str, str]], context: Context) -> list[Decision]:
-        """The longer way, on which each request is resolved first."""
-        backend, decided = self._backend, list[tuple[Request, Decision]]()
+    def _resolve_and_decide(
+        self, principal: str, action: str, resource: str, context: Context
+    ) -> tuple[Request, Decision]:
+        """The longer way of a check, which listeners and `groups` need. Hold the lock."""
+        backend = self._backend
+        request = requests.resolve(backend.estate, principal, action, resource, context)
         # Stored names serve as keys only if all checks come this way, and so none is as written.
-        recall = backend.recall if self._listeners else None
-        with backend.lock:
-            for principal, action, resource in asked:
-                request = requests.resolve(backend.estate, principal, action, resource, context)
-                if recall and (decision := backend.cache[request]) is not None:
-                    self._hits += 1
-                else:
-                    decision = backend.decider.decide(request)
-                    if recall:
-                        self._misses += 1
-                        backend.cache[request] = decision
-                decided.append((request, decision))
-            revision = backend.revision
-        if self._listeners:
-            self._tell(EngineCall("check", Asker(), revision, {}, decided))
-        return [decision for _, decision in decided]
+        if not (self._listeners and backend.recall):
+            return request, backend.decider.decide(request)
+        if (decision := backend.cache[request]) is None:
+            self._misses += 1
+            decision = backend.cache[request] = backend.decider.decide(request)
+        else:
+            self._hits += 1
+        return request, decision
 
     @contextmanager
     def _asking(
