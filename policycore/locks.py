@@ -3,6 +3,7 @@
 import os
 import threading
 import weakref
+from collections.abc import Callable
 from contextlib import ExitStack
 
 _FIRST_PATIENCE_SECONDS = 0.05
@@ -10,6 +11,7 @@ _FIRST_PATIENCE_SECONDS = 0.05
 _locks: "weakref.WeakSet[threading.RLock]" = weakref.WeakSet()
 _registry = threading.RLock()
 _held_over_fork = ExitStack()
+while_all_are_held: list[Callable[[], None]] = []  # run just before a fork
 
 
 def fork_safe_lock() -> "threading.RLock":
@@ -38,6 +40,8 @@ def _before_fork() -> None:
                 held.enter_context(_registry)  # last, since a thread under a lock may make one
                 if not (newer := set(_locks).difference(order)):
                     _held_over_fork.push(held.pop_all())
+                    for prepare in while_all_are_held:
+                        prepare()
                     return
                 order += newer
 

@@ -7,13 +7,13 @@ cannot tell apart are asked about once. Property tests hold this equal to asking
 
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import product
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from cachetools import LRUCache
 
-from policycore.analysis.callers import GROUP_TESTS, quoted_pieces
+from policycore.analysis.callers import GROUP_TESTS, CallerTests, caller_tests
 from policycore.datalog.crowds import Axis, Bits, Crowd
 from policycore.datalog.dependence import Mark
 from policycore.decision.suppositions import has_unknown_members, supposing
@@ -32,7 +32,7 @@ _Roles = Iterable[tuple[Hashable, Bits]]  # each thing that can be true, and of 
 _Cohorts = list[tuple[tuple[Hashable, ...], Bits]]  # everyone, split by all that is true of them
 
 WHO, WHERE, IT = Axis.PERSON, Axis.PLACE, Mark.SUBJECT  # the principal, workspace and securable
-_MOST_SHAPES = 256
+_MOST_SHAPES = 32  # whose cohorts are kept. There can be one for each principal.
 
 
 def may(action: str, compute: str = "serverless") -> RuleQuestion:
@@ -60,7 +60,7 @@ class Census:
         self.crowd = self._crowd_in(estates[0])
         self.member_names = cache(self._find_members)
         self.members = cache(self._find_member_bits)
-        self._callers = cache(self._find_callers)
+        self._callers = lru_cache(_MOST_SHAPES)(self._find_callers)
 
     def survey(
         self,
@@ -114,16 +114,14 @@ class Census:
                     labels.setdefault(bits, []).append((side, question, *nameless))
         return [(frozenset(listed), bits) for bits, listed in labels.items()]
 
-    def roles_in_data(self, worlds: Sequence[Estate], securable: str) -> _Roles:
-        """What else decides what someone is shown: other protections, and tests of the caller."""
-        read, found = set[str](), list[tuple[Hashable, Bits]]()
-        for estate in self.estates:
-            used = reachable([securable], partial(_used_by, estate))
-            read.update(used[1:])
-            if (pieces := quoted_pieces(estate, used)) is not None:
-                found += self._callers(tuple(worlds), pieces)
-        questions = [("protection", (WHO, "SELECT", each, each, None)) for each in sorted(read)]
-        return [*dict.fromkeys(found), *self.roles(worlds, securable, questions)]
+    def cohorts_for_data(self, worlds: Sequence[Estate], securable: str) -> _Cohorts:
+        """Split by what else decides the data shown: other protections, and tests of the caller."""
+        used = [reachable([securable], partial(_used_by, each)) for each in self.estates]
+        tests = frozenset(filter(None, map(caller_tests, self.estates, used)))
+        cohorts = self._callers(tuple(worlds), tests) if tests else [((), self.crowd.everyone)]
+        others = sorted(set[str]().union(*used) - {securable})
+        questions = [("protection", (WHO, "SELECT", each, each, None)) for each in others]
+        return _split(cohorts, self.roles(worlds, securable, questions))
 
     def _crowd_in(self, world: Estate) -> Crowd:
         if world not in self._crowds:
@@ -139,28 +137,28 @@ class Census:
     def _find_member_bits(self, identity: str, side: int = 0) -> People:
         return self.people(self.member_names(identity, side))
 
-    def _find_callers(self, worlds: Sequence[Estate], pieces: frozenset[str]) -> _Roles:
-        """How a body with these strings can tell callers apart: by groups, names or workspace."""
-        groups = {*self.watched_groups, *pieces.intersection(names.WORKSPACE_GROUPS)}
+    def _find_callers(self, worlds: Sequence[Estate], tests: frozenset[CallerTests]) -> _Cohorts:
+        """As some bodies can tell callers apart: by name, by their groups or by workspace."""
+        groups = {*self.watched_groups, *names.WORKSPACE_GROUPS}
         by_name: dict[Hashable, list[str]] = {}
         for name in self.names:
-            matched = frozenset(piece for piece in pieces if piece in name.lower())
             kinds = (each.kind_of_principal(name) for each in self.estates)
             is_group = [kind in ("GROUP", "PRINCIPAL") for kind in kinds]
-            if matched and any(is_group):
+            if any(is_group) and any(each.pieces_in(name) for each in tests):
                 groups.add(name)
-            user_name = name if name.lower() in pieces else matched
-            by_name.setdefault((all(is_group) or user_name, *is_group), []).append(name)
+            if self.among is None or name in self.among.principals:
+                labels = () if all(is_group) else tuple(each.label(name) for each in tests)
+                by_name.setdefault((labels, *is_group), []).append(name)
         predicates = worlds[0].program.predicates
         questions = [
             (test, (WHO, group, WHERE)[: len(predicates[test].columns)])
             for test, group in product(GROUP_TESTS, sorted(groups))
         ]
-        return [
-            *self.roles(worlds, "", questions),
-            *((label, self.crowd.bits(listed, None)) for label, listed in by_name.items()),
-            ("names no workspace", self.crowd.bits(None, "")),
+        no_workspace = "names no workspace", self.crowd.bits(None, "")
+        cohorts: _Cohorts = [
+            ((label,), self.crowd.bits(each, None)) for label, each in by_name.items()
         ]
+        return _split(cohorts, [no_workspace, *self.roles(worlds, "", questions)])
 
 
 def _used_by(estate: Estate, securable: str) -> Iterator[str]:
@@ -223,8 +221,7 @@ class _Survey(Generic[Answer]):
             action = reading_action(self._worlds[0], securable)
             questions += (("protection", (WHO, action, IT, None, None)),)
             if shape not in self._data_cohorts:
-                roles = census.roles_in_data(self._worlds, securable)
-                self._data_cohorts[shape] = _split(cohorts, roles)
+                self._data_cohorts[shape] = census.cohorts_for_data(self._worlds, securable)
             cohorts = self._data_cohorts[shape]
         for held, members in _split(cohorts, census.roles(self._worlds, securable, questions)):
             if (key := (questions, shape, held)) not in self._answers:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from policycore.decision.decisions import ALLOWED
-from policycore.decision.requests import Request
+from policycore.decision.requests import Asker, Request
 from policycore.engine.execution import Outcome
 from policycore.engine.listening import EngineCall, OpenFacts
 from policycore.errors import LoadError, PermissionDenied, PolicyError, RequestError
@@ -57,7 +57,9 @@ class Auditor:
 
 def _of_question(recorder: Recorder, call: EngineCall) -> Record:
     """Any method that has no record of its own gets this one: what was asked, and any denial."""
-    given = {"workspace": call.asker.workspace or None, **call.arguments}.items()
+    _, workspace, compute = call.asker
+    compute_given = None if compute == Asker().compute else compute
+    given = {"workspace": workspace or None, "compute": compute_given, **call.arguments}.items()
     stated = {k: v if isinstance(v, str) else as_json(v) for k, v in given if v is not None}
     response = (DENIED, "denied", str(call.error)) if call.error else (OK, None, None)
     return recorder.record(*call.asker[:2], stated, *response)

@@ -132,3 +132,40 @@ def test_a_location_that_moves_reaches_other_files(url, directions):
     changes = diff(before, f"ALTER EXTERNAL LOCATION raw SET URL '{url}'").changes
     assert [each.direction for each in changes] == directions
     assert changes[0].access[0].startswith("READ FILES at s3://b")
+
+
+CALLER_TESTS = [
+    "is_member(concat('adm', 'ins'))",
+    "current_user() LIKE 'b%o'",
+    "lower(current_user()) LIKE '_o'",
+    "current_user() > 'b' AND current_user() < 'c'",
+    "split_part(current_user(), 'o', 1) = 'b'",
+    "current_user() = '\\u0062o'",
+    "is_account_group_member('\\u0068r')",
+    "c.s.fits(current_user(), 'b%')",
+]
+
+
+@pytest.mark.parametrize("condition", CALLER_TESTS)
+def test_a_caller_is_told_from_the_others_however_a_body_tests_for_them(condition):
+    before = policycore.loads("""
+        CREATE USER ana; CREATE USER bo; CREATE USER cy; CREATE GROUP hr WITH USER bo;
+        CREATE WORKSPACE bi; ALTER WORKSPACE bi ADD ADMIN bo;
+        CREATE CATALOG c; CREATE SCHEMA c.s; CREATE TABLE c.s.t (email STRING);
+        CREATE FUNCTION c.s.fits(who STRING, pattern STRING) RETURN who LIKE pattern;
+        CREATE VIEW c.s.v AS SELECT '*' AS email FROM c.s.t;
+        GRANT USE CATALOG, USE SCHEMA ON CATALOG c TO `account users`;
+        GRANT SELECT ON c.s.v TO `account users`""")
+    after = before.fork()
+    after.execute(f"ALTER VIEW c.s.v AS SELECT IF({condition}, email, '*') AS email FROM c.s.t")
+    users = ["ana", "bo", "cy"]
+    assert [after.sees(each, "c.s.v.email", workspace="bi") for each in users] == [
+        "masked",
+        "clear",
+        "masked",
+    ]
+    assert set(after.who_sees("c.s.t.email", workspace="bi")).intersection(users) == {"bo"}
+    in_bi = [
+        each for each in policycore.diff(before, after).gains if "bi" in (each.workspaces or ["bi"])
+    ]
+    assert {who for each in in_bi for who in each.principals}.intersection(users) == {"bo"}

@@ -1,7 +1,10 @@
 """What holds for every method of the one Engine, on either backend."""
 
 import inspect
+import os
 import re
+import subprocess
+import sys
 import threading
 import typing
 from concurrent.futures import ThreadPoolExecutor
@@ -162,3 +165,34 @@ def test_a_slow_question_sees_every_write_before_it(engine, monkeypatch, most_wr
         assert engine.who_can("SELECT", "c.s.t") == ["ana"] * is_granted
         assert engine.explain(*QUESTION).allowed == is_granted
         assert engine.explain_query("ana", "SELECT id FROM c.s.t").allowed == is_granted
+
+
+def test_the_record_of_a_listing_has_its_context():
+    records = []
+    policycore.loads(SQL, audit=records.append).who_sees(
+        "c.s.t", workspace="bi", compute="external"
+    )
+    stated = {"resource": "c.s.t", "workspace": "bi", "compute": "external", "revision": "0"}
+    assert records[0]["request_params"] == stated
+
+
+FORKING = """
+import os, sys, threading, policycore
+sources = policycore.loads(sys.argv[2])
+engine = policycore.connect(sys.argv[1], initial=sources)
+def ask():
+    while True:
+        engine.plan(sources), policycore.diff(sources, engine)
+threading.Thread(target=ask, daemon=True).start()
+for _ in range(40):
+    if not (child := os.fork()):
+        os._exit(0 if engine.check("ana", "SELECT", "c.s.t") else 1)
+    assert os.waitpid(child, 0)[1] == 0
+os._exit(0)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no os.fork")
+def test_a_process_can_fork_while_a_question_needs_two_of_the_locks(tmp_path):
+    command = [sys.executable, "-c", FORKING, tmp_path / "db", SQL]
+    assert subprocess.run(command, timeout=100).returncode == 0

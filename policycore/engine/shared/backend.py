@@ -2,7 +2,6 @@
 
 import logging
 import math
-import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from time import monotonic
@@ -17,6 +16,7 @@ from policycore.engine.shared.fitness import settled
 from policycore.engine.shared.lease import Lease
 from policycore.engine.shared.plans import Plan, empty_estate
 from policycore.errors import RequestError
+from policycore.locks import fork_safe_lock
 from policycore.metastore.estate import Estate
 from policycore.persistence import snapshots
 from policycore.persistence.errors import StorageError
@@ -61,7 +61,7 @@ class SharedBackend(Backend):
     ) -> None:
         self._options, self._database, self._position = options, database, position
         self._is_past, self._lease = is_past, Lease(math.inf if is_past else max_staleness)
-        self._writing, self._reading = threading.Lock(), threading.Lock()
+        self._writing, self._reading = fork_safe_lock(), fork_safe_lock()
         super().__init__(estate, options["cache_size"], position.revision)
         self.lock = self._lease  # every question takes it, so none is answered on old facts
 
@@ -110,7 +110,8 @@ class SharedBackend(Backend):
             return [each for _, each in ledger.revisions(after, min(latest, after + limit))]
 
     def close(self) -> None:
-        with self.at_rest():
+        with self._writing, self._reading, self._lease.lock:
+            self.disconnect()
             self.closed = True
             self._lease.end("the engine is closed")
 
@@ -237,8 +238,5 @@ class SharedBackend(Backend):
             return False
         return True
 
-    @contextmanager
-    def at_rest(self) -> Iterator[None]:
-        with self._writing, self._reading, self._lease.lock:
-            self._database.disconnect()
-            yield
+    def disconnect(self) -> None:
+        self._database.disconnect()

@@ -1,9 +1,9 @@
 """How long a shared engine may go on answering from what it has."""
 
 import math
-import threading
 from time import monotonic, sleep
 
+from policycore.locks import fork_safe_lock
 from policycore.persistence.errors import StaleError
 
 _PATIENCE_SECONDS = 0.5
@@ -13,7 +13,7 @@ class Lease:
     """The engine's lock, which a question gets only while the facts count as current."""
 
     def __init__(self, seconds: float) -> None:
-        self.lock = threading.RLock()
+        self.lock = fork_safe_lock()
         self.ends = -math.inf
         self.fault = ""  # why the last attempt to renew failed
         self._seconds = seconds

@@ -4,8 +4,9 @@ import os
 import threading
 import time
 import weakref
-from contextlib import AbstractContextManager, ExitStack
 from typing import Protocol
+
+from policycore.locks import fork_safe_lock, while_all_are_held
 
 INTERVAL_SECONDS = 0.025
 _RETRY_SECONDS = 0.25  # so that many workers do not besiege a database that is starting
@@ -17,13 +18,12 @@ class Polled(Protocol):
     def poll(self) -> bool:
         """Catch up, and say whether that worked."""
 
-    def at_rest(self) -> AbstractContextManager[None]:
-        """While in it, the engine has no connection and no other thread is using it."""
+    def disconnect(self) -> None:
+        """Close the idle connections. The next use opens a new one."""
 
 
 _engines: weakref.WeakSet[Polled] = weakref.WeakSet()
-_registry = threading.Lock()
-_held_over_fork = ExitStack()
+_registry = fork_safe_lock()
 
 
 def keep_current(engine: Polled) -> None:
@@ -45,26 +45,17 @@ def _run(reference: "weakref.ref[Polled]") -> None:
         time.sleep(INTERVAL_SECONDS if worked else _RETRY_SECONDS)
 
 
-def _before_fork() -> None:
-    """A child must inherit no held lock, no half-made change, and no connection.
-
-    A socket cannot be shared, and SQLite loses track of its file locks in a child.
-    """
-    _registry.acquire()
-    _held_over_fork.callback(_registry.release)
+def _disconnect_all() -> None:
+    """A child cannot share a socket, and SQLite loses track of its file locks in a child."""
     for engine in list(_engines):
-        _held_over_fork.enter_context(engine.at_rest())
+        engine.disconnect()
 
 
-def _after_fork() -> None:
-    _held_over_fork.pop_all().close()  # emptied first, since another thread may fork next
-
-
-def _in_child() -> None:
-    _after_fork()
+def _start_all() -> None:
     for engine in list(_engines):
         _start(engine)
 
 
+while_all_are_held.append(_disconnect_all)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_in_child)
+    os.register_at_fork(after_in_child=_start_all)

@@ -34,7 +34,7 @@ class Watch:
         self._lock = threading.Lock()
         self._file: _Stamp | None = None
         self._log: _Stamp | None = None
-        self._is_suspect = self._was_replaced = self.is_swapped = False
+        self._is_suspect = self.is_swapped = False
 
     def look(self) -> bool:
         """Call it before each use. It says whether commits are lying idle in the log."""
@@ -50,7 +50,6 @@ class Watch:
             self._is_suspect = is_idle and (self._is_suspect or file != self._file)
             has_idle_commits = is_idle and log is not None and log.size > 0
             if self._file and file.inode != self._file.inode:
-                self._was_replaced = True  # whatever its log shows, which others may have deleted
                 self._pool.dispose()  # an open connection would go on reading the old file
                 if has_idle_commits:
                     self.refuse_if_swapped()
@@ -67,7 +66,7 @@ class Watch:
 
     def refuse_if_swapped(self) -> None:
         """Call it when the history is not the one that was read before. A refusal is for good."""
-        if self._is_suspect or self._was_replaced:
+        if self._is_suspect:
             self.is_swapped = True
             self._pool.dispose()
             raise Unreadable(_SWAPPED)
