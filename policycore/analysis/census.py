@@ -118,7 +118,8 @@ class Census:
         """Split by what else decides the data shown: other protections, and tests of the caller."""
         used = [reachable([securable], partial(_used_by, each)) for each in self.estates]
         tests = frozenset(filter(None, map(caller_tests, self.estates, used)))
-        cohorts = self._callers(tuple(worlds), tests) if tests else [((), self.crowd.everyone)]
+        everyone: _Cohorts = [((), self.crowd.everyone)]
+        cohorts = self._callers(tuple(worlds), tests) if tests else everyone
         others = sorted(set[str]().union(*used) - {securable})
         questions = [("protection", (WHO, "SELECT", each, each, None)) for each in others]
         return _split(cohorts, self.roles(worlds, securable, questions))
