@@ -22,6 +22,7 @@ class Delta:
     def __init__(self, estates: Sequence[Estate]) -> None:
         self._estates = estates
         self._program = estates[0].program
+        self._of_identity = self._program.needed_by(["in_account_group", "active"])
         self._facts: dict[str, set[Row]] = {}
         self.about_people: list[Difference] = []
         self.by_securable: dict[str, list[Difference]] = {}
@@ -65,7 +66,7 @@ class Delta:
         side, relation, row = difference
         self._facts.setdefault(relation, set()).add(row)
         predicate = self._program.predicates[relation]
-        if (sort := predicate.sorts.get(0)) == "principal":
+        if (sort := predicate.sorts.get(0)) == "principal" and predicate in self._of_identity:
             self.about_people.append(difference)
             return
         if sort == "protection":
