@@ -28,7 +28,7 @@ _MOST_IDLE_COPIES = 16
 _MOST_WRITES_OF_A_COPY = 10_000  # each takes room in the copy, so then a new one is cheaper
 
 
-class Reading:
+class Answerer:
     """The facts at one revision, with what has been worked out from them. For one thread."""
 
     def __init__(self, estate: Estate, revision: int) -> None:
@@ -66,7 +66,7 @@ class Backend:
     def adopt(self, estate: Estate) -> None:
         """Answer from these facts from now on. The caller holds the lock."""
         self.estate = estate
-        self._own = Reading(estate, self.revision)
+        self._own = Answerer(estate, self.revision)
         self.decider = self._own.decider
         self._drop_copies()
         self._empty_cache()
@@ -107,7 +107,7 @@ class Backend:
                 copy.missed += changes
 
     @contextmanager
-    def reading(self) -> Iterator[Reading]:
+    def reading(self) -> Iterator[Answerer]:
         """The latest revision, for this thread alone. A write that comes later does not show."""
         with self.lock:
             if self.has_one_user:
@@ -132,16 +132,16 @@ class Backend:
         finally:
             self._give_back(copy, is_sound)
 
-    def _take_copy(self) -> Reading:
+    def _take_copy(self) -> Answerer:
         with self._copies_lock:
             if self._idle:
                 return self._idle.pop()
             estate = self.estate.fork()
             estate.original, estate.formats = self.estate, self.estate.formats
-            self._copies.add(copy := Reading(estate, self.revision))
+            self._copies.add(copy := Answerer(estate, self.revision))
             return copy
 
-    def _give_back(self, copy: Reading, is_sound: bool) -> None:
+    def _give_back(self, copy: Answerer, is_sound: bool) -> None:
         with self._copies_lock:
             if is_sound and copy in self._copies and len(self._idle) < _MOST_IDLE_COPIES:
                 self._idle.append(copy)
@@ -150,8 +150,8 @@ class Backend:
 
     def _drop_copies(self) -> None:
         with self._copies_lock:
-            self._copies: set[Reading] = set()  # those that are kept current, idle or not
-            self._idle: list[Reading] = []
+            self._copies: set[Answerer] = set()  # those that are kept current, idle or not
+            self._idle: list[Answerer] = []
             self._copied_at = self.estate.version
 
     def _empty_cache(self) -> None:

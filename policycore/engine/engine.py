@@ -10,7 +10,7 @@ from policycore.decision.cache import CacheInfo
 from policycore.decision.decisions import Decision
 from policycore.decision.requests import Asker, Context, Request
 from policycore.decision.show import GrantRow, TableRow
-from policycore.engine.backend import Approve, Backend, Reading
+from policycore.engine.backend import Answerer, Approve, Backend
 from policycore.engine.execution import Command, Outcome
 from policycore.engine.listening import EngineCall, Listener
 from policycore.errors import (
@@ -529,7 +529,7 @@ class Engine:
     @contextmanager
     def _asking(
         self, method: str, principal: str = TRUSTED, context: Context = _NOWHERE, **arguments: Any
-    ) -> Iterator[tuple[Reading, EngineCall]]:
+    ) -> Iterator[tuple[Answerer, EngineCall]]:
         """Around a question: it resolves who asks, and tells the listeners of how it ended."""
         with self._backend.reading() as reading:
             asker = _resolve(reading.estate, principal, context)
