@@ -2,11 +2,12 @@
 
 import re
 import textwrap
+from pathlib import Path
 
 from policycore.datalog.loader import load_program
 from policycore.metastore.model import program
-from policycore.metastore.privileges import RULES_FOLDER
 
+RULES_FOLDER = Path(__file__).parent.parent / "rules"  # its links lead to the rest of the checkout
 README = (RULES_FOLDER / "README.md").read_text(encoding="utf-8")
 MAY, EXAMPLE = map(textwrap.dedent, re.findall(r"(?ms)^ *```text\n(.*?)^ *```", README))
 CORE = [text for name, text in program().texts.items() if name.startswith("rules/core/")]

@@ -21,6 +21,16 @@ class CacheInfo(NamedTuple):
     currsize: int
 
 
-class DecisionCache(FIFOCache[Hashable, Decision | None]):
-    def __missing__(self, key: Hashable) -> None:
-        return None
+class DecisionCache(FIFOCache[Hashable, Decision]):
+    """cachetools decides what is kept. A plain dict mirrors it, which is quicker to read."""
+
+    def __init__(self, maxsize: int) -> None:
+        super().__init__(maxsize)
+        self._mirror: dict[Hashable, Decision] = {}
+        self.recall = self._mirror.get
+
+    def keep(self, key: Hashable, decision: Decision) -> Decision:
+        if len(self._mirror) >= self.maxsize:
+            del self._mirror[self.popitem()[0]]
+        self[key] = self._mirror[key] = decision
+        return decision

@@ -157,7 +157,7 @@ class Backend:
     def _empty_cache(self) -> None:
         """Each revision has a cache of its own, so an old entry cannot answer a new question."""
         self.cache = DecisionCache(self.cache_size)
-        self.recall = self._guarded(self.cache.__getitem__) if self.cache_size else None
+        self.recall = self._guarded(self.cache.recall) if self.cache_size else None
 
     def _guarded(self, recall: Recall) -> Recall:
         """A cached check takes no lock, so a backend that can refuse to answer does it here."""

@@ -108,10 +108,8 @@ class Engine:
                 return decision
             with backend.lock:
                 self._misses += 1
-                decision = backend.cache[key] = backend.decider.check(
-                    principal, action, resource, workspace, compute
-                )
-                return decision
+                decision = backend.decider.check(principal, action, resource, workspace, compute)
+                return backend.cache.keep(key, decision)
         except TypeError:  # a list or the like, which resolving will name
             with backend.lock:
                 context = Context(workspace, compute)
@@ -519,9 +517,9 @@ class Engine:
         # Stored names serve as keys only if all checks come this way, and so none is as written.
         if not (self._listeners and backend.recall):
             return request, backend.decider.decide(request)
-        if (decision := backend.cache[request]) is None:
+        if (decision := backend.cache.recall(request)) is None:
             self._misses += 1
-            decision = backend.cache[request] = backend.decider.decide(request)
+            decision = backend.cache.keep(request, backend.decider.decide(request))
         else:
             self._hits += 1
         return request, decision
