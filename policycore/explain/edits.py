@@ -2,15 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from policycore.errors import Origin
 from policycore.explain.explanation import Edit
 from policycore.language import statements as s
-from policycore.language.parser import parse
-from policycore.language.variables import Variables
 from policycore.metastore import names
+from policycore.metastore.apply import parse_proposal
 from policycore.metastore.estate import Estate
 from policycore.metastore.objects import Grant
 
@@ -54,7 +53,14 @@ class _FixStep(NamedTuple):
 
 
 def format_at(origin: Origin) -> str:
+    if not origin.address:
+        return SQL
     return next((name for name, each in _ADDRESSES.items() if each.search(origin.address)), SQL)
+
+
+def is_kept_in_sql(estate: Estate, principal: str) -> bool:
+    found = estate.facts.principal(principal)
+    return found is None or format_at(found.origin) == SQL
 
 
 def edits_for(estate: Estate, statements: Iterable[str]) -> list[Edit]:
@@ -63,11 +69,11 @@ def edits_for(estate: Estate, statements: Iterable[str]) -> list[Edit]:
 
 
 def _edit(estate: Estate, sql: str) -> Edit | None:
-    match [*parse(sql, "<fix>", Variables({}))]:
+    match parse_proposal(sql):
         case [s.Grant(to_recipient=False) | s.Revoke(to_recipient=False) | s.Bind() as statement]:
             kind = names.default_kind(statement.target.kind)
             securable = names.identify(kind, statement.target.parts)
-            home = next(_homes(estate, securable, statement), None)
+            home = _home(estate, securable, statement)
         case [s.AlterGroup(add=True) as statement]:
             securable, group = "", estate.facts.principal(statement.group)
             home = group.origin if group and group.kind == "GROUP" else None
@@ -83,17 +89,17 @@ def _edit(estate: Estate, sql: str) -> Edit | None:
     return write(_FixStep(estate, statement, sql, securable, home))
 
 
-def _homes(estate: Estate, securable: str, statement: s.Statement) -> Iterator[Origin]:
-    """The places where a new grant could go, best first: by the grantee's, anyone's, the object."""
-    grants = sorted(estate.facts.grants_on(securable), key=lambda each: each.origin)
+def _home(estate: Estate, securable: str, statement: s.Statement) -> Origin | None:
+    """The best place for a new grant: by the grantee's, or else anyone's, or else the object."""
     if isinstance(statement, s.Grant | s.Revoke):
-        own = [each for each in grants if each.grantee == statement.grantee]
-        for wanted in statement.privileges:
-            yield from (each.origin for each in own if each.privilege == wanted)
-        yield from (each.origin for each in own)
-    yield from (each.origin for each in grants)
-    if estate.kind_of(securable):
-        yield estate.facts.created_at(securable)
+        granted = estate.facts.privileges_granted_on(securable)
+        own = [privilege for privilege, grantee in granted if grantee == statement.grantee]
+        if privileges := [each for each in statement.privileges if each in own][:1] or own:
+            grants = (estate.facts.grant(securable, e, statement.grantee) for e in privileges)
+            return min(each.origin for each in grants if each)
+    if first := estate.facts.first_grant_at(securable):
+        return first
+    return estate.facts.created_at(securable) if estate.kind_of(securable) else None
 
 
 def _for_bundle(step: _FixStep) -> Edit | None:

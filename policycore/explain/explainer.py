@@ -4,9 +4,10 @@ from policycore.decision.decisions import Decision
 from policycore.decision.reader import EstateReader
 from policycore.decision.requests import Request
 from policycore.decision.unproven_masks import doubts_by_column
-from policycore.explain.edits import SQL, edits_for
+from policycore.explain.edits import SQL, edits_for, is_kept_in_sql
 from policycore.explain.explanation import Explanation, Reason
-from policycore.explain.fixes import count_members, group_offers, smallest_fix, through_a_group
+from policycore.explain.fixes import group_offers, smallest_fix, through_a_group
+from policycore.explain.groups import count_members
 from policycore.explain.reasons import Narrator
 from policycore.metastore import names, values
 from policycore.metastore.estate import Estate
@@ -53,5 +54,6 @@ def _add_edits(estate: Estate, request: Request, why: Explanation) -> None:
     if group or any(each.format != SQL for each in edits):
         why.edits, why.grantee = edits, group or why.principal
         why.grantee_members = count_members(estate, group) if group else 0
-    joining = zip(why.groups, edits_for(estate, [e.statement for e in why.groups]), strict=True)
+    offers = [each for each in why.groups if not is_kept_in_sql(estate, each.group)]
+    joining = zip(offers, edits_for(estate, [each.statement for each in offers]), strict=True)
     why.group_edits = {offer.group: edit for offer, edit in joining if edit.format != SQL}

@@ -3,25 +3,21 @@
 A fix is found by trying it: its statements are applied, checked and undone.
 """
 
-from collections.abc import Collection, Iterable
-from heapq import nsmallest
-from itertools import repeat
+from collections.abc import Iterable
 
 from policycore.datalog.proofs import Fact, Failure
 from policycore.decision.requests import Request
 from policycore.explain.explanation import GroupOffer, Remedy
+from policycore.explain.groups import count_members, holdings_by_identity, widest_gifts
 from policycore.explain.reasons import Narrator
 from policycore.explain.wording import Wording, as_member
 from policycore.language.quoting import quote
 from policycore.metastore import names, values
 from policycore.metastore.apply import try_sql
-from policycore.metastore.estate import Estate
+from policycore.metastore.estate import Estate, until_changed
 from policycore.metastore.session import Session, Settings
-from policycore.unknowns import split_dots
 
 _MOST_ROUNDS = 4  # one fix can uncover the need for another
-Gift = tuple[str, str]  # a securable, and a privilege on it or "ownership"
-
 _MOST_OFFERS = 2
 _MOST_GIFTS = 3
 
@@ -45,7 +41,7 @@ def smallest_fix(estate: Estate, request: Request, failures: list[Failure]) -> l
     demands = _sufficient(estate, request, failures)
     remedies = []
     for group in _by_target(_necessary(estate, request, list(demands))):
-        needed = [demand for sql in group for demand in demands[sql]]
+        needed = tuple(dict.fromkeys(demand for sql in group for demand in demands[sql]))
         remedies.append(Remedy(f"{_merged(group)};", _runners(estate, needed, request.workspace)))
     return remedies
 
@@ -63,25 +59,15 @@ def through_a_group(
     if estate.kind_of_principal(name) != "USER" or not any(sql.endswith(own) for sql in fix):
         return None
     way = names.with_containers(request.securable)
-    near = {grant.grantee for each in way for grant in facts.grants_on(each)}
+    # To give back what a group has lost would undo someone's decision.
     have_lost = {lost.grant.grantee for each in way for lost in facts.lost_grants(each)}
-
-    def rank(group: str) -> tuple[bool, int, str]:
-        return group not in near, count_members(estate, group), group
-
-    def is_fit(group: str) -> bool:
-        """To give back what a group has lost would undo someone's decision."""
-        return not (group in have_lost or facts.local_workspace(group))
-
-    if not (group := min(filter(is_fit, facts.groups_of(name)), key=rank, default="")):
+    fit = {g for g in facts.groups_of(name) if not (g in have_lost or facts.local_workspace(g))}
+    if not fit:
         return None
+    near = {grantee for each in way for _, grantee in facts.privileges_granted_on(each)}
+    group = min(fit & near or fit, key=lambda each: (count_members(estate, each), each))
     changed = [f"{s.removesuffix(own)} TO {quote(group)};" if s.endswith(own) else s for s in fix]
     return (group, changed) if _gets_allowed(estate, request, changed) else None
-
-
-def count_members(estate: Estate, group: str) -> int:
-    """At any depth."""
-    return len(estate.evaluator.answers("acts_as", None, group) - {group})
 
 
 def _sufficient(estate: Estate, request: Request, failures: list[Failure]) -> dict[str, list[Fact]]:
@@ -132,13 +118,14 @@ def _merged(group: list[str]) -> str:
     return f"GRANT {', '.join(privileges)} ON {group[0].partition(' ON ')[2]}"
 
 
-def _runners(estate: Estate, demands: list[Fact], workspace: str) -> tuple[str, ...]:
+@until_changed
+def _runners(estate: Estate, demands: tuple[Fact, ...], workspace: str) -> tuple[str, ...]:
     """Who has all this authority, in this workspace or one that the securable is bound to."""
     ask, holds = estate.evaluator.answers, estate.evaluator.holds
     subject = next((row[1] for name, row in demands if name == "may"), names.METASTORE)
-    workspaces = [workspace]
+    workspaces = {workspace: None}
     for root in ask("root", subject, None):
-        workspaces += estate.facts.bound_workspaces(root)
+        workspaces |= dict.fromkeys(estate.facts.bound_workspaces(root))
 
     def meets(who: str, demand: Fact, place: str) -> bool:
         if demand.predicate != "may":
@@ -163,41 +150,22 @@ def group_offers(estate: Estate, request: Request, failures: list[Failure]) -> l
     candidates = set.intersection(*holders)
     name = values.caller_name(request.principal)
     held = evaluator.answers("acts_as", request.principal, None)
-    gained = {group: evaluator.answers("acts_as", group, None) - held for group in candidates}
-    weights = {group: _count_holdings(estate, gained[group]) for group in candidates}
+    ranked = []
+    for group in candidates:
+        holdings = holdings_by_identity(estate, group)
+        gained = holdings.keys() - held
+        ranked.append((sum(map(holdings.__getitem__, gained)), group, gained))
     offers: list[GroupOffer] = []
-    for group in sorted(candidates, key=lambda each: (weights[each], each)):
+    for weight, group, gained in sorted(ranked):
         joined = request._replace(principal=values.vouch(name, [*held, group])).goal
-        is_cycle = evaluator.holds("acts_as", group, name)
+        is_cycle = name in holdings_by_identity(estate, group)
         if is_cycle or not estate.proves(joined):
             continue
         statement = f"ALTER GROUP {quote(group)} ADD {as_member(estate, name)};"
-        asked_for = sum(bool(estate.facts.grant(*n, g)) for n in wanted for g in gained[group])
-        widest = _widest_gifts(estate, gained[group], wanted)
+        asked_for = sum(bool(estate.facts.grant(*each, to)) for each in wanted for to in gained)
+        widest = widest_gifts(estate, gained, wanted, _MOST_GIFTS)
         gifts = tuple(f"{what} on {names.plain(where)}" for where, what in widest)
-        offers.append(GroupOffer(group, statement, gifts, weights[group] - asked_for))
+        offers.append(GroupOffer(group, statement, gifts, weight - asked_for))
         if len(offers) == _MOST_OFFERS:
             break
     return offers
-
-
-def _count_holdings(estate: Estate, groups: set[str]) -> int:
-    facts = estate.facts
-    return sum(
-        len(facts.privileges_granted_to(each)) + len(facts.owned_by(each)) for each in groups
-    )
-
-
-def _widest_gifts(estate: Estate, groups: set[str], wanted: Collection[Gift]) -> list[Gift]:
-    """A few of the other things that the groups hold: catalogs, then schemas, then the rest."""
-    gifts: list[Gift] = []
-    for group in groups:
-        gifts += estate.facts.privileges_granted_to(group)
-        gifts += zip(estate.facts.owned_by(group), repeat("ownership"))
-    containers = {gift for gift in gifts if len(split_dots(gift[0])) < 3}
-    widest = sorted(
-        containers.difference(wanted), key=lambda gift: (len(split_dots(gift[0])), gift)
-    )
-    if len(widest) < _MOST_GIFTS:
-        widest += nsmallest(_MOST_GIFTS, set(gifts).difference(containers, wanted))
-    return widest[:_MOST_GIFTS]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import chain
 
-from policycore.datalog.program import Predicate, Program
+from policycore.datalog.program import Predicate, Program, Row
 from policycore.datalog.proofs import Fact, Failure, Prover, Route, Step
 from policycore.errors import Origin
 from policycore.explain.explanation import Ground, Missing, Reason
@@ -26,7 +26,8 @@ class Narrator:
     def __init__(self, estate: Estate) -> None:
         self._estate = estate
         self.wording = Wording(estate)
-        self._prover = Prover(estate.program, estate.evaluator, self._cost)
+        self._prover = Prover(estate.instances, self._cost)
+        self._grounds_by_step: dict[Step, Ground] = {}
 
     def _cost(self, failure: Failure) -> float:
         """Three missing grants cost less than any other fix, and having no fix costs most."""
@@ -89,16 +90,19 @@ class Narrator:
 
     def notes(self, note: str, columns: Mapping[str, str]) -> Iterator[str]:
         """The sentences of each predicate that has this note, for the rows that fit `columns`."""
+        answers_to = self._estate.evaluator.answers
         for predicate in _with_note(self._estate.program, note):
-            pattern = [columns.get(column) for column in predicate.columns]
-            rows = self._estate.evaluator.ask(predicate.name, *pattern)
+            pattern = list(map(columns.get, predicate.columns))
+            if not (answers := answers_to(predicate.name, *pattern)):
+                continue
+            answers = sorted(answers) if None in pattern else [()]
             cites_origins = "{at[" in predicate.wording[note]
-            facts = [Fact(predicate.name, row) for row in rows[:_MOST_NOTES]]
+            facts = [Fact(predicate.name, _filled(pattern, e)) for e in answers[:_MOST_NOTES]]
             texts = [
                 self.wording.say(fact, note, self._origins(fact) if cites_origins else None)
                 for fact in facts
             ]
-            if others := len(rows) - len(texts):
+            if others := len(answers) - len(texts):
                 texts[-1] += f" (and {others:,} more)"
             yield from texts
 
@@ -108,20 +112,23 @@ class Narrator:
 
     def _origins(self, fact: Fact) -> dict[str, Origin]:
         """Those of the stated facts that a conclusion directly rests on, by their predicates."""
-        body, origin = next(self._prover.derivations(fact)), self._estate.facts.origin
-        return {each.predicate: at for each, _ in body if (at := origin(*each))}
+        body, origin = self._prover.derivations(fact, holds=True)[0], self._estate.facts.origin
+        return {each[0]: at for each, _ in body if (at := origin(*each))}
 
     def _grounds(self, route: Route) -> tuple[Ground, ...]:
         # From the person, through their groups, to what was granted.
-        ordered = sorted(
-            route, key=lambda step: ":object" in self.wording.template(step.fact, "met")
-        )
-        return tuple(map(self._ground, ordered))
+        return tuple(map(self._ground, sorted(route, key=self._is_about_an_object)))
+
+    def _is_about_an_object(self, step: Step) -> bool:
+        return ":object" in self.wording.template(step.fact, "met")
 
     def _ground(self, step: Step) -> Ground:
-        origin = self._estate.facts.origin(*step.fact)
-        routes = tuple(map(self._grounds, step.routes))
-        return Ground(self.wording.say(step.fact, "met"), origin, routes)
+        if (ground := self._grounds_by_step.get(step)) is None:  # routes have many in common
+            origin = self._estate.facts.origin(*step.fact)
+            routes = tuple(map(self._grounds, step.routes))
+            ground = Ground(self.wording.say(step.fact, "met"), origin, routes)
+            self._grounds_by_step[step] = ground
+        return ground
 
     def _near_name(self, fact: Fact) -> tuple[str, ...]:
         if not (near := _NEAR.fullmatch(self.wording.template(fact, "near"))):
@@ -130,6 +137,12 @@ class Narrator:
         if not (found := suggest(self._estate, sort, name)):
             return ()
         return (f"did you mean {names.plain(found) if sort == 'securable' else found}?",)
+
+
+def _filled(pattern: list[str | None], answer: str | Row) -> Row:
+    """The whole row, from an evaluator's answer for the open columns."""
+    found = iter([answer] if isinstance(answer, str) else answer)
+    return tuple([next(found) if each is None else each for each in pattern])
 
 
 def suggest(estate: Estate, sort: str, name: str) -> str:

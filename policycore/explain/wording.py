@@ -5,18 +5,21 @@
 """
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from string import Formatter
 from typing import Any
 
+from policycore.datalog.program import Predicate
 from policycore.datalog.proofs import Fact
 from policycore.language.quoting import quote
 from policycore.metastore import names, values
 from policycore.metastore.estate import Estate
 from policycore.metastore.objects import Policy
 
+_Style = Callable[[Estate, Any], str]
 
-class Wording(Formatter):
+
+class Wording:
     def __init__(self, estate: Estate) -> None:
         self._estate = estate
         self._predicates = estate.program.predicates
@@ -32,10 +35,26 @@ class Wording(Formatter):
 
     def say(self, fact: Fact, note: str, origins: Mapping[str, object] | None = None) -> str:
         """The sentence, or "" if the predicate has no such note."""
-        return self.vformat(self.template(fact, note), (), {**self.columns(fact), "at": origins})
+        name, row = fact
+        frame, fields = _parsed(self._predicates[name], note)
+        estate, cited, shown = self._estate, origins or {}, []
+        for source, style in fields:
+            shown.append(style(estate, row[source] if isinstance(source, int) else cited[source]))
+        return frame % tuple(shown)
 
-    def format_field(self, value: Any, format_spec: str) -> str:
-        return _STYLES[format_spec](self._estate, value)
+
+@cache
+def _parsed(predicate: Predicate, note: str) -> tuple[str, list[tuple[int | str, _Style]]]:
+    """A `%` format and its fields. Each is a column's position, or the relation of an origin."""
+    frame, fields = "", list[tuple[int | str, _Style]]()
+    for text, field, style, _ in Formatter().parse(predicate.wording.get(note, "")):
+        frame += text.replace("%", "%%")
+        if field:
+            is_origin = field.startswith("at[")
+            source = field[3:-1] if is_origin else predicate.columns.index(field)
+            frame += "%s"
+            fields.append((source, _STYLES[style or ""]))
+    return frame, fields
 
 
 def as_member(estate: Estate, principal: str) -> str:
@@ -57,7 +76,7 @@ def _protection(estate: Estate, identity: str, with_origin: bool = False) -> str
     return (f"the mask on {protection.column}" if protection.is_mask else "the row filter") + place
 
 
-_STYLES: dict[str, Callable[[Estate, Any], str]] = {
+_STYLES: dict[str, _Style] = {
     "": lambda _, value: str(value),
     "who": lambda _, principal: values.caller_name(principal),
     "name": lambda _, name: quote(values.caller_name(name)),

@@ -144,13 +144,14 @@ def apply_all(
 def try_sql(session: Session, sql: str) -> bool:
     """Apply all of a script that an analysis proposes, or none of it, and say which."""
     mark = len(session.store.journal)
-    if problems := apply_all(session, _parsed(sql), lambda denial: denial):
+    if problems := apply_all(session, parse_proposal(sql), lambda denial: denial):
         session.store.undo_to(mark)
     return not problems
 
 
 @lru_cache(maxsize=4096)
-def _parsed(sql: str) -> list[Item]:
+def parse_proposal(sql: str) -> list[Item]:
+    """The statements of a script that an analysis proposes. Do not change them."""
     return list(parse(sql, "<sql>", Variables({})))
 
 

@@ -1,12 +1,13 @@
 """One metastore's facts, with the evaluator that reads them. Not safe under threads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from policycore.datalog.compiled import CompiledEvaluator
 from policycore.datalog.evaluator import Evaluator
+from policycore.datalog.instances import Instances
 from policycore.datalog.proofs import Fact
 from policycore.datalog.store import Store
 from policycore.errors import Notice, Problem, RequestError
@@ -15,6 +16,11 @@ from policycore.metastore.facts import Facts
 from policycore.metastore.session import Session, Settings
 
 EVALUATORS = ("compiled", "pydatalog")
+
+_MOST_REMEMBERED = 50_000  # results of functions that are marked `until_changed`
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Estate:
@@ -33,10 +39,16 @@ class Estate:
         self.original: Estate | None = None  # of a copy that answers an engine's slow questions
         self.kind_of = store.getter("kind")
         self.kind_of_principal = store.getter("principal")
+        self._remembered: dict[tuple[Any, ...], Any] = {}
+        self._remembered_at = self.version
 
     @cached_property
     def facts(self) -> Facts:
         return Facts(self.store)
+
+    @cached_property
+    def instances(self) -> Instances:
+        return Instances(self.program, self.evaluator)
 
     def fork(self) -> "Estate":
         fork = Estate(self.store.fork(), self.settings, self.evaluator_name)
@@ -62,11 +74,18 @@ class Estate:
     @contextmanager
     def trial(self) -> Iterator[None]:
         """Undo, at the end, whatever is changed inside."""
-        mark = self.mark()
+        mark, remembered = self.mark(), self.remembered()
         try:
             yield
         finally:
             self.undo_to(mark)
+            self._remembered, self._remembered_at = remembered, self.version
+
+    def remembered(self) -> dict[tuple[Any, ...], Any]:
+        """What `until_changed` has kept for the facts as they are. A trial only sets it aside."""
+        if self._remembered_at != self.store.writes or len(self._remembered) > _MOST_REMEMBERED:
+            self._remembered, self._remembered_at = {}, self.store.writes
+        return self._remembered
 
     def proves(self, goal: Fact) -> bool:
         return self.evaluator.holds(goal.predicate, *goal.row)
@@ -76,6 +95,21 @@ class Estate:
 
     def as_sql(self, securable: str) -> str:
         return names.as_sql(securable, self.kind_of(securable))
+
+
+def until_changed(
+    work_out: Callable[Concatenate[Estate, P], T],
+) -> Callable[Concatenate[Estate, P], T]:
+    """Remembers a function of the facts, but not of their origins. Do not change its results."""
+
+    @wraps(work_out)
+    def recall(estate: Estate, /, *arguments: Any) -> Any:
+        remembered, key = estate.remembered(), (work_out, *arguments)
+        if (found := remembered.get(key)) is None:
+            found = remembered[key] = work_out(estate, *arguments)  # type: ignore[call-arg]
+        return found
+
+    return recall  # type: ignore[return-value]
 
 
 def _evaluator(name: str, store: Store) -> Evaluator:

@@ -5,6 +5,7 @@ import pytest
 
 from policycore.datalog import tables
 from policycore.datalog.compiled import CompiledEvaluator
+from policycore.datalog.instances import Instances
 from policycore.datalog.loader import load_program
 from policycore.datalog.proofs import Fact, Failure, Prover
 from policycore.datalog.store import Store
@@ -108,10 +109,14 @@ def test_a_fork_keeps_a_large_bucket_that_the_original_changes():
     assert len(store.match("road", "hub", None)) == 18
 
 
+def prover(evaluator):
+    return Prover(Instances(PROGRAM, evaluator), lambda _: 1)
+
+
 def test_a_proof_of_failure_has_every_failed_leaf():
     store, evaluator = estate("ab")
     store.add("closed", ("b",), "origin")
-    assert Prover(PROGRAM, evaluator, lambda _: 1).failures(Fact("trip", ("a", "b"))) == [
+    assert prover(evaluator).failures(Fact("trip", ("a", "b"))) == [
         Failure(Fact("fuelled", ("a",)), blocks=False),
         Failure(Fact("fuelled", ("b",)), blocks=False),
         Failure(Fact("closed", ("b",)), blocks=True),
@@ -120,6 +125,6 @@ def test_a_proof_of_failure_has_every_failed_leaf():
 
 def test_a_proof_has_each_independent_route_even_through_a_cycle():
     _, evaluator = estate("ab", "bd", "ac", "cd", "da")
-    routes = Prover(PROGRAM, evaluator, lambda _: 1).routes(Fact("reaches", ("a", "d")))
+    routes = prover(evaluator).routes(Fact("reaches", ("a", "d")))
     found = {tuple("".join(step.fact.row) for step in route) for route in routes}
     assert found == {("ab", "bd"), ("ac", "cd")}

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from policycore.errors import Origin
 from policycore.language.statements import Argument
 from policycore.metastore import values
 from policycore.metastore.facts.lookups import Topic, flag, listing, related, value
@@ -49,6 +50,15 @@ class AccessFacts(Topic):
     def privileges_granted_to(self, grantee: str) -> Collection[tuple[str, str]]:
         """The securable and privilege of each of `grants_to`, in constant time."""
         return self._store.bucket("granted", 2, grantee)
+
+    def privileges_granted_on(self, securable: str) -> Collection[tuple[str, str]]:
+        """The privilege and grantee of each of `grants_on`, in constant time."""
+        return self._store.bucket("granted", 0, securable)
+
+    def first_grant_at(self, securable: str) -> Origin | None:
+        """The earliest origin among `grants_on`."""
+        origin, granted = self._store.origin, self.privileges_granted_on(securable)
+        return min([origin("granted", securable, *each) for each in granted], default=None)
 
     def denials_on(self, securable: str) -> list[Grant]:
         return list(map(Grant._make, self._stated("denied", securable)))
