@@ -26,12 +26,13 @@ from unittest import mock
 
 from test_scenarios import scenarios, suite
 
-from policycore.datalog import proofs
+from policycore.datalog import instances
 from policycore.datalog.checks import check_program
 from policycore.datalog.compiled import CompiledEvaluator
 from policycore.datalog.compiler import Compiler, compiler_for
 from policycore.datalog.program import EQUAL, Program, Rule, RuleError
 from policycore.datalog.shortcuts import with_shortcuts
+from policycore.metastore.influence import grants_only_allow
 from policycore.metastore.model import program
 
 PROGRAM = program()
@@ -177,7 +178,8 @@ def in_place(mutant):
         is_changed = query.predicate == mutant.predicate or INTACT[mutant.predicate].recursive
         return compile_mutant(query) if is_changed else compile_other(query)
 
-    proofs._leads_to.cache_clear()
+    for worked_out in (instances.wording_below, instances._compile_predicate, grants_only_allow):
+        worked_out.cache_clear()
     with mock.patch.dict(PROGRAM.predicates, changed), compiling(compiler, compile_query):
         yield
 

@@ -95,6 +95,11 @@ class Census:
             holding = estate.program.columns_holding
             crowd.forget({name for name, _ in holding("securable") + holding("protection")})
 
+    def carry_on_from(self, earlier: "Census") -> None:
+        """Take over from a census of an estate that differs only as `forget` allows."""
+        earlier.forget()
+        self.crowd.learn_from(earlier.crowd)
+
     def people(self, principals: Iterable[str]) -> People:
         return self.crowd.bits(principals, self.workspaces[0])
 
@@ -162,6 +167,10 @@ class Census:
         return _split(cohorts, [no_workspace, *self.roles(worlds, "", questions)])
 
 
+def _could_suppose_members(estate: Estate) -> bool:
+    return has_unknown_members(estate) and not estate.evaluator.holds("supposing", "members")
+
+
 def _used_by(estate: Estate, securable: str) -> Iterator[str]:
     """What its body reads or calls, and the functions of its masks and filters."""
     ask = estate.evaluator.answers
@@ -193,7 +202,7 @@ class _Survey(Generic[Answer]):
     ) -> None:
         self._census, self._ask, self._questions, self._of_data = census, ask, questions, of_data
         self._worlds = list(census.estates)
-        if of_data and len(self._worlds) == 1 and has_unknown_members(self._worlds[0]):
+        if of_data and len(self._worlds) == 1 and _could_suppose_members(self._worlds[0]):
             self._worlds.append(supposing(self._worlds[0], "members"))  # as `sight.assured` does
         self._signers = cache(self._find_signers)
         self._protections_of = [each.evaluator.signature() for each in census.estates if of_data]

@@ -11,7 +11,7 @@ for each of them.
 import operator
 from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import Enum
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -45,9 +45,9 @@ class _Call:
 
     def __init__(self, program: Program, predicate: str, slots: Slots) -> None:
         self.program, self.predicate, self.slots = program, predicate, slots
-        self.plans = cache(self._plan_rules)
 
-    def _plan_rules(self) -> list[_Step] | None:
+    @cached_property
+    def plans(self) -> list[_Step] | None:
         """None if the ordinary evaluator must be asked, person by person or backwards."""
         predicate = compiler_for(self.program).written.get(self.predicate)
         if predicate is None or predicate.role != "rule" or predicate.recursive:
@@ -114,12 +114,16 @@ class Crowd:
         for key in [k for k in self._of_others if _rests_on(k[0], names)]:
             del self._of_others[key]
 
+    def learn_from(self, other: "Crowd") -> None:
+        """Remember what another crowd of the same people and places does. It must be true here."""
+        self._of_others, self.everyone = other._of_others.copy(), other.everyone
+
     def answers(self, call: _Call, given: Row) -> Answers:
         remembered = self._of_subject if self._subject in given else self._of_others
         if (found := remembered.get((call, given))) is not None:
             return found
         found = {}
-        if (plans := call.plans()) is None:
+        if (plans := call.plans) is None:
             self._ask_evaluator(call, given, found)
         for step in plans or ():
             step(self, given, self.everyone, found)
@@ -143,6 +147,11 @@ class Crowd:
             and at not in predicate.inputs
             and len(self._asked) > _FEW_PEOPLE
         )
+        if is_backwards and not opened and Axis.PLACE not in slots:  # as for a group's members
+            open_slots = tuple(Slot.OPEN if isinstance(e, Axis) else e for e in slots)
+            if answers := self._evaluator.prepare(Query(call.predicate, open_slots))(*given):
+                found[()] = self.bits(answers, None)
+            return
         people: Sequence[str | None] = [None] if at is None or is_backwards else self._asked
         places: Sequence[str | None] = self._places if Axis.PLACE in slots else [None]
         named: dict[tuple[Row, str | None], list[str]] = {}

@@ -6,11 +6,15 @@ never too little.
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from policycore.datalog.dependence import Cell, Dependence, Goal, Mark, Provenance
-from policycore.datalog.program import Program, Row
+from policycore.datalog.program import EQUAL, Program, Row
 from policycore.datalog.store import Store
+from policycore.walks import reachable
+
+_Held = tuple[Provenance, str]  # a value, and where it came from
+_Reached = tuple[_Held, bool]  # with whether it is of the sort that is wanted
 
 
 @cache
@@ -70,41 +74,87 @@ class Backwards:
         return [row for value in values for row in predicate.compute(value, *others)]
 
 
-def reached_from(store: Store, goals: tuple[Goal, ...], subject: str, sort: str) -> list[str]:
-    """The subject, and each value of this sort that the goals may look at. Nearest first."""
-    program = store.program
-    steps, scanned = _steps_toward(program, goals, sort)
-    pending: list[tuple[Provenance, str]] = [(Mark.SUBJECT, subject)]
-    found, seen = {subject: None}, set(pending)
+class Forwards:
+    """From a subject to the values of one sort that the goals may look at, until a change."""
 
-    def take(relation: str, rows: Iterable[Row], key: int | None = None) -> None:
-        sorts = program.predicates[relation].sorts
-        for row in sorted(rows):
-            for position, value in enumerate(row):
-                if position != key and (reached := (Cell(relation, position), value)) not in seen:
-                    seen.add(reached)
-                    pending.append(reached)
-                    found.update({value: None} if sorts.get(position) == sort else ())
+    def __init__(self, store: Store, goals: tuple[Goal, ...], sort: str) -> None:
+        self._store, self._sort = store, sort
+        self._steps, self._scanned = _steps_toward(store.program, goals, sort)
+        self._constants = sorted(each for each in self._steps if isinstance(each, str))
+        self._look_ups: dict[Provenance, list[tuple[Cell, Callable[[str], object]]]] = {}
+        self._after: dict[_Held, list[_Reached]] = {}  # many subjects lead to the same values
 
-    def follow() -> None:
-        for provenance, value in pending:  # which grows on the way
-            for relation, position in steps.get(provenance, ()):
-                predicate = program.predicates[relation]
-                if predicate.compute:
-                    others = [None] * (len(predicate.columns) - 1)
-                    take(relation, predicate.compute(value, *others), position)
-                elif rows := store.with_values(relation, position, [value]):
-                    take(relation, rows, position)
-        pending.clear()
+    def reached_from(self, subject: str) -> list[str]:
+        """The subject, and then the others, nearest first."""
+        found, seen, pending = {subject: None}, set[_Held](), list[_Held]()
 
-    follow()
-    # What every question looks at comes last.
-    constants = sorted(each for each in steps if isinstance(each, str))
-    pending += zip(constants, constants, strict=True)
-    for relation in scanned:
-        take(relation, store.origins(relation))
-    follow()
-    return [*found, *(each for each in constants if each not in found)]
+        def take(reached: list[_Reached]) -> None:
+            for held, is_of_sort in reached:
+                if held not in seen:
+                    seen.add(held)
+                    pending.append(held)
+                    if is_of_sort:
+                        found[held[1]] = None
+
+        def follow() -> None:
+            for held in pending:  # which grows on the way
+                if (reached := self._after.get(held)) is None:
+                    reached = self._after[held] = self._one_step(*held)
+                take(reached)
+            pending.clear()
+
+        take(self._one_step(Mark.SUBJECT, subject))
+        follow()
+        # What every question looks at comes last.
+        pending += zip(self._constants, self._constants, strict=True)
+        take(self._in_scans)
+        follow()
+        return [*found, *(each for each in self._constants if each not in found)]
+
+    @cached_property
+    def _in_scans(self) -> list[_Reached]:
+        origins = self._store.origins
+        return [each for name in self._scanned for each in self._in_rows(name, origins(name))]
+
+    def _one_step(self, provenance: Provenance, value: str) -> list[_Reached]:
+        if provenance not in self._look_ups:
+            cells = self._steps.get(provenance, ())
+            self._look_ups[provenance] = [(each, self._may_have_rows(each)) for each in cells]
+        reached, predicates = list[_Reached](), self._store.program.predicates
+        for (relation, position), may_have_rows in self._look_ups[provenance]:
+            if may_have_rows(value) is None:
+                continue
+            if compute := predicates[relation].compute:
+                rows = compute(value, *[None] * (len(predicates[relation].columns) - 1))
+            else:
+                rows = self._store.with_value(relation, position, value)
+            reached += self._in_rows(relation, rows, position)
+        return reached
+
+    def _may_have_rows(self, cell: Cell) -> Callable[[str], object]:
+        """A quick test, which gives None for a value that surely has none."""
+        is_stored = cell.relation in self._store.layout
+        return index.get if is_stored and (index := self._store.keyed_by(*cell)) else str
+
+    def _in_rows(self, relation: str, rows: Iterable[Row], key: int = -1) -> list[_Reached]:
+        sorts = self._store.program.predicates[relation].sorts
+        return [
+            ((Cell(relation, position), value), sorts.get(position) == self._sort)
+            for row in sorted(rows)
+            for position, value in enumerate(row)
+            if position != key
+        ]
+
+
+def only_adds_to(program: Program, relation: str, goals: Iterable[str]) -> bool:
+    """Whether one more row can take no answer from the goals: negations of it cancel out."""
+
+    def called_by(call: tuple[str, bool]) -> list[tuple[str, bool]]:
+        name, is_negated = call
+        body = (each for rule in program.predicates[name].rules for each in rule.body)
+        return [(e.predicate, is_negated != e.negated) for e in body if e.predicate != EQUAL]
+
+    return (relation, True) not in reachable([(each, False) for each in goals], called_by)
 
 
 @cache

@@ -40,7 +40,7 @@ class Estate:
         self.kind_of = store.getter("kind")
         self.kind_of_principal = store.getter("principal")
         self._remembered: dict[tuple[Any, ...], Any] = {}
-        self._remembered_at = self.version
+        self._remembered_at = -1  # the version for which it holds
 
     @cached_property
     def facts(self) -> Facts:

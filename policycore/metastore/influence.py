@@ -4,11 +4,12 @@ Both are worked out from the rules that give the answers, so a new rule is follo
 """
 
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from policycore.datalog.dependence import Goal, Mark
-from policycore.datalog.program import Row
-from policycore.datalog.reach import Backwards, reached_from
-from policycore.metastore.estate import Estate
+from policycore.datalog.program import Program, Row
+from policycore.datalog.reach import Backwards, Forwards, only_adds_to
+from policycore.metastore.estate import Estate, until_changed
 
 _IT, _ANY, _ANSWER = Mark.SUBJECT, Mark.ANY, Mark.ANSWER
 # What policycore asks the rules about one securable, and about one path.
@@ -25,8 +26,21 @@ def surroundings(estate: Estate, start: str) -> list[str]:
     """The securables on which an answer about a securable or a path can depend, nearest first."""
     if not (estate.kind_of(start) or "/" in start):
         return []
-    goals = _OF_A_SECURABLE if estate.kind_of(start) else _OF_A_PATH
-    return list(filter(estate.kind_of, reached_from(estate.store, goals, start, "securable")))
+    forwards = _forwards(estate, estate.kind_of(start) is None)
+    return list(filter(estate.kind_of, forwards.reached_from(start)))
+
+
+@until_changed
+def _forwards(estate: Estate, is_path: bool) -> Forwards:
+    return Forwards(estate.store, _OF_A_PATH if is_path else _OF_A_SECURABLE, "securable")
+
+
+@cache
+def grants_only_allow(program: Program) -> bool:
+    """Whether, by these rules, a grant can deny nothing, and can change no mask or filter."""
+    if program.predicates["granted"] in program.needed_by(["protection"]):
+        return False
+    return only_adds_to(program, "granted", [name for name, _ in (*_OF_A_SECURABLE, *_OF_A_PATH)])
 
 
 def differing_facts(

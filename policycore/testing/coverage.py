@@ -2,15 +2,18 @@
 
 Each item is removed in turn, and a test is played again. To keep that linear, a first run notes the
 items that each step of the test could depend on. A replay then judges only the assertions that the
-removal could affect, and only for the securables that it could affect.
+removal could affect, and only for the securables that it could affect. Before that, one pass over
+each invariant rules out most grants together (see `spare_grants.py`).
 """
 
-from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
 from policycore.analysis import selection
+from policycore.datalog.collector import collector_paused
 from policycore.decision import requests
 from policycore.engine.execution import Run
 from policycore.errors import LoadError, Origin
@@ -18,7 +21,7 @@ from policycore.language.assertions import AssertAccess, AssertFails, Assertion,
 from policycore.language.statements import Ref, Statement
 from policycore.metastore import names
 from policycore.metastore.estate import Estate
-from policycore.metastore.influence import surroundings
+from policycore.metastore.influence import grants_only_allow, surroundings
 from policycore.metastore.objects import Binding, Grant, Policy
 from policycore.metastore.session import Session, Settings
 from policycore.metastore.what_if import Removable, withdraw
@@ -26,6 +29,7 @@ from policycore.testing.escalation import Undecided
 from policycore.testing.invariants import Invariant
 from policycore.testing.judging import judge, take_defaults
 from policycore.testing.runner import Case, Suite
+from policycore.testing.spare_grants import spare_together
 
 _Identity = tuple[object, ...]
 
@@ -44,10 +48,11 @@ class Coverage:
         self._settings = estate.settings
         self._pending: dict[_Identity, list[Removable]] = {}
         self.total = 0
-        for item in _stated_on(estate, None, with_grants=True):
-            if not item.securable.startswith(names.DROPPED):
-                self._pending.setdefault(_identity(item), []).append(item)
-                self.total += 1
+        with collector_paused():
+            for item in _stated_on(estate, None, with_grants=True):
+                if not item.securable.startswith(names.DROPPED):
+                    self._pending.setdefault(_identity(item), []).append(item)
+                    self.total += 1
 
     def add(self, suite: Suite, case: Case) -> None:
         test = _Test(self._estate, self._settings, suite.with_set_up(case))
@@ -57,11 +62,14 @@ class Coverage:
 
     def untested(self) -> list[Untested]:
         items = (item for each in self._pending.values() for item in each)
-        return sorted(Untested(item.origin, *_described(self._estate, item)) for item in items)
+        describe = lru_cache(1)(self._estate.describe)  # a securable's items tend to be neighbours
+        return sorted(Untested(item.origin, *_described(describe, item)) for item in items)
 
 
 # The assertions that could notice a removal, by position, each with the securables that could.
 _Focus = dict[int, list[str]]
+# The items that could sway a claim, each with the securables on which it could.
+_Swayed = dict[Removable, list[str]]
 
 
 class _NotingSession(Session):
@@ -113,17 +121,20 @@ class _Test:
                     self._passes(run, position, [])
                     continue
                 take_defaults(self._estate, run)
-                for target, items in self._in_sight(position):
-                    for item in items:
-                        focus = found.setdefault(_identity(item), {})
-                        focus.setdefault(position, []).append(target)
+                swayed = self._swayed(position)
+                spare = self._spare(position, swayed)
+                for item, targets in swayed.items():
+                    focus = found.setdefault(_identity(item), {})
+                    if item not in spare:
+                        focus.setdefault(position, []).extend(targets)
         return {identity: {} for identity in session.noted} | found
 
     def survives(self, item: Removable, focus: _Focus) -> bool:
+        if not (positions := sorted([*self._always, *focus])):
+            return True
         run = Run(self._estate, self._settings)
         with self._estate.trial():
             withdraw(self._estate, item)
-            positions = sorted([*self._always, *focus])
             try:
                 return all(self._passes(run, each, focus.get(each, [])) for each in positions)
             except (LoadError, Undecided):
@@ -137,8 +148,18 @@ class _Test:
             return judge(self._estate, run, step[0]) is None
         return not run.apply(step)
 
-    def _in_sight(self, position: int) -> Iterator[tuple[str, Iterable[Removable]]]:
-        """Each securable that a claim is about, with the items that could sway it there."""
+    def _spare(self, position: int, swayed: _Swayed) -> set[Grant]:
+        invariant = self._invariants.get(position)
+        if invariant is None or invariant.obtains or not grants_only_allow(self._estate.program):
+            return set()
+        grants = {
+            item: targets
+            for item, targets in swayed.items()
+            if isinstance(item, Grant) and not item.grantee.startswith(names.RECIPIENT)
+        }
+        return spare_together(self._estate, invariant, grants) if grants else set()
+
+    def _swayed(self, position: int) -> _Swayed:
         estate, claim = self._estate, self._claims[position]
         invariant = None
         if claim.is_single:
@@ -148,22 +169,31 @@ class _Test:
             targets, people = list(invariant.targets), invariant.population
         # A grant never takes access away, so what is forbidden stays so without it.
         needs_grants = not claim.forbids or getattr(claim, "missing", None) is not None
-        stated_on = cache(partial(_stated_on, estate, with_grants=needs_grants))
         if people is None:
             people = [requests.resolve_principal(estate, claim.subject.names[0])]
         identities = _identities(estate, people) if needs_grants else set()
+        # Many targets have the same containers, whose items are then looked at only once.
+        targets_near = defaultdict[tuple[str, frozenset[str]], list[str]](list)
+        obtains = invariant is not None and invariant.obtains
+        lends_rights = cache(partial(_lends_rights, estate))
         for target in targets:
-            if invariant and invariant.obtains:
-                reach = _within_reach(estate, invariant, target)
-                yield target, (item for each in reach for item in stated_on(each))
-                continue
-            around = surroundings(estate, target)
+            around = (
+                _within_reach(estate, invariant, target)
+                if invariant and obtains
+                else surroundings(estate, target)
+            )
             # Views, functions and shares use their owners' grants.
-            lenders = [each for each in around if _lends_rights(estate, each)]
-            owners = filter(None, map(estate.facts.owner, lenders))
-            holders = identities | _identities(estate, owners) if lenders else identities
-            items = (item for each in around for item in stated_on(each))
-            yield target, (each for each in items if _could_serve(estate, each, holders))
+            lenders = () if obtains else filter(lends_rights, around)
+            owners = frozenset(filter(None, map(estate.facts.owner, lenders)))
+            for near in around:
+                targets_near[near, owners].append(target)
+        holders = cache(lambda owners: identities | _identities(estate, owners))
+        swayed: _Swayed = defaultdict(list)
+        for (near, owners), nearby in targets_near.items():
+            for item in _stated_on(estate, near, needs_grants):
+                if obtains or _could_serve(estate, item, holders(owners)):
+                    swayed[item] += nearby
+        return swayed
 
 
 def _single_target(estate: Estate, claim: AssertAccess | AssertSees) -> str:
@@ -218,11 +248,11 @@ def _identity(item: Removable) -> _Identity:
     return item.origin, type(item), item.workspace if isinstance(item, Binding) else item.id
 
 
-def _described(estate: Estate, item: Removable) -> tuple[str, str]:
-    securable = estate.describe(item.securable)
+def _described(describe: Callable[[str], str], item: Removable) -> tuple[str, str]:
+    securable = describe(item.securable)
     if isinstance(item, Grant):
         is_shared = item.grantee.startswith(names.RECIPIENT)
-        grantee = estate.describe(item.grantee) if is_shared else item.grantee
+        grantee = describe(item.grantee) if is_shared else item.grantee
         return "grant", f"{item.privilege} on {securable} to {grantee}"
     if isinstance(item, Binding):
         return "binding", f"{securable} to workspace {item.workspace}"

@@ -1,8 +1,9 @@
 """Judges an assertion about many principals or many securables, exhaustively."""
 
 import copy
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from policycore.analysis import selection
@@ -35,6 +36,10 @@ class Breach(NamedTuple):
 
     workspace: str
     found: tuple[tuple[str, str], ...] = ()  # columns ("" for the rows), each with its sight
+
+
+# A breach on a securable, and whom it concerns: a census's set of people, or one name.
+_Found = tuple[str, Breach, int | str]
 
 
 class Counterexample(NamedTuple):
@@ -72,6 +77,7 @@ class Invariant:
             self._carried = Carried(Graph(estate), self.selected)
             found = self._carried.targets.items()
             self.targets = {at: each for at, each in found if not (self.obtains and is_routine(at))}
+        self._widest_census: Census | None = None  # the last that `judge_anew` used
         self._function = None
         if isinstance(claim, AssertSees) and claim.function:
             function = requests.resolve_resource(estate, "EXECUTE", claim.function)
@@ -88,8 +94,27 @@ class Invariant:
 
     def holds_for(self, securables: Iterable[str]) -> bool:
         """Judge part of it again, after a change that left memberships alone."""
-        securables, worlds = list(securables), self._worlds()
-        return all(each._holds_here(securables) for each in dict.fromkeys([self, worlds[-1]]))
+        if not self.obtains:
+            return all(map(self.judge_anew(), securables))
+        securables = list(securables)
+        faults = (each._escalation_faults(securables) for each in self._deciding_worlds())
+        return next(chain.from_iterable(faults), None) is None
+
+    def judge_anew(self) -> Callable[[str], bool]:
+        """As `holds_for`, for one securable at a time until the next change. Not for OBTAIN."""
+        worlds = self._deciding_worlds()
+        if "_census" in vars(self):
+            self._census.forget()
+        if (widest := worlds[-1]) is not self and widest._is_counted:  # a change makes a new fork
+            if self._widest_census:
+                widest._census.carry_on_from(self._widest_census)
+            self._widest_census = widest._census
+        finders = [each._breach_finder() for each in worlds]
+        return lambda securable: all(next(find(securable), None) is None for find in finders)
+
+    def _deciding_worlds(self) -> list["Invariant"]:
+        """As in `fault`, the widest alone decides whether a prohibition holds."""
+        return self._worlds()[-1:] if self.claim.forbids else self._worlds()
 
     def _worlds(self) -> list["Invariant"]:
         """The same claim on the estate as stated and, for an assurance, on what is left open."""
@@ -137,13 +162,6 @@ class Invariant:
             )
         return None
 
-    def _holds_here(self, securables: list[str]) -> bool:
-        if self.obtains:
-            return next(self._escalation_faults(securables), None) is None
-        if "_census" in vars(self):
-            self._census.forget()
-        return next(self._breaches(securables), None) is None
-
     def counterexamples(self) -> Iterator[Counterexample]:
         for securable, breach, who in self._breaches(self.targets):
             yield from (Counterexample(each, securable, breach) for each in self._names(who))
@@ -180,6 +198,10 @@ class Invariant:
     def _census(self) -> Census:
         return Census([self._estate], self._workspaces)
 
+    @property
+    def _is_counted(self) -> bool:
+        return len(self.population) > 1 and not isinstance(self.claim.target, str)
+
     @cached_property
     def _recipients(self) -> list[str]:
         return [each for each in self.population if each.startswith(names.RECIPIENT)]
@@ -188,12 +210,16 @@ class Invariant:
     def _people(self) -> int:
         return self._census.people(set(self.population).difference(self._recipients))
 
-    def _breaches(self, securables: Iterable[str]) -> Iterator[tuple[str, Breach, int | str]]:
-        """Each with those whom it concerns: a census's set of people, or one name."""
-        is_counted = len(self.population) > 1 and not isinstance(self.claim.target, str)
+    def _breaches(self, securables: Iterable[str]) -> Iterator[_Found]:
+        return chain.from_iterable(map(self._breach_finder(), securables))
+
+    def _breach_finder(self) -> Callable[[str], Iterator[_Found]]:
         of_data = None if self._is_access else lambda at: (self.targets[at], at in self.selected)
-        survey = self._census.survey(self._wrong, self._questions, of_data) if is_counted else None
-        for securable in securables:
+        survey = (
+            self._census.survey(self._wrong, self._questions, of_data) if self._is_counted else None
+        )
+
+        def breaches_on(securable: str) -> Iterator[_Found]:
             for answers, people in survey(securable).items() if survey else ():
                 if concerned := people & self._people:
                     yield securable, Breach(*answers[0]), concerned
@@ -202,6 +228,8 @@ class Invariant:
                     if (found := self._wrong(principal, securable, workspace)) is not None:
                         yield securable, Breach(workspace, found), principal
                         break
+
+        return breaches_on
 
     def _names(self, who: int | str) -> list[str]:
         return [who] if isinstance(who, str) else self._census.names_in(who)
@@ -241,7 +269,7 @@ class Invariant:
         applied = [decision.masks.get(column)] if column else list(decision.row_filters)
         return self._function in [each.function for each in applied if each]
 
-    def _report(self, found: list[tuple[str, Breach, int | str]]) -> str:
+    def _report(self, found: list[_Found]) -> str:
         people = 0
         for _, _, who in found:
             people |= who if isinstance(who, int) else 0

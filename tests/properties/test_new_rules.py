@@ -1,6 +1,7 @@
 """A rule that is added to rules/ reaches every answer, with no change to any Python."""
 
 from itertools import product
+from pathlib import Path
 
 import pytest
 
@@ -10,10 +11,12 @@ from policycore.datalog.program import RuleError
 from policycore.datalog.store import Store
 from policycore.engine.backend import Backend
 from policycore.metastore.estate import Estate
-from policycore.metastore.influence import surroundings
+from policycore.metastore.influence import grants_only_allow, surroundings
 from policycore.metastore.model import program
 from policycore.metastore.session import Settings
 from policycore.testing import assert_holds
+from policycore.testing.coverage import Coverage
+from policycore.testing.runner import Suite
 
 ESTATE = """
 CREATE USER ana; CREATE USER bo; CREATE USER cy; CREATE USER di;
@@ -165,3 +168,21 @@ def test_the_facts_in_which_tables_must_be_alike_cannot_be_listed_by_hand():
 )
 def test_a_new_rule_that_protects_one_of_several_like_tables(rule):
     assert filtered(with_rule(rule, FILTERED + "ALTER TABLE c.s.u OWNER TO bo")) == ["c.s.u"]
+
+
+def test_coverage_follows_a_rule_by_which_a_grant_can_deny():
+    assert grants_only_allow(program())
+    rule = (
+        "obstructed(Principal, 'SELECT', Table, Workspace, Compute) <= ("
+        " granted(Table, 'MODIFY', 'team') & ~granted(Table, 'APPLY TAG', 'team'))"
+    )
+    grants = (
+        "GRANT USE CATALOG, USE SCHEMA, SELECT ON CATALOG c TO team;"
+        " GRANT MODIFY, APPLY TAG ON c.s.t TO team"  # both can go, but APPLY TAG alone cannot
+    )
+    with with_rule(rule, ESTATE + grants).estate() as estate:
+        suite = Suite(Path("t"), estate, "ASSERT EVERYBODY IN team CAN SELECT ON TABLES IN c")
+        assert not suite.run(suite.set_up).failures
+        coverage = Coverage(estate)
+        coverage.add(suite, suite.set_up)
+        assert [each.text for each in coverage.untested()] == ["MODIFY on table c.s.t to team"]

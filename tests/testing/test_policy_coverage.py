@@ -31,6 +31,8 @@ TESTS = [
     "ASSERT ana CANNOT SELECT ON c.s.t",
     "ASSERT bo CANNOT SELECT ON c.s.u IN WORKSPACE bi MISSING SELECT ON c.s.u",
     "ASSERT EVERYBODY IN team CAN SELECT ON TABLES IN c IN WORKSPACE bi",
+    "ASSERT EVERYBODY IN team SEES COLUMNS TAGGED pii MASKED IN WORKSPACE bi",
+    "REVOKE SELECT ON c.s.t FROM ana; ASSERT ana CAN SELECT ON TABLES IN c IN WORKSPACE dev",
     "ASSERT NOBODY SEES COLUMNS TAGGED pii CLEAR",
     "ASSERT NOBODY CAN GRANT ON TABLES IN WORKSPACE dev",
     "ASSERT bo CAN OBTAIN SELECT ON c.s.u",
@@ -80,3 +82,20 @@ def test_coverage_equals_deleting_each_line(left_out, tests):
 def test_each_of_two_routes_is_spare_and_what_both_need_is_not():
     test = "ASSERT ana CAN SELECT ON c.s.t"
     assert check_against_deleting_each_line(LINES[:5], [test]) == LINES[1:5]
+
+
+def test_grants_that_are_each_spare_but_not_together():
+    spare = [
+        "GRANT USE SCHEMA ON CATALOG c TO `account users`;",
+        "GRANT USE SCHEMA ON SCHEMA c.s TO team;",
+        "GRANT SELECT ON c.s.u TO `account users`;",
+        "GRANT SELECT ON c.s.u TO team;",
+        "GRANT SELECT ON c.s.t TO ana;",
+    ]
+    needed = [
+        "GRANT USE CATALOG ON CATALOG c TO team;",
+        "GRANT SELECT ON c.s.t TO team;",
+        "GRANT SELECT ON c.s.v TO team;",
+    ]
+    test = "ALTER GROUP team ADD USER bo; ASSERT EVERYBODY IN team CAN SELECT ON TABLES IN c"
+    assert check_against_deleting_each_line(spare + needed, [test]) == spare
