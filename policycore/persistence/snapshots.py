@@ -5,16 +5,19 @@ import io
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, count
+from operator import attrgetter, itemgetter
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO, get_args
+from typing import Any, BinaryIO, NamedTuple, get_args
 
 import orjson
 
 from policycore import limits
+from policycore.datalog.collector import collector_paused
 from policycore.datalog.store import Store
 from policycore.errors import LoadError, Notice, Origin, Problem, ProblemKind
 from policycore.metastore.estate import Estate
@@ -61,8 +64,19 @@ class Pickled:
 
 
 def encode(estate: Estate) -> bytes:
+    """Everything is sorted, so that the bytes do not depend on the order of any set or dict."""
+    return _encoded(chain([about(estate)], _sorted_sections(estate.store)))
+
+
+def encode_facts(store: Store) -> bytes:
+    """The facts alone. They come back in the order in which they were added."""
+    return _encoded(chain([None], _sections_as_added(store)))
+
+
+def _encoded(sections: Iterable[object]) -> bytes:
     try:
-        body = b"".join(map(_line, _sections(estate)))
+        with collector_paused():
+            body = b"".join(map(_line, sections))
     except orjson.JSONEncodeError as error:
         raise StorageError(f"a name or a file's path cannot be stored: {error}") from None
     digest = hashlib.sha256(body).hexdigest()
@@ -74,26 +88,67 @@ def _line(section: object) -> bytes:
     return orjson.dumps(section, default=list, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def _sections(estate: Estate) -> Iterator[object]:
-    """Everything is sorted, so that the bytes do not depend on the order of any set or dict."""
-    store = estate.store
-    yield about(estate)
-    relations = {name: facts for name in sorted(store.layout) if (facts := store.origins(name))}
-    origins = sorted(set().union(*(facts.values() for facts in relations.values())))
-    files, lines, columns, addresses = zip(*origins, strict=True)
-    strings = sorted({*files, *addresses}.union(*map(chain.from_iterable, relations.values())))
-    of_string = {each: number for number, each in enumerate(strings)}.__getitem__
-    of_origin = {each: number for number, each in enumerate(origins)}
-    yield strings
+class _Numbered(NamedTuple):
+    """Facts as columns of positions. A relation's last column holds those of its origins."""
+
+    strings: list[str]
+    origins: list[Origin]
+    relations: dict[str, list[list[int]]]
+
+
+def _numbered(store: Store) -> _Numbered:
+    """Strings and origins are numbered as they are met."""
+    strings: dict[str, int] = defaultdict(count().__next__)
+    origins: dict[Origin, int] = defaultdict(count().__next__)
+    relations = {}
+    for name in sorted(store.layout):
+        if facts := store.origins(name):
+            cells = list(map(strings.__getitem__, chain.from_iterable(facts)))
+            width = len(cells) // len(facts)
+            columns = [cells[each::width] for each in range(width)]
+            relations[name] = [*columns, list(map(origins.__getitem__, facts.values()))]
+    places = {*map(attrgetter("file"), origins), *map(attrgetter("address"), origins)}
+    return _Numbered([*strings, *sorted(places - strings.keys())], list(origins), relations)
+
+
+def _sections_as_added(store: Store) -> Iterator[object]:
+    yield from _sections(_numbered(store))
+
+
+def _sorted_sections(store: Store) -> Iterator[object]:
+    """Rows are sorted by the ranks of their strings, which compare faster than the strings do."""
+    met = _numbered(store)
+    (strings, string_ranks), (origins, origin_ranks) = _ranked(met.strings), _ranked(met.origins)
+    relations = {}
+    for name, (*values, places) in met.relations.items():
+        columns = [_at(string_ranks, each) for each in values]
+        order = list(range(len(places)))
+        for column in reversed(columns):
+            order.sort(key=column.__getitem__)
+        relations[name] = [_at(each, order) for each in (*columns, _at(origin_ranks, places))]
+    yield from _sections(_Numbered(strings, origins, relations))
+
+
+def _ranked(values: list[Any]) -> tuple[list[Any], list[int]]:
+    """The values in order, and where each has gone."""
+    order = sorted(range(len(values)), key=values.__getitem__)
+    return _at(values, order), sorted(range(len(order)), key=order.__getitem__)
+
+
+def _at(table: Sequence[Any], numbers: list[int]) -> list[Any]:
+    return [table[number] for number in numbers]
+
+
+def _sections(facts: _Numbered) -> Iterator[object]:
+    files, lines, columns, addresses = (
+        list(map(itemgetter(field), facts.origins)) for field in range(len(Origin._fields))
+    )
+    of_string = dict(zip(facts.strings, count())).__getitem__
+    yield facts.strings
     yield [list(map(of_string, files)), lines, columns, list(map(of_string, addresses))]
-    for name, facts in relations.items():
-        rows = sorted(facts)
-        yield {
-            "relation": name,
-            "columns": schema.columns_of(name),
-            "values": [list(map(of_string, column)) for column in zip(*rows, strict=True)],
-            "origins": [of_origin[facts[row]] for row in rows],
-        }
+    for name, (*values, origins) in facts.relations.items():
+        names = schema.columns_of(name)
+        yield {"relation": name, "columns": names, "values": values, "origins": origins}
 
 
 def about(estate: Estate) -> dict[str, Any]:
@@ -116,6 +171,17 @@ def _acceptance(estate: Estate) -> dict[str, object]:
 
 
 def decode(content: bytes, evaluator: str) -> Estate:
+    stated, store = _decoded(content)
+    estate = Estate(store, Settings({}), evaluator)
+    take_about(estate, stated)
+    return estate
+
+
+def decode_facts(content: bytes) -> Store:
+    return _decoded(content)[1]
+
+
+def _decoded(content: bytes) -> tuple[Any, Store]:
     file = io.BytesIO(content)
     _verify(file, content)
     store = Store(program())
@@ -127,9 +193,7 @@ def decode(content: bytes, evaluator: str) -> Estate:
             schema.check_relation(section["relation"], section["columns"])
             columns = [_pick(strings, column) for column in section.pop("values")]
             store.fill(section["relation"], columns, _pick(origins, section.pop("origins")))
-    estate = Estate(store, Settings({}), evaluator)
-    take_about(estate, stated)
-    return estate
+    return stated, store
 
 
 def take_about(estate: Estate, stated: dict[str, Any]) -> None:
@@ -166,7 +230,7 @@ def _verify(file: BinaryIO, content: bytes) -> None:
 def _pick(table: Sequence[Any], numbers: list[int]) -> list[Any]:
     if type(numbers) is not list or min(numbers, default=0) < 0:
         raise ValueError("expected a list of positions")
-    return [table[number] for number in numbers]
+    return _at(table, numbers)
 
 
 def _origins(strings: list[str], *fields: list[int]) -> list[Origin]:
