@@ -2,11 +2,15 @@
 
 from pathlib import Path
 
+from policycore.sources import disk
+
 MAGIC = b'{"format":"policycore-snapshot"'
 
 
-def is_snapshot(path: Path) -> bool:
+@disk.observed
+def is_snapshot(name: disk.AnyPath) -> bool:
     """The suffix counts as well, or a snapshot cut to nothing would load as an empty script."""
+    path = Path(name)
     try:
         if not path.is_file():  # looking into a pipe would use up its start
             return False

@@ -13,6 +13,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from policycore.errors import Problem, Refusal
+from policycore.sources import disk
 from policycore.sources.files import read_text, repository_of
 
 _PLACES = re.compile(r"[^\s`(]*[/\\]|:\d+\b|\bcell \d+")  # folders, lines and a notebook's cells
@@ -39,7 +40,7 @@ def identified(
 
 
 def _path_in_repository(file: str) -> str:
-    return Path(os.path.relpath(os.path.realpath(file), repository_of(Path(file)))).as_posix()
+    return Path(os.path.relpath(disk.real_name(file), repository_of(Path(file)))).as_posix()
 
 
 def _terraform_lines(file: str) -> list[str]:

@@ -2,17 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-from policycore import limits
 from policycore.errors import Refusal, RequestError
+from policycore.sources import disk
 from policycore.sources.decoding import decode
 
 TEST_SUFFIX = ".test.sql"
-_PIECE_BYTES = 1 << 16
 _MARKS = (".git", "pyproject.toml")  # of the top of a repository
-_TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
 
 
 class Exclusions:
@@ -34,9 +32,9 @@ class Exclusions:
 
         So one pattern fits both sides of a diff, wherever each is checked out.
         """
-        folder = Path(os.path.abspath(source if os.path.isdir(source) else source.parent))
+        folder = Path(os.path.abspath(source if disk.is_folder(source) else source.parent))
         marked = (
-            next((e for e in (folder, *folder.parents) if os.path.exists(e / mark)), folder)
+            next((e for e in (folder, *folder.parents) if disk.exists(e / mark)), folder)
             for mark in _MARKS
         )
         self._starts = {os.getcwd(), str(folder), *map(str, marked)}
@@ -50,45 +48,29 @@ class Exclusions:
 
 def repository_of(source: Path) -> Path:
     """The checkout or project that holds a source, or else the source's own folder. Resolved."""
-    folder = Path(os.path.realpath(source if os.path.isdir(source) else source.parent))
+    folder = disk.resolved(source if disk.is_folder(source) else source.parent)
     for mark in _MARKS:
         for each in (folder, *folder.parents):
-            if os.path.exists(each / mark):
+            if disk.exists(each / mark):
                 return each
     return folder
 
 
 def lies_in(path: Path, repository: Path) -> bool:
     """Whether the path stays inside a resolved folder, once links are followed."""
-    return Path(os.path.realpath(path)).is_relative_to(repository)
+    return disk.resolved(path).is_relative_to(repository)
 
 
 def walk(folder: Path) -> list[Path]:
     """The files below a folder in natural order of their paths, hidden ones left out."""
-    return sorted(_walk(folder, set()), key=lambda path: list(map(_natural, path.parts)))
+    paths = (Path(parent, name) for parent, names in disk.files_below(folder) for name in names)
+    return sorted(paths, key=lambda path: list(map(_natural, path.parts)))
 
 
 def _natural(name: str) -> list[str | int]:
     """A sort key by which 2_grants comes before 10_cleanup."""
     pieces = re.split(r"([0-9]+)", name.casefold())
     return [int(piece) if position % 2 else piece for position, piece in enumerate(pieces)]
-
-
-def _walk(folder: Path, visited: set[str]) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise Refusal(f"cannot read {error.filename}: {error.strerror}")
-
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        if os.path.realpath(parent) in visited or ("pyvenv.cfg" in files and visited):
-            folders.clear()
-            continue
-        visited.add(os.path.realpath(parent))
-        folders[:] = sorted(f for f in folders if not is_for_tools(f))
-        yield from (Path(parent, name) for name in sorted(files) if name[0] != ".")
-
-
-def is_for_tools(folder: str) -> bool:
-    return folder[0] == "." or folder in _TOOL_FOLDERS
 
 
 def is_python_test(path: Path) -> bool:
@@ -100,23 +82,10 @@ def is_test_file(path: Path) -> bool:
     return path.name.lower().endswith(TEST_SUFFIX)
 
 
-def read_bytes(path: Path) -> bytes:
-    """Read in pieces up to the limit, since a pipe or device gives no size and may never end."""
-    pieces, size = list[bytes](), 0
-    with path.open("rb") as file:
-        stated = os.fstat(file.fileno()).st_size
-        while max(size, stated) <= limits.FILE_BYTES:
-            if not (piece := file.read(max(stated - size, _PIECE_BYTES))):
-                return b"".join(pieces)
-            pieces.append(piece)
-            size += len(piece)
-    raise Refusal(f"a file may hold {limits.FILE_BYTES >> 20:,} MB", kind="unsupported")
-
-
 def read_text(path: Path) -> str:
     """The text, with every line ending in a bare line feed."""
     try:
-        data = read_bytes(path)
+        data = disk.read_bytes(path)
     except OSError as error:
         raise Refusal(f"cannot read it: {error.strerror}") from None
     return decode(data).replace("\r\n", "\n").replace("\r", "\n")

@@ -6,7 +6,7 @@ from pathlib import Path
 from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.language.parser import Item
 from policycore.language.statements import EndOfFile
-from policycore.sources import files, formats
+from policycore.sources import disk, files, formats
 from policycore.sources.formats import Format, SourceFile
 from policycore.sources.reading import Project, Reading
 from policycore.sources.rivals import Rivals
@@ -50,7 +50,7 @@ def read_files(
         if path in projects:
             continue
         if folder and (
-            path.resolve() in reading.claimed or path.resolve() in reading.scripts.already_run
+            (real := disk.resolved(path)) in reading.claimed or real in reading.scripts.already_run
         ):
             continue
         try:
@@ -87,7 +87,7 @@ def read_files(
             yield _passed_over(source.path, "it is read through another file")
         else:
             yield from _read(reading, format_, source)
-    was_run = any(path.resolve() in reading.scripts.already_run for path in paths)
+    was_run = any(disk.resolved(path) in reading.scripts.already_run for path in paths)
     if folder and is_empty and not (parts or was_run):
         yield Problem(Origin(str(folder)), "refused", NO_SOURCE)
 
@@ -116,10 +116,10 @@ def open_source(path: Path, in_folder: bool) -> SourceFile | None:
         files.is_test_file(path)
         or files.is_python_test(path)
         or path.name.lower().endswith(_NEVER_SOURCES)
-        or not (is_expected or (path.is_file() and path.stat().st_size <= _LARGEST_OF_OTHER_SUFFIX))
+        or not (is_expected or _may_be_text(path))
     ):
         return None
-    if in_folder and path.exists() and not path.is_file():  # reading it could wait for ever
+    if in_folder and disk.kind_of(path) in ("folder", "other"):  # reading it could wait for ever
         raise Refusal("this is a pipe or a device, which is read only if it is named itself")
     try:
         return SourceFile(path, files.read_text(path), in_folder)
@@ -136,6 +136,12 @@ def open_source(path: Path, in_folder: bool) -> SourceFile | None:
         )
     known = formats.unknown_format()
     raise Refusal("this file is not text, and so in no known format", known.advice, known.kind)
+
+
+def _may_be_text(path: Path) -> bool:
+    """A file that we cannot look at is tried, so that it is reported."""
+    kind = disk.kind_of(path)
+    return kind == "unknown" or (kind == "file" and disk.size_of(path) <= _LARGEST_OF_OTHER_SUFFIX)
 
 
 def _passed_over(path: Path, why: str = "it holds no governance") -> Notice:

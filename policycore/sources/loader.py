@@ -1,6 +1,5 @@
 """The way in for `load`, `loads`, `execute` and tests. The formats are listed in formats.py."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -10,7 +9,7 @@ from policycore.errors import Origin, Problem, Refusal
 from policycore.language.parser import Item
 from policycore.language.variables import Variables
 from policycore.metastore.facts import Facts
-from policycore.sources import files
+from policycore.sources import disk, files
 from policycore.sources.notebooks import Callers
 from policycore.sources.scripts import Scripts
 
@@ -48,7 +47,7 @@ class Loader:
         )
         self._reading.repository = self._scripts.repository = files.repository_of(path)
         self._exclusions.start_from(path)
-        folder = path if os.path.isdir(path) else None
+        folder = path if disk.is_folder(path) else None
         try:
             paths = files.walk(folder) if folder else [path]
         except Refusal as refusal:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from policycore.language.parser import Item
+from policycore.sources import disk
 from policycore.sources.completeness import Completeness
 from policycore.sources.files import Exclusions
 from policycore.sources.inventory import Directory, Inventory
@@ -40,7 +41,7 @@ class Reading:
 
     def label(self, folder: Path, variant: str) -> str:
         """Names a project in the same way wherever the repository is checked out."""
-        path = os.path.relpath(os.path.realpath(folder), self.repository)
+        path = os.path.relpath(disk.real_name(folder), self.repository)
         return "/".join(each for each in (path, variant) if each.strip(".")) or "top"
 
     def new_inventory(self) -> Inventory:

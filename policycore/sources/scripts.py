@@ -15,7 +15,7 @@ from policycore.language import statements as s
 from policycore.language.governance import mentions_governance
 from policycore.language.parser import Item, parse
 from policycore.language.variables import Variables
-from policycore.sources import files, notebooks
+from policycore.sources import disk, files, notebooks
 from policycore.sources.directives import suppressions, trusts
 from policycore.sources.notebooks import Callers, NotebookCell, placed
 from policycore.sources.short_names import ShortNames
@@ -75,7 +75,7 @@ class Scripts:
 
     def read_file(self, path: Path) -> Iterator[Item]:
         """A script or notebook in any form, which its folder then passes over. Raises `Refusal`."""
-        self.already_run.add(path.resolve())
+        self.already_run.add(disk.resolved(path))
         return self._open(path)
 
     def finish(self) -> Iterator[Item]:
@@ -100,10 +100,10 @@ class Scripts:
             return
         session = _Session(file, path)
         items = self._read_alone(session, cells)
-        if path and _is_notebook(cells) and path.resolve() not in self.already_run:
+        if path and _is_notebook(cells) and disk.resolved(path) not in self.already_run:
             listed = list(items)
             if session.short_names.lacks_names and self.callers.run(path):
-                self._held[path.resolve()], listed = listed, []
+                self._held[disk.resolved(path)], listed = listed, []
             items = iter(listed)
         yield from items
 
@@ -210,8 +210,8 @@ class Scripts:
     def _running_with(self, path: Path, arguments: Mapping[str, str]) -> Iterator[None]:
         given = self.variables.given
         self.variables.given = {**arguments, **given}
-        self._running.append(path.resolve())
-        self.already_run.add(path.resolve())
+        self._running.append(disk.resolved(path))
+        self.already_run.add(disk.resolved(path))
         try:
             yield
         finally:
@@ -235,12 +235,12 @@ class Scripts:
         for suffix in _RUN_SUFFIXES if caller and not name.startswith("/") else ():
             assert caller is not None and repository is not None
             other = Path(os.path.normpath(caller.parent / f"{name}{suffix}"))
-            if not os.path.isfile(other):
+            if not disk.is_file(other):
                 continue
             if not files.lies_in(other, repository):
                 advice = "Nothing is read outside the nearest folder with .git or pyproject.toml."
                 raise Refusal(f"%run {name} leads out of the repository", advice, "unsupported")
-            if other.resolve() in self._running or other.resolve() == caller.resolve():
+            if disk.resolved(other) in (*self._running, disk.resolved(caller)):
                 raise Refusal(f"%run {name} leads back to a notebook that is still running")
             return other
         raise Refusal(f"cannot find the notebook that %run names: {name}", kind="unsupported")

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from policycore.enforce.data.model import Part
 from policycore.errors import RequestError
-from policycore.sources.files import is_for_tools
+from policycore.sources.disk import is_for_tools
 
 DELTA_LOG = "_delta_log"
 FORMATS = {".csv": "CSV", ".tsv": "CSV", ".parquet": "Parquet", ".parq": "Parquet"}

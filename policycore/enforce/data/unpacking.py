@@ -17,7 +17,7 @@ from policycore import limits
 from policycore.enforce.data.folders import split_name
 from policycore.errors import Refusal, RequestError
 from policycore.sources.decoding import decode
-from policycore.sources.files import read_bytes
+from policycore.sources.disk import read_bytes
 
 _PIECE_BYTES = 1 << 20
 

@@ -11,7 +11,7 @@ from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.language import statements as s
 from policycore.language.parser import Item
 from policycore.metastore.names import LEGACY_CATALOG
-from policycore.sources import files
+from policycore.sources import disk, files
 from policycore.sources.bundles.configuration import matching, require_inside
 from policycore.sources.bundles.references import CHARACTERS_PER_VALUE
 from policycore.sources.bundles.runs import CodePath, TaskRun
@@ -37,7 +37,7 @@ _NEVER_IN_DOUBT = (
 class CodeReader:
     def __init__(self, reading: Reading, folder: Path, target: Target) -> None:
         self._reading, self._target = reading, target
-        depth = len(folder.resolve().parts) - len(reading.repository.parts)
+        depth = len(disk.resolved(folder).parts) - len(reading.repository.parts)
         # The bundle's folder, and each above it in the repository.
         self._upward = [folder.joinpath(*[".."] * steps) for steps in range(max(depth, 0) + 1)]
         self._found: dict[CodePath, list[Path]] = {}
@@ -102,14 +102,14 @@ class CodeReader:
 
     def _matches(self, folder: Path, written: str) -> list[Path]:
         for suffix in ("", *_SUFFIXES):  # an uploaded notebook is named without its suffix
-            if os.path.isfile(path := os.path.normpath(folder / f"{written}{suffix}")):
+            if disk.is_file(path := os.path.normpath(folder / f"{written}{suffix}")):
                 return [Path(path)]
         found = []
         for match in matching(folder, written):
-            if os.path.isdir(match) and not files.lies_in(match, self._reading.repository):
+            if disk.is_folder(match) and not files.lies_in(match, self._reading.repository):
                 found.append(match)  # it is refused, and not walked
             else:
-                found += filter(_is_code, files.walk(match) if os.path.isdir(match) else [match])
+                found += filter(_is_code, files.walk(match) if disk.is_folder(match) else [match])
         self._target.budget.spend(len(found))
         return found
 
@@ -120,7 +120,7 @@ class CodeReader:
                 items = list(self._open(code, path))
         except Refusal as refusal:
             return [refusal.at(Origin(str(path)))]
-        self._target.budget.spend(len(items) + os.path.getsize(path) // CHARACTERS_PER_VALUE)
+        self._target.budget.spend(len(items) + disk.size_of(path) // CHARACTERS_PER_VALUE)
         if run.is_pipeline and run.catalog == LEGACY_CATALOG:
             items = list(map(_as_plain_table, items))
         return items if run.is_sure else list(map(_in_doubt, items))

@@ -9,7 +9,7 @@ from typing import Any
 
 from policycore import limits
 from policycore.errors import Origin, Problem, Refusal
-from policycore.sources import files
+from policycore.sources import disk, files
 from policycore.sources.reading import Reading
 from policycore.sources.records import Record, Withheld
 from policycore.yaml_documents import BadYaml, Located, parse_yaml
@@ -32,7 +32,7 @@ class Configuration:
     def __init__(self, reading: Reading, path: Path) -> None:
         self.path, self.folder = path, path.parent
         self.problems: list[Problem] = []
-        self.files = {path.resolve()}
+        self.files = {disk.resolved(path)}
         self._reading = reading
         root = self._read(path, is_named=True)
         self.document: Located = merged([root, *map(self._read, self._included(root))])
@@ -40,7 +40,7 @@ class Configuration:
     def overrides(self, target: str) -> Located:
         """The values of variables that someone saved for a target."""
         path = self.folder / ".databricks" / "bundle" / target / "variable-overrides.json"
-        return self._read(path) if os.path.isfile(path) else Located(self.document.origin)
+        return self._read(path) if disk.is_file(path) else Located(self.document.origin)
 
     def _included(self, root: Located) -> list[Path]:
         origin, found = root.origin_of("include"), []
@@ -49,8 +49,8 @@ class Configuration:
             if not (matches or glob.has_magic(pattern)):
                 message = f"the included file {pattern} does not exist"
                 self.problems.append(Problem(origin, "refused", message))
-            for path in filter(os.path.isfile, matches):
-                if (real := path.resolve()) not in self.files:
+            for path in filter(disk.is_file, matches):
+                if (real := disk.resolved(path)) not in self.files:
                     self.files.add(real)
                     found.append(path)
             if len(found) > limits.BUNDLE_FILES:
@@ -84,8 +84,8 @@ def matching(folder: Path, pattern: str) -> list[Path]:
     """As Go's `filepath.Glob`: hidden files match, and `**` is no more than `*`."""
     if "\0" in pattern:
         return []
-    found = glob.glob(pattern.replace("[^", "[!"), root_dir=folder, include_hidden=True)
-    return [Path(os.path.normpath(folder / each)) for each in sorted(found)]
+    found = disk.names_matching(folder, pattern.replace("[^", "[!"))
+    return [Path(os.path.normpath(folder / each)) for each in found]
 
 
 def section(parent: Located, key: str) -> Located:

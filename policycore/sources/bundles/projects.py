@@ -1,6 +1,5 @@
 """Finds the bundles among the files of a load, and reads each as one project."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 from policycore import limits
 from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.language.parser import Item
-from policycore.sources import files
+from policycore.sources import disk, files
 from policycore.sources.bundles.code import CodeReader
 from policycore.sources.bundles.configuration import Configuration, section
 from policycore.sources.bundles.joining import TARGET, Joiner, holds_nothing, weight
@@ -37,10 +36,10 @@ def find_projects(reading: Reading, paths: list[Path]) -> Iterator[Project]:
     templates = [_template(path, paths) for path in paths if path.name == _TEMPLATE_MARK]
     yield from templates
     unrendered = frozenset[Path]().union(*(each.files for each in templates))
-    roots = [path for path in paths if _is_root(path) and path.resolve() not in unrendered]
+    roots = [path for path in paths if _is_root(path) and disk.resolved(path) not in unrendered]
     included: set[Path] = set()
     for path in sorted(roots, key=lambda path: len(path.parts)):
-        if path.resolve() not in included:
+        if disk.resolved(path) not in included:
             bundle = _Bundle(reading, path)
             included |= bundle.files
             yield Project(FORMAT, path, frozenset(bundle.files), bundle.items.copy)
@@ -54,7 +53,7 @@ def read_alone(reading: Reading, path: Path) -> list[Item]:
 
 
 def refuse_stray(reading: Reading, path: Path) -> None:
-    if path.resolve() not in reading.claimed:
+    if disk.resolved(path) not in reading.claimed:
         advice = "Load the databricks.yml that includes it, or leave it out with --exclude."
         message = "this part of a bundle holds grants, and no bundle here includes it"
         raise Refusal(message, advice, "unsupported")
@@ -65,7 +64,7 @@ def _is_root(path: Path) -> bool:
         return True
     # Other tools use the name bundle.yml too. A sample is what a team copies and adds its host to.
     is_sample = path.stem in _ROOTS and path.suffix in _SAMPLES
-    if is_sample and any(os.path.exists(path.with_name(each)) for each in _ROOTS):
+    if is_sample and any(disk.exists(path.with_name(each)) for each in _ROOTS):
         return False
     if is_sample or path.name in ("bundle.yml", "bundle.yaml"):
         with suppress(Refusal):
@@ -77,7 +76,7 @@ def _is_root(path: Path) -> bool:
 def _template(mark: Path, paths: list[Path]) -> Project:
     """`databricks bundle init` makes a bundle of it. As it stands, nothing in it is deployed."""
     folders = {mark.parent / name for name in _TEMPLATE_FOLDERS}
-    held = frozenset(path.resolve() for path in paths if not folders.isdisjoint(path.parents))
+    held = frozenset(disk.resolved(path) for path in paths if not folders.isdisjoint(path.parents))
     message = "passed over a bundle template: load the bundle that is made from it"
     return Project("", mark, held, lambda: [Notice(Origin(str(mark)), message)])
 
@@ -86,7 +85,7 @@ class _Bundle:
     """A bundle is read as soon as it is found, to learn which notebooks its code runs."""
 
     def __init__(self, reading: Reading, path: Path) -> None:
-        self.files = {path.resolve()}
+        self.files = {disk.resolved(path)}
         self.items: list[Item] = []
         self._reading, self._budget = reading, BundleBudget()
         try:
@@ -116,7 +115,7 @@ class _Bundle:
             code, runs = CodeReader(self._reading, configuration.folder, target), Runs(target)
             found = runs.all()
             paths = {path for each in runs.code for path in code.files(each)}
-            self.files.update(path.resolve() for path in paths - named)
+            self.files.update(disk.resolved(path) for path in paths - named)
             named |= paths
             if target not in chosen:
                 continue

@@ -1,13 +1,12 @@
 """The function in the repository that a wheel task starts."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from policycore.errors import Refusal
-from policycore.sources import files
+from policycore.sources import disk, files
 from policycore.sources.bundles.configuration import matching
 from policycore.sources.reading import Reading
 
@@ -33,7 +32,7 @@ def entry_point(reading: Reading, folder: Path, written: str) -> tuple[Path, str
     for project, module, function in found:
         for top in (project, project / "src"):
             stem = top.joinpath(*module.split("."))
-            for path in filter(os.path.isfile, (Path(f"{stem}.py"), stem / "__init__.py")):
+            for path in filter(disk.is_file, (Path(f"{stem}.py"), stem / "__init__.py")):
                 return path, f"from {module} import {function}; {function}()"
     return None
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from policycore.errors import Origin, Problem, Refusal
 from policycore.language.statements import IgnoreFindings
-from policycore.sources import files
+from policycore.sources import disk, files
 from policycore.sources.dbt.configs import listed
 from policycore.sources.dbt.file_lines import FileLine
 from policycore.sources.directives import suppressions
@@ -43,7 +43,7 @@ class Package:
 
     def __init__(self, path: Path, reading: Reading, render: Callable[[str], str]) -> None:
         self.path, self.folder = path, path.parent
-        self.real_folder = Path(os.path.realpath(self.folder))
+        self.real_folder = disk.resolved(self.folder)
         self.problems: list[Problem] = []
         self.ignored_findings: list[IgnoreFindings] = []
         self.has_excluded_files = False
@@ -78,7 +78,7 @@ class Package:
 
     def may_read(self, path: Path) -> bool:
         inside = os.path.join(self._reading.repository, "")
-        return os.path.join(os.path.realpath(path), "").startswith(inside)
+        return os.path.join(disk.real_name(path), "").startswith(inside)
 
     def folders(self, keys: tuple[str, ...], default: str | None) -> list[Path]:
         written = next((self.settings[key] for key in keys if key in self.settings), default)
@@ -99,7 +99,7 @@ class Package:
         """Its files by role, each with its path below that role's folder."""
         found: dict[str, dict[Path, str]] = {role: {} for role in (*_ROLES, "properties")}
         ignored = self.folder / ".dbtignore"
-        patterns = (self.read_text(ignored) or "") if os.path.isfile(ignored) else ""
+        patterns = (self.read_text(ignored) or "") if disk.is_file(ignored) else ""
         ignoring = files.Exclusions(patterns.splitlines(), self.folder)
         for role, (keys, default, suffixes) in _ROLES.items():
             for path, below in self._walk(keys, default):
@@ -114,7 +114,7 @@ class Package:
         return found
 
     def _walk(self, keys: tuple[str, ...], default: str | None) -> Iterator[tuple[Path, str]]:
-        for folder in filter(os.path.isdir, self.folders(keys, default)):
+        for folder in filter(disk.is_folder, self.folders(keys, default)):
             try:
                 if not self.may_read(folder):
                     raise Refusal("this folder lies outside the repository, and is not read")
@@ -136,10 +136,10 @@ class Package:
         """Every package that is here, and where each one that is not was asked for."""
         found = {self.real_folder: self}
         wanted: dict[str, FileLine] = {}
-        installed = (each for folder in self._installed for each in sorted(folder.glob("*")))
+        installed = (each for folder in self._installed for each in disk.matching(folder, "*"))
         pending = [*self._local(wanted), *installed]
         for folder in pending:  # which grows
-            path, real = project_file(folder), Path(os.path.realpath(folder))
+            path, real = project_file(folder), disk.resolved(folder)
             if path and real not in found and self.may_read(path):
                 found[real] = Package(path, self._reading, self._render)
                 pending += found[real]._local(wanted)
@@ -151,7 +151,7 @@ class Package:
     def _local(self, wanted: dict[str, FileLine]) -> list[Path]:
         """The folders of the packages that it names by path. All that it names go into `wanted`."""
         folders = []
-        for path in filter(os.path.isfile, (self.folder / name for name in _LISTS_OF_PACKAGES)):
+        for path in filter(disk.is_file, (self.folder / name for name in _LISTS_OF_PACKAGES)):
             document, start = self.read_yaml(path)
             for entry in listed(document.get("packages")):
                 if isinstance(entry, Located):
@@ -164,7 +164,7 @@ class Package:
 
 
 def project_file(folder: Path) -> Path | None:
-    return next(filter(os.path.isfile, (folder / name for name in PROJECT_FILES)), None)
+    return next(filter(disk.is_file, (folder / name for name in PROJECT_FILES)), None)
 
 
 def _name_of(entry: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from policycore.errors import Refusal
 from policycore.metastore.names import LEGACY_CATALOG
+from policycore.sources import disk
 from policycore.sources.bundles.joining import rank_of
 from policycore.sources.dbt.branching import is_blank
 from policycore.sources.dbt.config_values import Values
@@ -104,12 +105,12 @@ def _find_profile(
 
 def _profile_files(root: Package, reading: Reading) -> Iterator[Path]:
     """Beside the project, in a folder of it, or likewise above it. Never one's own in ~/.dbt."""
-    folder, home = root.folder, Path(os.path.realpath(os.path.expanduser("~")))
-    while root.may_read(folder) and (real := Path(os.path.realpath(folder))) != home:
-        for path in (folder / "profiles.yml", *sorted(folder.glob("*/profiles.yml"))):
-            is_anothers = path.parent != folder and (path.parent / "dbt_project.yml").exists()
+    folder, home = root.folder, disk.resolved(disk.home())
+    while root.may_read(folder) and (real := disk.resolved(folder)) != home:
+        for path in (folder / "profiles.yml", *disk.matching(folder, "*/profiles.yml")):
+            is_anothers = path.parent != folder and disk.exists(path.parent / "dbt_project.yml")
             is_open = root.may_read(path) and not reading.exclusions.covers(path)
-            if is_open and os.path.isfile(path) and not is_anothers:
+            if is_open and disk.is_file(path) and not is_anothers:
                 yield path
         if real == reading.repository:
             return

@@ -10,7 +10,7 @@ from typing import Any
 
 from policycore.errors import Refusal
 from policycore.language.parser import Item
-from policycore.sources import files
+from policycore.sources import disk, files
 from policycore.sources.dbt.packages import PROJECT_FILES, Package, project_file
 from policycore.sources.reading import Project, Reading
 
@@ -80,7 +80,7 @@ def _inside(paths: list[Path], folders: list[Path]) -> list[Path]:
 
 
 def _resolved(paths: set[Path]) -> frozenset[Path]:
-    return frozenset(Path(os.path.realpath(path)) for path in paths)
+    return frozenset(disk.resolved(path) for path in paths)
 
 
 def _project_of(path: Path) -> str | None:

@@ -1,9 +1,9 @@
 """What dbt_project.yml says: variables, flags, hooks of the run, and configs by folder."""
 
-import os
 from collections.abc import Iterator
 from typing import Any
 
+from policycore.sources import disk
 from policycore.sources.dbt.build import RunHook
 from policycore.sources.dbt.config_values import Values
 from policycore.sources.dbt.configs import GOVERNING, Level, config_key, hooks_in, listed
@@ -44,7 +44,7 @@ class FolderConfigs:
 
 def read_shared_variables(root: Package, values: Values) -> None:
     """Read vars.yml. dbt_project.yml may use these variables, though it may not use its own."""
-    if os.path.isfile(path := root.folder / "vars.yml"):
+    if disk.is_file(path := root.folder / "vars.yml"):
         declared = _mapping(root.read_yaml(path)[0].get("vars"))
         values.renderer.variables.declared[root.name] = declared
 
@@ -62,7 +62,7 @@ def read_variables(packages: list[Package], values: Values) -> None:
 
 def catalogs(root: Package, values: Values) -> dict[str, str]:
     """The catalog that each `catalog_name` of catalogs.yml stands for."""
-    if not os.path.isfile(path := root.folder / "catalogs.yml"):
+    if not disk.is_file(path := root.folder / "catalogs.yml"):
         return {}
     document, start = root.read_yaml(path)
     found = {}

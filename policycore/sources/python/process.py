@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from policycore.language.variables import Variables
+from policycore.sources import disk
 from policycore.sources.python import (
     containers,
     inputs,
@@ -144,4 +145,6 @@ class Process(SqlRunner):
             path: text for path, text in self._opened.items() if path.suffix.lower() == ".sql"
         }
         starts = {each.strip()[:10] for each in self.said} if scripts else set()
-        return {path.resolve() for path, text in scripts.items() if any(s in text for s in starts)}
+        return {
+            disk.resolved(path) for path, text in scripts.items() if any(s in text for s in starts)
+        }

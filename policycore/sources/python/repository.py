@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from policycore import limits
 from policycore.errors import Refusal
-from policycore.sources import files
+from policycore.sources import disk, files
 
 # Code sees its repository here, so that no answer depends on where it is checked out.
 MOUNT = PurePosixPath("/Workspace/repository")
@@ -24,7 +24,7 @@ class Repository:
 
     def mounted(self, path: Path) -> PurePosixPath:
         """The path as code sees it."""
-        return MOUNT / Path(os.path.relpath(os.path.realpath(path), self.root)).as_posix()
+        return MOUNT / Path(os.path.relpath(disk.real_name(path), self.root)).as_posix()
 
     def locate(self, written: str, start: Path) -> list[Path]:
         """Where a path in code may lead: from the running file's folder, or else from the top."""
@@ -32,9 +32,8 @@ class Repository:
         if self.root is None or not written.isprintable():
             return []
         if path.is_relative_to(MOUNT):
-            found = [
-                Path(start, os.path.relpath(self.root, start.resolve()), path.relative_to(MOUNT))
-            ]
+            top = os.path.relpath(self.root, disk.real_name(start))
+            found = [Path(start, top, path.relative_to(MOUNT))]
         else:
             found = [] if path.is_absolute() else [each / path for each in self.upward(start)]
         return [each for each in map(_tidy, found) if self.holds(each)]
@@ -43,18 +42,18 @@ class Repository:
         """The folder and those around it, spelled from the folder as it was given."""
         if self.root is None or not self.holds(folder):
             return []
-        depth = len(folder.resolve().relative_to(self.root).parts)
+        depth = len(disk.resolved(folder).relative_to(self.root).parts)
         return [_tidy(folder.joinpath(*[".."] * n)) for n in range(depth + 1)]
 
     def configuration(self, written: str, start: Path) -> tuple[Path, str] | None:
         """A file of settings or SQL, and its text. Hidden files may hold secrets: none is read."""
         for path in self.locate(written, start):
             assert self.root is not None
-            real = path.resolve()
-            if not os.path.isfile(real) or real.suffix.lower() not in _CONFIGURATION:
+            real = disk.resolved(path)
+            if not disk.is_file(real) or real.suffix.lower() not in _CONFIGURATION:
                 continue
             is_hidden = any(part[0] == "." for part in real.relative_to(self.root).parts)
-            if is_hidden or real.stat().st_size > limits.PYTHON_CHARACTERS:
+            if is_hidden or disk.size_of(real) > limits.PYTHON_CHARACTERS:
                 return None
             try:
                 return path, files.read_text(path)
@@ -78,7 +77,7 @@ class Repository:
         if (folder, name) not in self._modules:
             stem = folder.joinpath(*name.split("."))
             candidates = [stem / "__init__.py", *([Path(f"{stem}.py")] if name else [])]
-            found = next(filter(os.path.isfile, candidates), stem if os.path.isdir(stem) else None)
+            found = next(filter(disk.is_file, candidates), stem if disk.is_folder(stem) else None)
             self._modules[folder, name] = found if found and self.holds(found) else None
         return self._modules[folder, name]
 

@@ -1,7 +1,6 @@
 """One run of a Python file or notebook, with the modules that it imports."""
 
 import ast
-import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,7 +12,7 @@ from policycore.errors import Notice, Origin, Refusal
 from policycore.language import statements as s
 from policycore.language.parser import Item
 from policycore.language.variables import Variables
-from policycore.sources import files
+from policycore.sources import disk, files
 from policycore.sources.python import codebase, hints, inputs, texts
 from policycore.sources.python.branches import EXIT, Leave
 from policycore.sources.python.codebase import BadPython, Codebase
@@ -159,7 +158,7 @@ class Script(Outside):
         return module
 
     def _module(self, name: str, path: Path) -> Any:
-        if (module := self._modules.get(real := os.path.realpath(path))) is None:
+        if (module := self._modules.get(real := disk.real_name(path))) is None:
             scope = self._new_scope(name, path)
             module = self._modules[real] = Instance(None, scope.names)
             if path.suffix == ".py":

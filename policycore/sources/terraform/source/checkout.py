@@ -10,7 +10,7 @@ from typing import Any
 
 from policycore import limits
 from policycore.errors import Refusal
-from policycore.sources import files
+from policycore.sources import disk, files
 from policycore.sources.terraform.hcl.values import Fault, set_of, text_of
 
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
@@ -24,7 +24,7 @@ class Checkout:
 
     def check(self, path: Path) -> Path:
         """Refuse a path outside the repository, or in Git's folder, which may hold a token."""
-        real = Path(os.path.realpath(path)) if "\0" not in str(path) else Path()
+        real = disk.resolved(path) if "\0" not in str(path) else Path()
         is_inside = real.is_relative_to(self.repository)
         if not is_inside or ".git" in real.relative_to(self.repository).parts:
             advice = "Nothing is read outside the nearest folder with .git or pyproject.toml."
@@ -33,12 +33,12 @@ class Checkout:
 
     def place_of(self, path: Path) -> str:
         """A name for the path that does not depend on where the repository is checked out."""
-        return os.path.relpath(os.path.realpath(path), self.repository)
+        return os.path.relpath(disk.real_name(path), self.repository)
 
     def _text(self, path: Path) -> str:
-        if not os.path.isfile(self.check(path)):
+        if not disk.is_file(self.check(path)):
             raise Refusal("a file that it reads is not there")
-        if path.stat().st_size > limits.TERRAFORM_CHARACTERS:
+        if disk.size_of(path) > limits.TERRAFORM_CHARACTERS:
             megabytes = limits.TERRAFORM_CHARACTERS >> 20
             raise Refusal(f"a file of Terraform's may hold {megabytes} MB", kind="unsupported")
         return files.read_text(path)
@@ -52,7 +52,7 @@ class Checkout:
             return self.text(root / text_of(path))
 
         def exists(path: Any) -> bool:
-            return os.path.isfile(self.check(root / text_of(path)))
+            return disk.is_file(self.check(root / text_of(path)))
 
         def fileset(path: Any, pattern: Any) -> Any:
             folder = self.check(root / text_of(path))
@@ -73,9 +73,9 @@ class Checkout:
         found = [folder]
         steps = [each for each in pattern.split("/") if each not in ("", ".")]
         for step in [*steps, "*"] if steps[-1:] == ["**"] else steps:
-            folders = [self.check(each) for each in dict.fromkeys(found) if os.path.isdir(each)]
+            folders = [self.check(each) for each in dict.fromkeys(found) if disk.is_folder(each)]
             if step == "**":
-                below = (Path(at) for each in folders for at, _, _ in os.walk(each))
+                below = (Path(at) for each in folders for at in disk.folders_below(each))
                 found = [each for each in below if ".git" not in each.parts]
             elif step == "..":
                 found = [each / step for each in folders]
@@ -83,10 +83,10 @@ class Checkout:
                 found = [
                     each / name
                     for each in folders
-                    for name in os.listdir(each)
+                    for name in disk.names_in(each)
                     if name != ".git" and fnmatchcase(name, step.replace("[^", "[!"))
                 ]
-        return [each for each in found if os.path.isfile(each)]
+        return [each for each in found if disk.is_file(each)]
 
 
 def _spelt_out(pattern: str) -> list[str]:

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from policycore.errors import Origin, Refusal
+from policycore.sources import disk
 from policycore.sources.records import Record, parse_json
 from policycore.sources.terraform.hcl import syntax as x
 from policycore.sources.terraform.source.checkout import Checkout
@@ -26,7 +27,7 @@ class Downloads:
     def folder_of(self, key: str, call: x.Block) -> Path:
         """`key` is the names of the calls from the root down, with periods between them."""
         listing = self._root / ".terraform" / "modules" / "modules.json"
-        document = parse_json(self._checkout.text(listing)) if os.path.isfile(listing) else {}
+        document = parse_json(self._checkout.text(listing)) if disk.is_file(listing) else {}
         for entry in Record(document, Origin(str(listing))).records("Modules"):
             if entry.optional("Key") != key:
                 continue

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from policycore.errors import Origin, Problem, Refusal
+from policycore.sources import disk
 from policycore.sources.files import Exclusions
 from policycore.sources.terraform.hcl import syntax as x
 from policycore.sources.terraform.hcl.json_syntax import parse_json_file
@@ -58,7 +59,7 @@ class Modules:
         self.checkout = checkout
         self._exclusions = exclusions
         self._read: dict[str, Module] = {}
-        self._real = cache(lambda folder: os.path.realpath(checkout.check(folder)))
+        self._real = cache(lambda folder: disk.real_name(checkout.check(folder)))
 
     def at(self, folder: Path) -> Module:
         """The module in a folder. Raises `Refusal` if there is none."""
@@ -107,7 +108,7 @@ class Modules:
 
     def _files(self, folder: Path) -> list[Path]:
         try:
-            names = [each for each in os.listdir(folder) if CONFIGURATION.fullmatch(each)]
+            names = [each for each in disk.names_in(folder) if CONFIGURATION.fullmatch(each)]
         except OSError:
             names = []
         if not names:

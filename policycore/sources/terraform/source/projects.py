@@ -6,6 +6,7 @@ from pathlib import Path
 
 from policycore.errors import Notice, Origin, Problem, Refusal
 from policycore.language.parser import Item
+from policycore.sources import disk
 from policycore.sources.files import read_text
 from policycore.sources.reading import Project, Reading
 from policycore.sources.records import parse_json
@@ -45,13 +46,13 @@ def projects_among(
     choice = reading.scripts.variables.given.get(deployments.CHOICE, "")
     remarks += _unmatched(choice, [each for listed in values.values() for each in listed], anchor)
     records = (each for each in paths if each.suffix in (".json", ".tfstate"))
-    records = (each for each in records if roots and each.resolve() not in claimed)
+    records = (each for each in records if roots and disk.resolved(each) not in claimed)
     recorded = [*filter(None, map(states.read_recorded, records))]
     owners = [states.root_of(each, [*roots]) for each in recorded]
     # The states of other roots go first, so that none wipes a grant that the files make.
     strays = [each.path for each, owner in zip(recorded, owners, strict=True) if owner is None]
     strays = [each for each in strays if paths.index(each) > paths.index(anchor)]
-    claimed |= {each.resolve() for each in strays}
+    claimed |= {disk.resolved(each) for each in strays}
     yield Project("", anchor, claimed, partial(_read_first, reading, remarks, strays))
     for path, module, each in units:
         read = partial(read_deployment, reading, modules, module, each, [], False)
@@ -63,7 +64,7 @@ def projects_among(
         found = deployments.deployments_of(root, values.get(root, []), choice)
         for each in found:
             read = partial(read_deployment, reading, modules, root, each, own, len(found) == 1)
-            files = frozenset(state.path.resolve() for state in own)
+            files = frozenset(disk.resolved(state.path) for state in own)
             yield Project(FORMAT, first_file, files, read, each.label)
 
 
@@ -107,7 +108,7 @@ def _units(
             remarks.append(_unread_unit(path, failure))
             continue
         # Terragrunt copies the unit's files over the module's.
-        beside = {e.name: e for at in (folder, path.parent) for e in at.glob("*.tfvars*")}
+        beside = {e.name: e for at in (folder, path.parent) for e in disk.matching(at, "*.tfvars*")}
         automatic = filter(deployments.is_automatic, beside.values())
         files = deployments.in_order([deployments.read_values(checkout, e) for e in automatic])
         yield path, module, Deployment(checkout.place_of(path.parent), files, inputs)

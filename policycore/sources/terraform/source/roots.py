@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from policycore.errors import Notice, Origin, Problem, Refusal
-from policycore.sources import files
+from policycore.sources import disk, files
 from policycore.sources.reading import Project, Reading
 
 # A module, or a file that Terragrunt includes, that may lie outside the load.
@@ -22,13 +22,13 @@ _DATABRICKS = re.compile(r"(?i)(?<!azurerm_)databricks|unity[-_ ]?catalog")
 def find_projects(reading: Reading, paths: list[Path]) -> Iterator[Project]:
     anchor = next(each for each in paths if CONFIGURATION.fullmatch(each.name) or _is_unit(each))
     if len(paths) == 1:  # one file means nothing without the others of its folder
-        if anchor.resolve() in reading.claimed:
+        if disk.resolved(anchor) in reading.claimed:
             yield Project(FORMAT, anchor, frozenset(), tuple)
             return
-        beside = sorted(anchor.parent.glob("*"))
+        beside = disk.matching(anchor.parent, "*")
         paths = [anchor, *(each for each in beside if each != anchor and _is_terraforms(each))]
     own = [each for each in paths if _is_terraforms(each)]
-    claimed = frozenset(each.resolve() for each in own)
+    claimed = frozenset(disk.resolved(each) for each in own)
     is_near = any(_holds(each, speaks_of_databricks) for each in own)
     if not (is_near or any(_holds(each, _LEADS_ABOVE.search) for each in own)):
         yield Project("", anchor, claimed, tuple)

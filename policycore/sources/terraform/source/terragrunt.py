@@ -9,6 +9,7 @@ from typing import Any
 
 from policycore.errors import Refusal
 from policycore.language.governance import mentions_governance
+from policycore.sources import disk
 from policycore.sources.terraform.hcl import syntax as x
 from policycore.sources.terraform.hcl import values as v
 from policycore.sources.terraform.hcl.expressions import HclEvaluator, StepBudget
@@ -34,15 +35,15 @@ class TerragruntUnit:
 
     def module_folder(self) -> Path | None:
         """None if it deploys nothing, as a file that is only there to be included."""
-        has_own = any(map(CONFIGURATION.fullmatch, os.listdir(self._folder)))
+        has_own = any(map(CONFIGURATION.fullmatch, disk.names_in(self._folder)))
         sources = [each for file in self._file.merged() for each in file.sources()]
         if not sources:
             return self._folder if has_own else None
         source = v.text_of(sources[-1])
         folder = Path(os.path.normpath(self._folder / source))
-        if v.unknown_in(source) or not os.path.isdir(self._file.checkout.check(folder)):
+        if v.unknown_in(source) or not disk.is_folder(self._file.checkout.check(folder)):
             raise Refusal("its source is no folder of this repository")
-        if os.path.samefile(folder, self._folder):
+        if disk.are_same(folder, self._folder):
             return self._folder
         if has_own:
             raise Refusal("it adds .tf files of its own to its source")
@@ -163,7 +164,7 @@ class _File:
             return included[0]._own_folder if included else self._own_folder
 
         def read(path: Any, *default: Any) -> Any:
-            is_there = os.path.isfile(self.checkout.check(self._folder / v.text_of(path)))
+            is_there = disk.is_file(self.checkout.check(self._folder / v.text_of(path)))
             return default[0] if default and not is_there else self._open(path, None)._exposed()
 
         def environment(name: Any, *default: Any) -> Any:
@@ -189,8 +190,8 @@ class _File:
 
     def _find_above(self, name: Any = UNIT, *fallback: Any) -> Any:
         for folder in self._folder.parents:
-            is_inside = folder.resolve().is_relative_to(self.checkout.repository)
-            if is_inside and os.path.exists(self.checkout.check(folder / v.text_of(name))):
+            is_inside = disk.resolved(folder).is_relative_to(self.checkout.repository)
+            if is_inside and disk.exists(self.checkout.check(folder / v.text_of(name))):
                 return str(folder / v.text_of(name))
         if not fallback:
             raise v.Fault("no folder above has a file that it looks for")
