@@ -37,3 +37,5 @@ from .rewriting.results import QueryExplanation as QueryExplanation
 from .rewriting.results import QueryFailed as QueryFailed
 from .rewriting.results import QueryRefused as QueryRefused
 from .rewriting.results import Rewritten as Rewritten
+
+_imported_at: float

@@ -1,3 +1,6 @@
+import os
+from tempfile import TemporaryDirectory
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -9,6 +12,15 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Before collection, which already parses. Commands that tests start inherit it."""
+    folder = TemporaryDirectory(prefix="policycore-cache-")
+    config.add_cleanup(folder.cleanup)
+    os.environ["XDG_CACHE_HOME"] = os.environ["WIN_PD_OVERRIDE_LOCAL_APPDATA"] = folder.name
+    # Whether a load is kept depends on its time. The cache's own tests turn it on.
+    os.environ["POLICYCORE_NO_CACHE"] = "1"
 
 
 @pytest.fixture(params=["compiled", "pydatalog"])

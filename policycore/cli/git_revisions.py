@@ -1,12 +1,14 @@
 """`REVISION:PATH` as a source, such as `main:governance/`."""
 
+import hashlib
 import os
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
 from policycore.errors import RequestError
 
@@ -22,7 +24,7 @@ def checked_out(source: str) -> Iterator[tuple[str, str]]:
     if not colon or Path(source).exists() or revision.startswith("-"):
         yield source, ""
         return
-    with TemporaryDirectory() as folder:
+    with _folder_for(revision) as folder:
         # An index of our own leaves the user's checkout untouched. The whole tree is needed,
         # because a notebook may `%run` one outside the path.
         environment = {**os.environ, "GIT_INDEX_FILE": f"{folder}/index"}
@@ -41,6 +43,22 @@ def checked_out(source: str) -> Iterator[tuple[str, str]]:
         if not found.exists():
             raise RequestError(f"{path} does not exist in {revision}")
         yield str(found), f"{tree}/"
+
+
+@contextmanager
+def _folder_for(revision: str) -> Iterator[Path]:
+    """A new, private folder. Its name is the same on each run, so that its load can be cached."""
+    mark = hashlib.sha256(ascii((os.getcwd(), revision)).encode()).hexdigest()[:12]
+    for number in count():
+        folder = Path(gettempdir(), f"policycore-{mark}-{number}")
+        with suppress(FileExistsError):  # it is another run's
+            folder.mkdir(0o700)
+            break
+    try:
+        yield folder
+    finally:
+        with TemporaryDirectory() as waste:  # which also removes what is read-only
+            folder.rename(Path(waste, "checkout"))
 
 
 def _add_terraforms_own(environment: dict[str, str], top: Path, tree: Path) -> None:

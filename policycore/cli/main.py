@@ -32,6 +32,7 @@ COMMANDS = {
     "snapshot": "save the estate in a file that opens quickly",
     "audit": "query an audit log",
 }
+_OF_ONE_QUESTION = ("check", "explain", "who-can", "what-can", "lineage", "query")
 _STATUSES = "exit status: 0 allowed or clean, 1 denied, failed or findings, 2 bad or incomplete"
 
 
@@ -44,12 +45,12 @@ class _Parser(argparse.ArgumentParser):
 def run() -> int:
     """The command, in a process of its own."""
     gc.set_threshold(200_000)  # imports and loads make many objects and little garbage
-    status = main()
+    status = main(owns_process=True)
     gc.freeze()  # spares the last collection, which would only delay the exit
     return status
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, *, owns_process: bool = False) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A file or a pipe gets names as they are. In the locale's encoding a name could lose
@@ -57,6 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             encoding = stream.encoding if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     arguments = _parse(sys.argv[1:] if argv is None else list(argv))
+    arguments.ends_after_load = owns_process and arguments.command in _OF_ONE_QUESTION
     form = "json" if arguments.json else "csv" if getattr(arguments, "csv", False) else "table"
     arguments.answer = Answer(verbose=getattr(arguments, "verbose", False), form=form)
     try:

@@ -1,5 +1,6 @@
 """The options that commands share: the engine that they describe, and the files that they name."""
 
+import gc
 import os
 import sys
 import time
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from policycore.cli import digest
+from policycore.datalog.collector import collector_paused
+from policycore.engine.cached_loading import load_cached
 from policycore.engine.config import read_config
 from policycore.engine.engine import Engine
 from policycore.engine.loading import Options, configured_options, load
@@ -35,6 +38,7 @@ def add_sources(parser: ArgumentParser, or_metastore: bool = True) -> None:
     add("--schema", help="the schema of short names")
     add("--keep-going", action="store_true", help="go on in spite of problems, and exit as usual")
     add("--strict", action="store_true", help="refuse names that no source creates")
+    add("--no-cache", action="store_true", help="neither use nor keep an earlier load")
     add("-v", "--verbose", action="store_true", help="list every problem, and what is passed over")
     add("--evaluator", choices=EVALUATORS, default="compiled", help="default: %(default)s")
 
@@ -107,8 +111,11 @@ def load_quietly(arguments: Namespace, sources: Sequence[str] | None, keep_going
         exclude=[*config.exclude, *arguments.exclude],
         evaluator=arguments.evaluator,
     )
-    with progress_bar() as options["progress"]:
-        return load(*paths, **options).for_one_thread()
+    with progress_bar() as options["progress"], collector_paused():
+        engine = (load if arguments.no_cache else load_cached)(*paths, **options)
+        if arguments.ends_after_load:
+            gc.freeze()  # looking for garbage among the facts would take longer than the question
+    return engine.for_one_thread()
 
 
 def _latest_revision(arguments: Namespace) -> Engine:

@@ -68,6 +68,7 @@ class Session:
         self.accented_tags: set[tuple[str, str]] = set()  # to tell their Unicode forms apart
         self.unknown_tags: dict[str, str] = {}  # each key that was set to an unknown value
         self.of_earlier_files: dict[str, Temporary] = {}  # by `place_of`
+        self._estate = estate
         self._misses = 0
         self.start_file()
 
@@ -83,6 +84,11 @@ class Session:
         self.principal, self.workspace = other.principal, other.workspace
         self.temporary = other.temporary.copy()
         self.temporary_functions = other.temporary_functions
+
+    def errs_to_alarm(self) -> bool:
+        """Read the setting only here: a load that never asks is cached for both sides."""
+        self._estate.took_sides = True
+        return self.settings.errs_to_alarm
 
     def add(self, relation: str, *row: str) -> None:
         # One object for equal strings saves memory, and lets a look-up compare by identity.

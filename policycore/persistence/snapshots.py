@@ -19,13 +19,14 @@ import orjson
 from policycore import limits
 from policycore.datalog.collector import collector_paused
 from policycore.datalog.store import Store
-from policycore.errors import LoadError, Notice, Origin, Problem, ProblemKind
+from policycore.errors import LoadError, Notice, Origin, Problem, ProblemKind, Refusal
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import program
 from policycore.metastore.session import Settings
 from policycore.persistence import schema
 from policycore.persistence.detection import MAGIC
 from policycore.persistence.errors import StorageError, Unreadable
+from policycore.sources import disk
 
 _HEADER_BYTES = 4096
 _new_origin = partial(tuple.__new__, Origin)  # Origin._make, without a Python call for each
@@ -43,10 +44,8 @@ def write(content: bytes, path: str | PathLike[str]) -> None:
 def read(path: Path, evaluator: str) -> Estate:
     """The whole estate, or a `LoadError` that names the file."""
     try:
-        if path.stat().st_size > limits.FILE_BYTES:
-            raise Unreadable(f"a file may hold {limits.FILE_BYTES >> 20:,} MB")
-        return decode(path.read_bytes(), evaluator)
-    except (Unreadable, OSError) as error:
+        return decode(disk.read_bytes(path), evaluator)
+    except (Unreadable, Refusal, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         problem = Problem(Origin(str(path)), "refused", f"cannot open this snapshot: {cause}")
         raise LoadError([problem]) from None

@@ -3,9 +3,10 @@
 from os import PathLike
 from pathlib import Path
 
+from policycore.engine.cached_loading import load_cached
 from policycore.engine.config import Config, read_config
 from policycore.engine.engine import Engine
-from policycore.engine.loading import configured_options, load
+from policycore.engine.loading import configured_options
 from policycore.errors import LoadError, RequestError
 
 _LOADED: dict[tuple[Path, str], Engine | LoadError] = {}
@@ -26,6 +27,6 @@ def configured_engine(start: str | PathLike[str] = ".", *, required: bool = True
 
 def _load(config: Config) -> Engine | LoadError:
     try:
-        return load(*config.files, **configured_options(config))
+        return load_cached(*config.files, **configured_options(config))
     except LoadError as error:  # kept, or every test would read the sources again
         return error

@@ -62,8 +62,8 @@ def perhaps(session: Session, doubted: s.Perhaps, effects: Effects) -> None:
             session.add("assumed", each)
     if not is_harmless:
         is_new = isinstance(statement, s.Create) and all(each.added for each in changes)
-        is_safe = _restricts(statement) != session.settings.errs_to_alarm
-        stays = is_new or is_safe or isinstance(statement, s.Drop)  # a DROP is undone by now
+        is_undone = isinstance(statement, s.Drop)
+        stays = is_new or is_undone or _restricts(statement) != session.errs_to_alarm()
         message = f"this SQL may bear on access, and {doubted.doubt}"
         raise (KeptInDoubt if stays else Refusal)(message, doubted.advice, "unsupported")
 

@@ -1,7 +1,7 @@
 """A bundle's files, merged as the Databricks command line merges them."""
 
-import glob
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +14,7 @@ from policycore.sources.reading import Reading
 from policycore.sources.records import Record, Withheld
 from policycore.yaml_documents import BadYaml, Located, parse_yaml
 
+_WILDCARD = re.compile(r"[*?[]")
 # A target's variable with exactly these keys is a definition. Any other mapping is its value.
 _DEFINITIONS = (
     {"default"},
@@ -46,7 +47,7 @@ class Configuration:
         origin, found = root.origin_of("include"), []
         for pattern in Record(root, origin).texts("include"):
             matches = matching(self.folder, pattern)
-            if not (matches or glob.has_magic(pattern)):
+            if not (matches or _WILDCARD.search(pattern)):
                 message = f"the included file {pattern} does not exist"
                 self.problems.append(Problem(origin, "refused", message))
             for path in filter(disk.is_file, matches):

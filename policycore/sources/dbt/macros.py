@@ -81,7 +81,9 @@ class Macros:
         self._bookkeeping: dict[str, bool] = {}
         self._governing: dict[str, bool] = {}
         self.add(
-            files(__package__).joinpath("builtins.jinja").read_text(), FileLine("dbt"), BUILT_IN
+            files(__package__).joinpath("builtins.jinja").read_text("utf-8"),
+            FileLine("dbt"),
+            BUILT_IN,
         )
 
     def add(self, text: str, start: FileLine, package: str) -> None:
