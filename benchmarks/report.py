@@ -1,11 +1,14 @@
 """Timing and printing, for the benchmarks' Markdown tables."""
 
+import os
 import resource
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from statistics import median
+
+os.environ["POLICYCORE_NO_CACHE"] = "1"  # a command is timed with its load, except in second_run.py
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
