@@ -4,11 +4,12 @@ A fix is found by trying it: its statements are applied, checked and undone.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from policycore.datalog.proofs import Fact, Failure
 from policycore.decision.requests import Request
 from policycore.explain.explanation import GroupOffer, Remedy
-from policycore.explain.groups import count_members, holdings_by_identity, widest_gifts
+from policycore.explain.groups import count_members, groups_with, holdings_by_identity, widest_gifts
 from policycore.explain.reasons import Narrator
 from policycore.explain.wording import Wording, as_member
 from policycore.language.quoting import quote
@@ -37,11 +38,18 @@ class _Rehearsal(Session):
         self.demands.append(Fact(predicate, arguments))
 
 
+class _Tried(NamedTuple):
+    mark: int  # to undo to, for the facts as they were before the statement
+    demands: list[Fact]  # the authority that it needs
+
+
 def smallest_fix(estate: Estate, request: Request, failures: list[Failure]) -> list[Remedy]:
-    demands = _sufficient(estate, request, failures)
+    with estate.trial():
+        tried = _sufficient(estate, request, failures)
+        statements = _necessary(estate, request, tried)
     remedies = []
-    for group in _by_target(_necessary(estate, request, list(demands))):
-        needed = tuple(dict.fromkeys(demand for sql in group for demand in demands[sql]))
+    for group in _by_target(statements):
+        needed = tuple(dict.fromkeys(demand for sql in group for demand in tried[sql].demands))
         remedies.append(Remedy(f"{_merged(group)};", _runners(estate, needed, request.workspace)))
     return remedies
 
@@ -67,39 +75,42 @@ def through_a_group(
     near = {grantee for each in way for _, grantee in facts.privileges_granted_on(each)}
     group = min(fit & near or fit, key=lambda each: (count_members(estate, each), each))
     changed = [f"{s.removesuffix(own)} TO {quote(group)};" if s.endswith(own) else s for s in fix]
-    return (group, changed) if _gets_allowed(estate, request, changed) else None
-
-
-def _sufficient(estate: Estate, request: Request, failures: list[Failure]) -> dict[str, list[Fact]]:
-    """Statements that get the request allowed, each with the authority it needs. Maybe none."""
-    session, wording = _Rehearsal(estate, request.workspace), Wording(estate)
-    demands: dict[str, list[Fact]] = {}
     with estate.trial():
-        for _ in range(_MOST_ROUNDS):
-            for sql in dict.fromkeys(wording.say(each.fact, "fix") for each in failures):
-                session.demands = demands[sql] = []
-                if not sql or not try_sql(session, sql):
-                    return {}
-            if estate.proves(request.goal):
-                return demands
-            failures = Narrator(estate).failures(request.goal)
+        return (group, changed) if _gets_allowed(estate, request, changed) else None
+
+
+def _sufficient(estate: Estate, request: Request, failures: list[Failure]) -> dict[str, _Tried]:
+    """Applies statements that get the request allowed, and gives them. Maybe none."""
+    session, wording = _Rehearsal(estate, request.workspace), Wording(estate)
+    tried: dict[str, _Tried] = {}
+    for _ in range(_MOST_ROUNDS):
+        for sql in dict.fromkeys(wording.say(each.fact, "fix") for each in failures):
+            session.demands = []
+            tried[sql] = _Tried(tried[sql].mark if sql in tried else estate.mark(), session.demands)
+            if not sql or not try_sql(session, sql):
+                return {}
+        if estate.proves(request.goal):
+            return tried
+        failures = Narrator(estate).failures(request.goal)
     return {}
 
 
-def _necessary(estate: Estate, request: Request, statements: list[str]) -> list[str]:
-    """The statements, less those that the fix works without."""
-    if len(statements) < 2:
-        return statements
-    for sql in statements[::-1]:
-        if _gets_allowed(estate, request, others := [each for each in statements if each != sql]):
-            statements = others
-    return statements
+def _necessary(estate: Estate, request: Request, tried: dict[str, _Tried]) -> list[str]:
+    """The statements, less those that the fix works without. It undoes them from the last."""
+    if len(tried) < 2:
+        return list(tried)
+    later: list[str] = []
+    for sql in reversed(tried):
+        estate.undo_to(tried[sql].mark)
+        if not _gets_allowed(estate, request, later):
+            later.insert(0, sql)
+    return later
 
 
 def _gets_allowed(estate: Estate, request: Request, statements: list[str]) -> bool:
+    """Call it in a trial."""
     session = _Rehearsal(estate, request.workspace)
-    with estate.trial():
-        return all(try_sql(session, each) for each in statements) and estate.proves(request.goal)
+    return all(try_sql(session, each) for each in statements) and estate.proves(request.goal)
 
 
 def _by_target(statements: list[str]) -> Iterable[list[str]]:
@@ -146,8 +157,7 @@ def group_offers(estate: Estate, request: Request, failures: list[Failure]) -> l
     if len(needs) < len(failures) or {each["Principal"] for each in needs} != {request.principal}:
         return []
     wanted = {(each["Securable"], each["Privilege"]) for each in needs}
-    holders = (evaluator.answers("group_with_privilege", what, on, None) for on, what in wanted)
-    candidates = set.intersection(*holders)
+    candidates = set.intersection(*[groups_with(estate, *each) for each in wanted])
     name = values.caller_name(request.principal)
     held = evaluator.answers("acts_as", request.principal, None)
     ranked = []

@@ -20,6 +20,12 @@ def count_members(estate: Estate, group: str) -> int:
 
 
 @until_changed
+def groups_with(estate: Estate, securable: str, privilege: str) -> set[str]:
+    found: set[str] = estate.evaluator.answers("group_with_privilege", privilege, securable, None)
+    return found
+
+
+@until_changed
 def holdings_by_identity(estate: Estate, group: str) -> dict[str, int]:
     """Each identity that comes with the group, and how many grants and ownerships it has."""
     facts = estate.facts
