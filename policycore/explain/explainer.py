@@ -3,7 +3,7 @@
 from policycore.decision.decisions import Decision
 from policycore.decision.reader import EstateReader
 from policycore.decision.requests import Request
-from policycore.decision.unproven_masks import doubts_by_column
+from policycore.explain.doubts import doubts_for
 from policycore.explain.edits import SQL, edits_for, is_kept_in_sql
 from policycore.explain.explanation import Explanation, Reason
 from policycore.explain.fixes import group_offers, smallest_fix, through_a_group
@@ -35,7 +35,7 @@ def explain(estate: Estate, request: Request, decision: Decision) -> Explanation
     if decision.allowed:
         why.routes = narrator.routes(request.goal)
         reader = EstateReader(estate, request.principal, request.workspace)
-        why.doubts = doubts_by_column(reader, request.securable, decision.masks)
+        why.doubts = doubts_for(estate, reader, request.securable, decision.masks)
         return why
     failures = narrator.failures(request.goal)
     why.reasons = [narrator.reason(each) for each in failures]

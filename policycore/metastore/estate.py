@@ -101,7 +101,7 @@ class Estate:
 def until_changed(
     work_out: Callable[Concatenate[Estate, P], T],
 ) -> Callable[Concatenate[Estate, P], T]:
-    """Remembers a function of the facts, but not of their origins. Do not change its results."""
+    """Remembers a function of the facts, but not of their origins. Its callers share a result."""
 
     @wraps(work_out)
     def recall(estate: Estate, /, *arguments: Any) -> Any:
