@@ -3,12 +3,14 @@
 import random
 import subprocess
 import sys
+import time
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import mean, median, quantiles
 
 import peers
-from estate import SHAPES, generate
+from estate import SHAPES, Shape, generate
 from report import duration, print_table, seconds, verify
 
 import policycore
@@ -16,17 +18,27 @@ import policycore
 EXAMPLE = Path(__file__).parent.parent / "examples" / "acme"
 
 
-def explanations(engine, estate):
-    times = {True: [], False: []}
-    for (user, table, workspace), answer in estate.requests(400, seed=2).items():
+def explanations(engine, estate, shape):
+    """Each request is new. The first 100 compile the rules and import sqlglot, and do not count."""
+    times = defaultdict(list)
+    requests = estate.requests(2100, seed=random.randrange(1 << 32))
+    for number, ((user, table, workspace), answer) in enumerate(requests.items()):
+        started = time.thread_time()
+        why = engine.explain(user, "SELECT", table, workspace=workspace)
+        elapsed = time.thread_time() - started
+        verify(why.allowed == answer and bool(why.fix) != answer, "explain")
+        outcome = "allowed, with a mask" if why.decision.masks else "allowed"
+        if number >= 100:
+            times[outcome if answer else "denied, with its fix"].append(elapsed)
+    for outcome, each in sorted(times.items()):
+        figures = map(duration, (median(each), mean(each), quantiles(each, n=100)[-1]))
+        yield f"`explain`, {outcome}, {shape}", "{} (mean {}, p99 {})".format(*figures), "1 ms"
 
-        def explain(user=user, table=table, workspace=workspace, answer=answer):
-            why = engine.explain(user, "SELECT", table, workspace=workspace)
-            verify(why.allowed == answer and bool(why.fix) != answer, "explain")
 
-        times[answer].append(seconds(explain))
-    yield "`explain`, allowed", duration(median(times[True])), "1 ms"
-    yield "`explain`, denied, with its fix", duration(median(times[False])), "1 ms"
+def explanations_on_another_shape():
+    estate = generate(Shape(15, 65, 100, 8000, 1400), seed=random.randrange(1 << 32))
+    engine = policycore.loads("\n".join(estate.statements(masks=True)))
+    yield from explanations(engine, estate, "1,400 groups")
 
 
 def listings(engine, estate):
@@ -128,7 +140,8 @@ def rows():
     estate = generate(SHAPES["100k"], seed=1)
     sql = "\n".join(estate.statements(masks=True))
     engine = policycore.loads(sql)
-    yield from explanations(engine, estate)
+    yield from explanations(engine, estate, "1,000 groups")
+    yield from explanations_on_another_shape()
     yield from diffs(engine, sql)
     findings = []
     elapsed = seconds(lambda: findings.extend(engine.lint()))

@@ -70,7 +70,7 @@ def main():
         assert f"redact_email on catalog {catalog}" not in untested
         assert f"SELECT on catalog {catalog} to {reader}" not in untested
         assert len(untested) > total * 0.99
-        print(f"| `--coverage` of the two that hold, {total:,} items | {seconds:.1f} s | |")
+        print(f"| `--coverage` of the two that hold, {total:,} items | {seconds:.1f} s | 5 s |")
 
 
 if __name__ == "__main__":
