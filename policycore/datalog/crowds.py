@@ -20,6 +20,7 @@ from policycore.datalog.compiler import compiler_for
 from policycore.datalog.evaluator import Evaluator, Query, Slot
 from policycore.datalog.program import EQUAL, Literal, Program, Row, Rule, Term, Var, substitute
 from policycore.datalog.store import Store
+from policycore.walks import reachable
 
 Bits = int  # a bit for each person, and that again for each place
 Answers = dict[Row, Bits]  # by the values of the open columns
@@ -88,6 +89,7 @@ class Crowd:
         # What is about the subject is needed only until the next one. The rest serves them all.
         self._of_subject: dict[tuple[_Call, Row], Answers] = {}
         self._of_others: dict[tuple[_Call, Row], Answers] = {}
+        self._finders: dict[_Call, Callable[..., Collection[str]]] = {}
 
     def ask(self, subject: str, predicate: str, pattern: Sequence[Axis | str | None]) -> Answers:
         """The pattern has None for each open column. Do not change the result."""
@@ -113,6 +115,7 @@ class Crowd:
         names, self._of_subject = frozenset(relations), {}
         for key in [k for k in self._of_others if _rests_on(k[0], names)]:
             del self._of_others[key]
+        self._finders = {c: f for c, f in self._finders.items() if not _rests_on(c, names)}
 
     def learn_from(self, other: "Crowd") -> None:
         """Remember what another crowd of the same people and places does. It must be true here."""
@@ -148,8 +151,9 @@ class Crowd:
             and len(self._asked) > _FEW_PEOPLE
         )
         if is_backwards and not opened and Axis.PLACE not in slots:  # as for a group's members
-            open_slots = tuple(Slot.OPEN if isinstance(e, Axis) else e for e in slots)
-            if answers := self._evaluator.prepare(Query(call.predicate, open_slots))(*given):
+            if call not in self._finders:
+                self._finders[call] = self._finder(call)
+            if answers := self._finders[call](*given):
                 found[()] = self.bits(answers, None)
             return
         people: Sequence[str | None] = [None] if at is None or is_backwards else self._asked
@@ -168,6 +172,19 @@ class Crowd:
         for (answer, place), listed in named.items():
             bits = self.bits(None if at is None else listed, place)
             found[answer] = found.get(answer, 0) | bits
+
+    def _finder(self, call: _Call) -> Callable[..., Collection[str]]:
+        """From the given values to the people, for a condition with no other open column."""
+        name, prepare = call.predicate, self._evaluator.prepare
+        slots = tuple(Slot.OPEN if isinstance(each, Axis) else each for each in call.slots)
+        is_reversible = f"{name}.reverse" in compiler_for(self._program).predicates
+        is_compiled = isinstance(self._evaluator, CompiledEvaluator)
+        if not (is_reversible and is_compiled and slots == (Slot.OPEN, Slot.GIVEN)):
+            return prepare(Query(name, slots))
+        # Walks back from many ends share most of their steps. See `recursion.py` for these parts.
+        starts_at = cache(prepare(Query(f"{name}.base", slots)))
+        comes_from = cache(prepare(Query(f"{name}.back.step", ("", Slot.GIVEN, Slot.OPEN))))
+        return lambda end: set[str]().union(*map(starts_at, reachable([end], comes_from)))
 
     def bits(self, people: Iterable[str] | None, place: str | None) -> Bits:
         """None stands for all the people, or all the places."""
