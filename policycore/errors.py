@@ -1,7 +1,8 @@
 """What can go wrong, as users meet it."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from policycore.explain.explanation import Explanation
@@ -105,12 +106,48 @@ class CopyRefused(RequestError, TypeError):
     """`deepcopy` or `pickle` would lose what ties an engine to its database or its audit log."""
 
 
+class Grounds(Protocol):
+    """Why a request was denied. To work that out takes far longer than to deny it."""
+
+    def message(self) -> str: ...
+    def explanation(self) -> "Explanation": ...
+
+
+_ARGS: Any = vars(BaseException)["args"]
+
+
 class PermissionDenied(PolicyError):
     """A denial. The message is safe to show to the principal; `explanation` is not."""
+
+    grounds: "Grounds | None" = None  # if set, each of the two is worked out when it is first read
 
     def __init__(self, message: str, explanation: "Explanation | None" = None) -> None:
         super().__init__(message)
         self.explanation = explanation
+
+    @cached_property
+    def explanation(self) -> "Explanation | None":
+        return self.grounds and self.grounds.explanation()
+
+    @property
+    def args(self) -> tuple[Any, ...]:
+        if self.grounds and not _ARGS.__get__(self):
+            self.args = (self.grounds.message(),)
+        return tuple(_ARGS.__get__(self))
+
+    @args.setter
+    def args(self, value: tuple[Any, ...]) -> None:
+        _ARGS.__set__(self, value)
+
+    def __str__(self) -> str:
+        return str(Exception(*self.args))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self.args))})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = {**vars(self), "explanation": self.explanation, "grounds": None}
+        return type(self), self.args, state
 
 
 class StatementDenied(LoadError, PermissionDenied):

@@ -28,21 +28,21 @@ class _WatchedTable:
 class CompiledEvaluator(Evaluator):
     def __init__(self, store: Store) -> None:
         super().__init__()
-        self._store = store
-        self._compiler = compiler_for(store.program)
-        self._tables = Tables(store)
-        self._stand_ins = cache(partial(StandIns, store, self._tables))
+        self.store = store
+        self.compiler = compiler_for(store.program)
+        self.tables = Tables(store)
+        self._stand_ins = cache(partial(StandIns, store, self.tables))
         self._functions: dict[tuple[Query, bool], Callable[..., Any]] = {}
 
     def prepare(self, query: Query, watch: bool = False) -> Callable[..., Any]:
         """With `watch`, the function is for filling a table, and notes what it reads."""
         function = self._functions.get((query, watch))
         if function is None:
-            unit = self._compiler.compile(query)
+            unit = self.compiler.compile(query)
             names: dict[str, Any] = {}
             for name, link in unit.links.items():
                 if link.kind == "call":
-                    names[name] = partial(self._link_on_first_call, names, name, link.target, watch)
+                    names[name] = partial(self.link_on_first_call, names, name, link.target, watch)
                 else:
                     names[name] = self._resolve(link, watch)
             exec(unit.code, names)
@@ -50,16 +50,19 @@ class CompiledEvaluator(Evaluator):
         return function
 
     def stand_in(self) -> Callable[[str], str]:
-        alike = self._compiler.likeness(None)
-        return self._stand_ins(alike).find if alike else str
+        return found.find if (found := self.shared_stand_ins()) else str
+
+    def shared_stand_ins(self) -> StandIns | None:
+        alike = self.compiler.likeness(None)
+        return self._stand_ins(alike) if alike else None
 
     def signature(
         self, goals: frozenset[Goal] | None = None, matters: Matters | None = None
     ) -> Callable[[str], Hashable]:
-        alike = self._compiler.likeness(goals)
+        alike = self.compiler.likeness(goals)
         return self._stand_ins(alike).signer(matters) if alike else str
 
-    def _link_on_first_call(
+    def link_on_first_call(
         self, names: dict[str, Any], name: str, query: Any, watch: bool, *arguments: str
     ) -> Any:
         # Most of the model is never reached by a given estate, and so never compiled.
@@ -68,7 +71,7 @@ class CompiledEvaluator(Evaluator):
 
     def _resolve(self, link: Link, watch: bool) -> object:
         target: Any = link.target
-        predicates = self._compiler.predicates
+        predicates = self.compiler.predicates
         if link.kind == "constant":
             return _constant_index(predicates[target[0]], target[1]).get
         if link.kind == "compute":
@@ -76,23 +79,23 @@ class CompiledEvaluator(Evaluator):
         if link.kind == "alike":
             return str if watch else self.stand_in()
         if link.kind == "table":
-            table = self._table(*target)
-            return _WatchedTable(self._tables.watched(table, table.__getitem__)) if watch else table
-        source = self._store.maps[target]
+            table = self.table(*target)
+            return _WatchedTable(self.tables.watched(table, table.__getitem__)) if watch else table
+        source = self.store.maps[target]
         if link.kind == "get":
-            return self._tables.watched(source, source.get) if watch else source.get
+            return self.tables.watched(source, source.get) if watch else source.get
         if watch:
-            return partial(self._tables.watched(source, lambda _: source.snapshot()), SCAN)
+            return partial(self.tables.watched(source, lambda _: source.snapshot()), SCAN)
         return source.snapshot
 
-    def _table(self, query: Query, grouped_by: tuple[int, ...]) -> Table:
-        tables, name = self._tables.by_name, repr((query[:2], grouped_by))
+    def table(self, query: Query, grouped_by: tuple[int, ...]) -> Table:
+        tables, name = self.tables.by_name, repr((query[:2], grouped_by))
         if name not in tables:
-            is_recursive = self._compiler.predicates[query.predicate].recursive
+            is_recursive = self.compiler.predicates[query.predicate].recursive
             fill = self._closure(query) if is_recursive else self._answers(query)
             takes_one = query.slots.count(Slot.GIVEN) == 1
             keep = partial(Groups, grouped_by) if grouped_by else frozenset
-            self._tables.table(name, fill if takes_one else lambda key: fill(*key), keep)
+            self.tables.table(name, fill if takes_one else lambda key: fill(*key), keep)
         return tables[name]
 
     def _answers(self, query: Query) -> Callable[..., Iterable[Any]]:

@@ -37,6 +37,7 @@ from policycore.datalog.program import (
 from policycore.datalog.recursion import expand_recursion
 from policycore.datalog.shortcuts import with_shortcuts
 from policycore.datalog.store import best_index, layout
+from policycore.datalog.unfolding import equations, is_tabled, table_key, unfold
 
 _FEW_RULES = 2
 _MOST_INLINED = 400  # rules in one function; past this they are called instead
@@ -55,6 +56,7 @@ class Unit(NamedTuple):
     source: str
     code: CodeType
     links: Mapping[str, Link]
+    verdict: bool | None  # the answer, if it is the same whatever the facts
 
 
 class _Scope(NamedTuple):
@@ -84,6 +86,16 @@ class Compiler:
         self.planner = Planner(self.predicates, self.layout)
         self.compile = cache(lambda query: _Function(self, query).unit())
         self.likeness = cache(self._find_likeness)
+        self.define = cache(self._define)
+        self._numbers = count()
+
+    def _define(self, head: tuple[Var, ...], bodies: tuple[tuple[Literal, ...], ...]) -> str:
+        """Adds a predicate with these rules, to be compiled like any other. Gives its name."""
+        name = f"part.{next(self._numbers)}"
+        predicate = Predicate("rule", name, tuple(each.name for each in head))
+        predicate.rules = [Rule(Literal(name, head), body) for body in bodies]
+        self.predicates[name] = predicate
+        return name
 
     def _find_likeness(self, goals: frozenset[Goal] | None) -> Likeness | None:
         return shared_likeness(self.written) if goals is None else likeness(self.written, goals)
@@ -113,8 +125,8 @@ class _Function:
         known = {(relation, terms[slot]): value for relation, slot, value in vouched}
         scope = _Scope(frozenset(given), known, tuple(answer) or None)
         goal, predicate = Literal(name, terms), self._compiler.predicates[name]
-        is_tabled = _is_tabled(predicate, goal, known_positions(terms, scope.bound))
-        if predicate.role == "rule" and not predicate.recursive and (fills or not is_tabled):
+        has_table = is_tabled(predicate, goal, known_positions(terms, scope.bound))
+        if predicate.role == "rule" and not predicate.recursive and (fills or not has_table):
             body = self._inline(goal, [], scope)
         else:
             body = self._solve([goal], scope)
@@ -126,7 +138,8 @@ class _Function:
         header = f"def run({', '.join(variable.name for variable in given)}):"
         source = "\n".join([*self._loops, "\n    ".join([header, *lines])])
         links = {local: link for link, local in self._links.items() if local in source}
-        return Unit(source, compile(source, f"<rule {name}>", "exec"), links)
+        verdict = {TRUE: True, FALSE: False}.get(body)
+        return Unit(source, compile(source, f"<rule {name}>", "exec"), links, verdict)
 
     def _solve(self, goals: Sequence[Literal], scope: _Scope) -> str:
         if not goals:
@@ -166,14 +179,14 @@ class _Function:
         known = known_positions(goal.terms, scope.bound)
         if predicate.role == "constant" and goal.variables.isdisjoint(scope.bound):
             return either(
-                self._solve([*_equations(goal.terms, row), *rest], scope)
+                self._solve([*equations(goal.terms, row), *rest], scope)
                 for row in predicate.rows
                 if all(goal.terms[n] == row[n] for n in known)
             )
         if predicate.unique_key == (0,) and (goal.predicate, goal.terms[0]) in scope.known:
             value = scope.known[goal.predicate, goal.terms[0]]
             return self._solve([Literal(EQUAL, (goal.terms[1], value)), *rest], scope)
-        if predicate.recursive and not _is_tabled(predicate, goal, known):
+        if predicate.recursive and not is_tabled(predicate, goal, known):
             backwards = f"{goal.predicate}.reverse"
             reversible = len(goal.terms) - 1 in known and backwards in self._compiler.predicates
             way = backwards if reversible else f"{goal.predicate}.search"
@@ -194,7 +207,7 @@ class _Function:
     def _should_inline(
         self, predicate: Predicate, goal: Literal, known: set[int], scope: _Scope
     ) -> bool:
-        if predicate.role != "rule" or predicate.is_rare or _is_tabled(predicate, goal, known):
+        if predicate.role != "rule" or predicate.is_rare or is_tabled(predicate, goal, known):
             return False
         # A listing calls a generator that has many rules: the set it returns has no duplicates.
         is_generator = scope.answer is not None and len(predicate.rules) > _FEW_RULES
@@ -203,20 +216,7 @@ class _Function:
     def _inline(self, goal: Literal, rest: list[Literal], scope: _Scope) -> str:
         rules = self._compiler.predicates[goal.predicate].rules
         self._budget -= len(rules)
-        return either(self._solve([*self._unfold(r, goal), *rest], scope) for r in rules)
-
-    def _unfold(self, rule: Rule, goal: Literal) -> list[Literal]:
-        """The rule's body, in the caller's variables."""
-        values: dict[Var, Term] = {}
-        for own, passed in zip(rule.head.terms, goal.terms, strict=True):
-            if isinstance(own, Var):
-                values.setdefault(own, passed)
-        for literal in rule.body:
-            for term in literal.terms:
-                if isinstance(term, Var) and term not in values:
-                    values[term] = self._fresh(term.name)
-        head = substitute(rule.head.terms, values)
-        return [*_equations(head, goal.terms), *(each.substitute(values) for each in rule.body)]
+        return either(self._solve([*unfold(r, goal, self._fresh), *rest], scope) for r in rules)
 
     def _source(self, goal: Literal, scope: _Scope) -> _Source:
         predicate = self._compiler.predicates[goal.predicate]
@@ -238,7 +238,7 @@ class _Function:
         if predicate.role == "computed":
             pattern = ", ".join(term_code(t) if n in known else "None" for n, t in enumerate(terms))
             return _Source(f"{self._link('compute', goal.predicate)}({pattern})", terms, "bucket")
-        if _is_tabled(predicate, goal, known):
+        if is_tabled(predicate, goal, known):
             return self._table(predicate, terms, scope)
         slots = tuple(
             term if isinstance(term, str) else Slot.GIVEN if n in known else Slot.OPEN
@@ -251,7 +251,7 @@ class _Function:
 
     def _table(self, predicate: Predicate, terms: tuple[Term, ...], scope: _Scope) -> _Source:
         """Each combination of constants has a table of its own, keyed by the variables alone."""
-        key = _table_key(predicate)
+        key = table_key(predicate)
         slots = tuple(
             Slot.OPEN if n not in key else term if isinstance(term, str) else Slot.GIVEN
             for n, term in enumerate(terms)
@@ -295,7 +295,7 @@ class _Function:
         for other in rest if len(source.terms) == 1 else ():
             predicate = self._compiler.predicates.get(other.predicate)
             known = known_positions(other.terms, scope.bound)
-            if other.negated or predicate is None or not _is_tabled(predicate, other, known):
+            if other.negated or predicate is None or not is_tabled(predicate, other, known):
                 continue
             if tuple(t for n, t in enumerate(other.terms) if n not in known) != source.terms:
                 continue
@@ -313,7 +313,7 @@ class _Function:
         if not rest and scope.answer is None and _all_open(source.terms, scope):
             return source.code
         targets = [self._fresh("each") for _ in source.terms]
-        goals = [*_equations(source.terms, targets), *rest]
+        goals = [*equations(source.terms, targets), *rest]
         used = set(scope.answer or ()).union(*(goal.variables for goal in goals))
         passed = sorted(variable.name for variable in scope.bound & used)
         passed += ["add"] if scope.answer else []
@@ -347,22 +347,5 @@ class _Function:
         return Var(f"{hint}_{next(self._numbers)}")
 
 
-def _table_key(predicate: Predicate) -> tuple[int, ...]:
-    if predicate.recursive:
-        return tuple(range(len(predicate.columns) - 1))
-    return predicate.table_key or ()
-
-
-def _is_tabled(predicate: Predicate, goal: Literal, known: set[int]) -> bool:
-    if predicate.table_when and goal.terms[predicate.table_when[0]] not in predicate.table_when[1]:
-        return False
-    tabled = predicate.table_key is not None or predicate.recursive
-    return tabled and known.issuperset(_table_key(predicate))
-
-
 def _all_open(terms: Sequence[Term], scope: _Scope) -> bool:
     return len(set(terms)) == len(terms) and not known_positions(terms, scope.bound)
-
-
-def _equations(left: Sequence[Term], right: Sequence[Term]) -> list[Literal]:
-    return [Literal(EQUAL, pair) for pair in zip(left, right, strict=True) if pair[0] != pair[1]]

@@ -75,6 +75,9 @@ class StandIns:
         self._by_value = tables.table(f"stand-ins of {alike}", self._find_watched)
         self._reads = self._readers(lambda _, read: read)
         self._watched_reads = self._readers(tables.watched)
+        cells, links = len(alike.cells), len(alike.links)
+        self._own_reads = self._reads[:cells] + self._reads[cells + links :]
+        self._watched_stand_in = tables.watched(self._by_value, self._by_value.__getitem__)
         self._note_use = tables.watched(self._by_facts, id)
         self._last = "", -1, ""
 
@@ -83,7 +86,7 @@ class StandIns:
         reads = self._reads[len(self._alike.cells) :]
         for read, cell in zip(self._reads, self._alike.cells, strict=False):
             index = self._store.keyed_by(*cell)
-            if index is None or index.own or index.base:  # many relations are empty
+            if index is None or not index.is_unused:  # many relations are empty
                 reads.append(self._mattering(read, cell, matters) if matters else read)
 
         def signature(value: str) -> Hashable:
@@ -114,6 +117,16 @@ class StandIns:
             facts = tuple([read(value) for read in self._reads])
             last = self._last = value, writes, self._first_with(facts, value)
         return last[2]
+
+    def find_in_fill(self, value: str) -> str:
+        """As `find`. The entry that is being filled is forgotten if the two cease to be alike."""
+        (first,) = self._watched_stand_in(value)
+        return str(first)
+
+    def own_facts(self, value: str) -> Hashable:
+        """Equal for values that are alike, if the links of both lead to the very same values."""
+        facts = [read(value) for read in self._own_reads]
+        return value if set in map(type, facts) else tuple(facts)
 
     def _readers(self, watched: Callable[[Any, _Read], _Read]) -> list[_Read]:
         """Functions of a value, whose results are all equal for values that are alike."""

@@ -202,6 +202,8 @@ def _annotate(predicate: Predicate, note: str, value: str, where: str) -> None:
         predicate.shortcuts.append(Shortcut(both.body[0], parts[2] == "after", both.body[1]))
     elif note in _ON_REMOVAL:
         predicate.on_removal |= dict.fromkeys(positions(value.split(", ")), note)
+    elif note == "varies":
+        predicate.varies = True
     elif note == "rare":
         predicate.is_rare = True
     elif note in _WORDING:

@@ -38,6 +38,11 @@ class Map:
         self.readers: dict[Hashable, set[Any]] = {}  # the tabled answers that rest on each key
         self.get: Callable[[Any], Any] = own.get if base is None else _layered(own, base)
 
+    @property
+    def is_unused(self) -> bool:
+        """True only if it is empty. A fork may be empty and not say so."""
+        return not (self.own or self.base)
+
     def snapshot(self) -> dict[Any, Any]:
         """Every entry. Do not change it, or keep it across a write."""
         if self.base is None:

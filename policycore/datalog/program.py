@@ -79,6 +79,7 @@ class Predicate:
         self.shortcuts: list[Shortcut] = []
         # What becomes of a fact when a value in it is dropped or renamed, by column.
         self.on_removal: dict[int, str] = {}
+        self.varies = False  # most values of the first column have rows of their own in it
         self.is_rare = False  # seldom reached, so called and not inlined
         self.wording: dict[str, str] = {}
 

@@ -77,6 +77,7 @@ class Store:
         self.writes = 0  # goes up with each change, and with each undoing of one
         self.journal: list[Change] = []  # since the last commit
         self.forget: Callable[[set[Any]], None] = _nothing_to_forget
+        self.on_write: Callable[[Row], None] | None = None  # hears of each change and undoing
 
     def fork(self) -> "Store":
         return Store(self.program, self._map_set.fork())
@@ -237,6 +238,8 @@ class Store:
 
     def _write(self, add: bool, relation: str, row: Row, origin: object) -> None:
         self.writes += 1
+        if self.on_write:
+            self.on_write(row)
         for number, _, rest, unique, key_of, rest_of in self.layout[relation]:
             target, key = self.maps[number], key_of(row)
             if target.readers:

@@ -33,7 +33,7 @@ class Groups(dict[Hashable, set[Any]]):
 class Table(dict[Hashable, Any]):
     """A predicate's answers by key, worked out on first use."""
 
-    __slots__ = ("compute", "keep", "name", "readers", "tables")
+    __slots__ = ("compute", "keep", "name", "on_forget", "readers", "tables")
 
     def __init__(self, tables: "Tables", name: str, compute: Compute, keep: Keep) -> None:
         self.tables = tables
@@ -41,11 +41,10 @@ class Table(dict[Hashable, Any]):
         self.compute = compute
         self.keep = keep
         self.readers: dict[Hashable, set[Entry]] = {}
+        self.on_forget: Callable[[Any], None] | None = None  # gets what an entry held
 
     def __missing__(self, key: Hashable) -> Any:
-        # INVARIANT: never empty the tables in the middle of a fill, which would lose its reads.
-        if self.tables.filling is None and self.tables.fills >= MOST_ENTRIES:
-            self.tables.clear()
+        self.tables.make_room()
         return self.fill(key, self.compute)
 
     def fill(self, key: Hashable, compute: Compute) -> Any:
@@ -65,6 +64,7 @@ class Tables:
         self.by_name: dict[str, Table] = {}
         self.filling: Any = None  # the entry that is being worked out
         self.fills = 0
+        self.on_clear: Callable[[], None] | None = None
         self._maps = store.maps
         store.forget = self._forget
 
@@ -84,7 +84,14 @@ class Tables:
 
         return noting
 
+    def make_room(self) -> None:
+        # INVARIANT: never empty the tables in the middle of a fill, which would lose its reads.
+        if self.filling is None and self.fills >= MOST_ENTRIES:
+            self.clear()
+
     def clear(self) -> None:
+        if self.on_clear:
+            self.on_clear()
         self.fills = 0
         for each in self._maps:
             each.readers.clear()
@@ -95,6 +102,7 @@ class Tables:
     def _forget(self, entries: set[Entry]) -> None:
         for name, key in entries:
             table = self.by_name[name]
-            table.pop(key, None)
+            if (held := table.pop(key, None)) is not None and table.on_forget:
+                table.on_forget(held)
             if dependents := table.readers.pop(key, None):
                 self._forget(dependents)

@@ -1,17 +1,18 @@
-"""The decision cache.
+"""The decision cache. A hit only reads a dict, and so needs no lock.
 
-First in, first out: a hit then changes nothing, and so needs no lock. Each revision of the facts
-gets a new cache, so an old entry cannot answer a new question.
+Each decision's key is filed where a write that could change the decision will find it: see
+`datalog/staging/stage.py`. One that cannot be filed is kept only until the next write.
 """
 
-from collections.abc import Hashable
-from typing import NamedTuple
-
-from cachetools import FIFOCache
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from policycore.decision.decisions import Decision
 
 DEFAULT_SIZE = 65_536
+
+Key = tuple[Any, ...]  # the principal, the action, the resource, and then the rest, as written
+_RESOURCE = 2
 
 
 class CacheInfo(NamedTuple):
@@ -21,16 +22,36 @@ class CacheInfo(NamedTuple):
     currsize: int
 
 
-class DecisionCache(FIFOCache[Hashable, Decision]):
-    """cachetools decides what is kept. A plain dict mirrors it, which is quicker to read."""
+class DecisionCache:
+    """When it is full it starts again, since to evict one by one costs more than to decide."""
 
-    def __init__(self, maxsize: int) -> None:
-        super().__init__(maxsize)
-        self._mirror: dict[Hashable, Decision] = {}
-        self.recall = self._mirror.get
+    def __init__(self, size: int) -> None:
+        self.decisions: dict[Key, Decision] = {}
+        self.size = size
+        self.room = size  # dropping gives none back, since the key may stay filed elsewhere
+        self.until_next_write: list[Key] = []
+        self.files: Callable[[], Iterable[list[Key]]] = tuple  # every other list of keys
 
-    def keep(self, key: Hashable, decision: Decision) -> Decision:
-        if len(self._mirror) >= self.maxsize:
-            del self._mirror[self.popitem()[0]]
-        self[key] = self._mirror[key] = decision
-        return decision
+    def keep_until_next_write(self, key: Key, decision: Decision) -> None:
+        if not self.room:
+            self.clear()
+        self.room -= 1
+        self.decisions[key] = decision
+        self.until_next_write.append(key)
+
+    def drop(self, keys: list[Key]) -> None:
+        forget = self.decisions.pop
+        for key in keys:
+            forget(key, None)
+        keys.clear()
+
+    def drop_about(self, resource: str, keys: list[Key]) -> None:
+        self.drop([key for key in keys if key[_RESOURCE] == resource])
+
+    def clear(self) -> None:
+        if self.room < self.size:
+            self.decisions.clear()
+            self.until_next_write.clear()
+            for keys in self.files():
+                keys.clear()
+            self.room = self.size

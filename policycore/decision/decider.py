@@ -10,59 +10,29 @@ from policycore.datalog.shortcuts import shortcuts_fit
 from policycore.decision.decisions import ALLOWED, DENIED, Decision, Mask, Masks
 from policycore.decision.masks_and_filters import describe_all
 from policycore.decision.reader import EstateReader
-from policycore.decision.requests import Context, Request, resolve
+from policycore.decision.requests import Request
 from policycore.language.quoting import quote
 from policycore.metastore.estate import Estate
-from policycore.metastore.model import kinds_by_action
 from policycore.sql.model import UnreadableBody
 
-_MOST_PLANS = 4096  # an action has many spellings
 _MOST_DESCRIBED = 65_536
 
 # Whether it is allowed, whether a protection could apply, which do, and which views cannot be read.
-_Plan = tuple[Callable[..., Any], Callable[..., Any], Callable[..., Any], Callable[..., Any]]
+_Questions = tuple[Callable[..., Any], Callable[..., Any], Callable[..., Any], Callable[..., Any]]
 
 
 class Decider:
     def __init__(self, estate: Estate) -> None:
         self._estate = estate
         self._kind_of = estate.kind_of
-        self._is_principal = estate.kind_of_principal
-        self._plans: dict[tuple[str, str, str], _Plan] = {}
         self._stand_in = cache(estate.evaluator.stand_in)  # worked out when it is first needed
-        self._plan = cache(self._prepare)
+        self._questions = cache(self._prepare)
         self._described: dict[tuple[str, frozenset[object]], Decision] = {}
 
     def forget(self) -> None:
         """Call this when the facts have changed."""
         self._described = {}
         self._estate.supposed.clear()
-
-    def check(
-        self, principal: str, action: str, resource: str, workspace: str | None, compute: str
-    ) -> Decision:
-        """A question as the caller wrote it. One in stored names needs no resolving."""
-        plan = self._plans.get((action, self._kind_of(resource), compute))
-        place = "" if workspace is None else workspace
-        if plan is None or self._is_principal(principal) is None or type(place) is not str:
-            return self._check_as_written(principal, action, resource, Context(workspace, compute))
-        if not plan[0](principal, resource, place):
-            return DENIED
-        if not plan[1](resource):
-            return ALLOWED
-        decision = self._with_protections(resource, plan[2](principal, resource))
-        return decision.through(views) if (views := plan[3](resource)) else decision
-
-    def _check_as_written(
-        self, principal: str, action: str, resource: str, context: Context
-    ) -> Decision:
-        request = resolve(self._estate, principal, action, resource, context)
-        kind = self._kind_of(request.securable)
-        if kind in kinds_by_action()[request.action] and len(self._plans) < _MOST_PLANS:
-            self._plans[action, kind, context.compute] = self._plan(
-                request.action, kind, request.compute
-            )
-        return self.decide(request)
 
     def decide(self, request: Request) -> Decision:
         principal, action, securable, workspace, compute = request
@@ -73,15 +43,20 @@ class Decider:
             return ALLOWED if reaches(principal, securable, workspace) else DENIED
         if goal.predicate != "may" or kind is None:
             return ALLOWED if evaluator.holds(goal.predicate, *goal.row) else DENIED
-        allowed, meets_protections, protections, unknown_views = self._plan(action, kind, compute)
-        if not allowed(principal, securable, workspace):
+        if not self._questions(action, kind, compute)[0](principal, securable, workspace):
             return DENIED
+        return self.once_allowed(principal, action, securable, compute)
+
+    def once_allowed(self, principal: str, action: str, securable: str, compute: str) -> Decision:
+        """The decision, with its masks and filters, on a request that `may` allows."""
+        questions = self._questions(action, self._kind_of(securable), compute)
+        _, meets_protections, protections, unknown_views = questions
         if not meets_protections(securable):
             return ALLOWED
         decision = self._with_protections(securable, protections(principal, securable))
         return decision.through(views) if (views := unknown_views(securable)) else decision
 
-    def _prepare(self, action: str, kind: str, compute: str) -> _Plan:
+    def _prepare(self, action: str, kind: str, compute: str) -> _Questions:
         prepare, known = self._estate.evaluator.prepare, (("kind", 2, kind),)
         asked = Slot.GIVEN, action, Slot.GIVEN
         quick_test = Query("might_carry_protections", asked[1:], (("kind", 1, kind),))

@@ -1,8 +1,8 @@
 """What a check returns."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple, Self
 
 from policycore.errors import Origin
 
@@ -25,6 +25,10 @@ class Protection(NamedTuple):
     def source(self) -> str:
         """The statement or policy that it comes from, in words."""
         return f"policy {self.policy}, {self.origin}" if self.policy else f"set at {self.origin}"
+
+    def on(self, table: str) -> Self:
+        function, arguments, _, *rest = self
+        return tuple.__new__(type(self), (function, arguments, table, *rest))
 
     def to_dict(self) -> dict[str, Any]:
         return self._asdict() | {"origin": self.origin._asdict()}
@@ -61,9 +65,14 @@ class Masks(Mapping[str, Mask]):
     def on(self, table: str) -> "Masks":
         return Masks(self._masks, table)
 
+    def only(self, columns: Iterable[str]) -> "Masks":
+        """Those on these columns, which are in lower case."""
+        masks = self._masks
+        return Masks({c: masks[c] for c in sorted(columns) if c in masks}, self._table)
+
     def __getitem__(self, column: str) -> Mask:
         mask = self._masks[column.lower()][1]
-        return mask if self._table is None else mask._replace(table=self._table)
+        return mask if self._table is None else mask.on(self._table)
 
     def __iter__(self) -> Iterator[str]:
         return (column for column, _ in self._masks.values())
@@ -97,8 +106,13 @@ class Decision:
 
     def on(self, table: str) -> "Decision":
         """This decision, for another table that has the same masks and row filter."""
-        filters = self.row_filters and tuple(f._replace(table=table) for f in self.row_filters)
-        return Decision(self.allowed, self.masks.on(table), filters)
+        filters = self.row_filters and tuple([each.on(table) for each in self.row_filters])
+        other = object.__new__(Decision)  # a frozen class's own `__init__` takes as long as a check
+        _set_allowed(other, self.allowed)
+        _set_masks(other, self.masks.on(table))
+        _set_row_filters(other, filters)
+        _set_unknown_views(other, ())
+        return other
 
     def through(self, unknown_views: Iterable[str]) -> "Decision":
         return Decision(self.allowed, self.masks, self.row_filters, tuple(sorted(unknown_views)))
@@ -118,5 +132,8 @@ class Decision:
         }
 
 
+_set_allowed, _set_masks, _set_row_filters, _set_unknown_views = (
+    vars(Decision)[each.name].__set__ for each in fields(Decision)
+)
 ALLOWED = Decision(True)
 DENIED = Decision(False)

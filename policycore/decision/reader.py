@@ -9,7 +9,7 @@ from policycore.metastore.estate import Estate
 from policycore.metastore.privileges import KINDS
 from policycore.sql.model import WITHHELD, Attached, Body, TypedName
 
-_VIEWS = {name for name, kind in KINDS.items() if kind.classes & {"view", "LEGACY VIEW"}}
+VIEW_KINDS = {name for name, kind in KINDS.items() if kind.classes & {"view", "LEGACY VIEW"}}
 
 
 class EstateReader:
@@ -46,7 +46,7 @@ class EstateReader:
             "acts_as", self._principal, group
         )
 
-    def account_groups(self) -> Collection[str]:
+    def account_groups(self) -> Collection[str] | None:
         return sorted(self._estate.evaluator.answers("in_account_group", self._principal, None))
 
     def workspace_groups(self) -> Collection[str]:
@@ -63,7 +63,7 @@ class EstateReader:
         return body._replace(is_trusted=True) if body and facts.is_trusted(function) else body
 
     def view(self, name: str) -> Body | None:
-        if self._estate.kind_of(name) not in _VIEWS:
+        if self._estate.kind_of(name) not in VIEW_KINDS:
             return None
         is_withheld = self._estate.evaluator.holds("body_withheld", name)
         return WITHHELD if is_withheld else self._estate.facts.body(name)

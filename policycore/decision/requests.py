@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from policycore.datalog.proofs import Fact
@@ -37,6 +38,8 @@ _ALIASES = {
 }
 _KEYWORD = "|".join(each.replace(" ", r"[\s_]+") for each in sorted(SPELLINGS, key=len)[::-1])
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_PLAIN_PART = r"(?:[\w-]{1,255}+|`[\w-]{1,255}+`)"
+_PLAIN_NAME = re.compile(rf"(?ai)(?!`?metastore`?$){_PLAIN_PART}(?:\.{_PLAIN_PART}){{0,2}}")
 _WITH_KIND = re.compile(rf"(?is)({_KEYWORD})\s+(.+)")
 
 
@@ -122,7 +125,12 @@ def resolve_place(context: Context) -> tuple[str, str]:
 def resolve_action(written: str) -> str:
     if type(written) is str and written in kinds_by_action():
         return written
-    action = " ".join(_text(written, "action").upper().replace("_", " ").split())
+    return _action_meant(_text(written, "action"))
+
+
+@lru_cache(maxsize=1024)
+def _action_meant(written: str) -> str:
+    action = " ".join(written.upper().replace("_", " ").split())
     action = _ALIASES.get(action, action)
     if action not in kinds_by_action():
         advice = did_you_mean(action, kinds_by_action())
@@ -155,6 +163,37 @@ def resolve_resource(estate: Estate, action: str, resource: str | Ref) -> str:
     kinds = {each: kind for each in candidates if (kind := estate.kind_of(each))}
     fitting = (each for each, kind in kinds.items() if kind in kinds_by_action()[action])
     return next(fitting, None) or next(iter(kinds), candidates[0])
+
+
+class PlainNames:
+    """`resolve_resource`, quicker for a name that has nothing odd in it."""
+
+    def __init__(self, estate: Estate) -> None:
+        self._estate, self._kind_of, self._kinds = estate, estate.kind_of, kinds_by_action()
+
+    def resolve(self, action: str, resource: str) -> str:
+        kinds = self._kinds[action]
+        if type(resource) is str and self._kind_of(resource) in kinds:
+            return resource
+        if type(resource) is str and _PLAIN_NAME.fullmatch(resource):
+            name = resource.replace("`", "").lower()
+            settings = self._estate.settings
+            for start in _starts(action, name.count("."), settings.catalog, settings.schema):
+                if self._kind_of(securable := start + name) in kinds:
+                    return securable
+        return resolve_resource(self._estate, action, resource)
+
+
+@lru_cache(maxsize=4096)
+def _starts(action: str, dots: int, catalog: str | None, schema: str | None) -> tuple[str, ...]:
+    """What stands before a plain name in each of its interpretations, as far as that is all."""
+    sample = ".".join("X" * (dots + 1))
+    try:
+        meant = _interpretations(action, sample, catalog, schema)
+    except Refusal:
+        return ()
+    regular = takewhile(lambda each: each.endswith(sample.lower()), meant)
+    return tuple(each.removesuffix(sample.lower()) for each in regular)
 
 
 def interpretations(estate: Estate, action: str, resource: str | Ref) -> tuple[str, ...]:

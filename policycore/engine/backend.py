@@ -4,25 +4,28 @@ Checks and writes use the facts themselves, under one lock. Every other question
 is answered on a copy, which takes constant time to make and holds up nobody.
 """
 
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from policycore.datalog.store import Change
-from policycore.decision.cache import DEFAULT_SIZE, DecisionCache
+from policycore.decision.cache import DEFAULT_SIZE, Key
+from policycore.decision.checker import Checker
 from policycore.decision.decider import Decider
 from policycore.decision.decisions import Decision
 from policycore.engine.execution import Command, Outcome, run_command
+from policycore.engine.moments import Moment, undo
 from policycore.errors import RequestError
 from policycore.locks import fork_safe_lock
 from policycore.metastore.estate import Estate
 
 if TYPE_CHECKING:
+    from policycore.decision.seer import Seer
     from policycore.rewriting.enforcer import Enforcer
 
 Approve = Callable[[Outcome], None]  # called before a change is made. It raises to prevent it.
-Recall = Callable[[Hashable], Decision | None]
+Recall = Callable[[Key], Decision | None]
 
 _MOST_IDLE_COPIES = 16
 _MOST_WRITES_OF_A_COPY = 10_000  # each takes room in the copy, so then a new one is cheaper
@@ -57,7 +60,8 @@ class Backend:
     def __init__(self, estate: Estate, cache_size: int = DEFAULT_SIZE, revision: int = 0) -> None:
         if not isinstance(cache_size, int) or cache_size < 0:
             raise RequestError(f"cache_size is 0 or more, not {cache_size!r}")
-        self.lock: AbstractContextManager[object] = fork_safe_lock()
+        self.facts_lock = fork_safe_lock()
+        self.lock: AbstractContextManager[object] = self.facts_lock  # a subclass may guard it
         self.cache_size, self.revision = cache_size, revision
         self.has_one_user = False  # then nobody can be held up, and no copy is needed
         self._copies_lock = fork_safe_lock()
@@ -67,9 +71,26 @@ class Backend:
         """Answer from these facts from now on. The caller holds the lock."""
         self.estate = estate
         self._own = Answerer(estate, self.revision)
-        self.decider = self._own.decider
+        self.checker = Checker(estate, self._own.decider, self.cache_size)
+        self.recall = self._guarded(self.checker.cache.decisions.get) if self.cache_size else None
+        self.moment, self._sealed_at = Moment(), estate.version
+        vars(self).pop("seer", None)
         self._drop_copies()
-        self._empty_cache()
+
+    def seal(self) -> None:
+        """Give the moments so far a copy of the facts, so that they need no later change.
+
+        The caller holds the lock. It must call this before it changes the facts in any way that
+        `publish` will not hear of.
+        """
+        self.moment.facts = self._fork()
+        self.moment, self._sealed_at = Moment(), self.estate.version
+
+    @cached_property
+    def seer(self) -> "Seer":
+        from policycore.decision.seer import Seer
+
+        return Seer(self.estate, self.checker)
 
     def execute(self, command: Command, approve: Approve) -> None:
         with self.lock:
@@ -99,17 +120,36 @@ class Backend:
             return
         self.revision += 1
         self._own.forget()
-        self._empty_cache()
+        self.moment = self.moment.followed_by(changes)
+        if self.estate.version - self._sealed_at > _MOST_WRITES_OF_A_COPY:
+            self.seal()  # or a denial that someone keeps would hold every later change
         if self.estate.version - self._copied_at > _MOST_WRITES_OF_A_COPY:
             self._drop_copies()
         with self._copies_lock:
             for copy in self._copies:
                 copy.missed += changes
 
-    @contextmanager
-    def reading(self) -> Iterator[Answerer]:
+    def reading(self) -> AbstractContextManager[Answerer]:
         """The latest revision, for this thread alone. A write that comes later does not show."""
-        with self.lock:
+        return self._reading_under(self.lock)
+
+    @contextmanager
+    def reading_at(self, moment: Moment) -> Iterator[Answerer]:
+        """The facts as they were then, even if this backend now refuses to answer."""
+        with ExitStack() as borrowed:
+            with self.facts_lock:
+                changes, end = moment.way_on()
+                if moment is self.moment:
+                    answerer = borrowed.enter_context(self._reading_under(self.facts_lock))
+                else:
+                    answerer = Answerer(self._fork(end.facts), self.revision)
+            if changes:
+                undo(answerer.estate, changes)
+            yield answerer
+
+    @contextmanager
+    def _reading_under(self, lock: AbstractContextManager[object]) -> Iterator[Answerer]:
+        with lock:
             if self.has_one_user:
                 self._own.revision = self.revision
                 yield self._own
@@ -136,10 +176,16 @@ class Backend:
         with self._copies_lock:
             if self._idle:
                 return self._idle.pop()
-            estate = self.estate.fork()
-            estate.original, estate.formats = self.estate, self.estate.formats
+            estate = self._fork()
+            estate.original = self.estate
             self._copies.add(copy := Answerer(estate, self.revision))
             return copy
+
+    def _fork(self, original: Estate | None = None) -> Estate:
+        original = original or self.estate
+        estate = original.fork()
+        estate.formats = original.formats
+        return estate
 
     def _give_back(self, copy: Answerer, is_sound: bool) -> None:
         with self._copies_lock:
@@ -153,11 +199,6 @@ class Backend:
             self._copies: set[Answerer] = set()  # those that are kept current, idle or not
             self._idle: list[Answerer] = []
             self._copied_at = self.estate.version
-
-    def _empty_cache(self) -> None:
-        """Each revision has a cache of its own, so an old entry cannot answer a new question."""
-        self.cache = DecisionCache(self.cache_size)
-        self.recall = self._guarded(self.cache.recall) if self.cache_size else None
 
     def _guarded(self, recall: Recall) -> Recall:
         """A cached check takes no lock, so a backend that can refuse to answer does it here."""

@@ -6,13 +6,16 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from policycore.decision import requests, show, sight
-from policycore.decision.cache import CacheInfo
-from policycore.decision.decisions import Decision
-from policycore.decision.requests import Asker, Context, Request
+from policycore.decision.cache import CacheInfo, Key
+from policycore.decision.checker import Who, name_the_fault, vouched
+from policycore.decision.decisions import ALLOWED, Decision
+from policycore.decision.requests import Asker, Context
 from policycore.decision.show import GrantRow, TableRow
 from policycore.engine.backend import Answerer, Approve, Backend
+from policycore.engine.denials import denial
 from policycore.engine.execution import Command, Outcome
 from policycore.engine.listening import EngineCall, Listener
+from policycore.engine.moments import Moment
 from policycore.errors import (
     CopyRefused,
     Notice,
@@ -21,7 +24,7 @@ from policycore.errors import (
     Problem,
     RequestError,
 )
-from policycore.explain import explainer, messages
+from policycore.explain import explainer
 from policycore.explain.explanation import Explanation
 from policycore.metastore.estate import Estate
 from policycore.persistence.errors import AuditError
@@ -88,33 +91,34 @@ class Engine:
         workspace: str | None = None,
         compute: str = "serverless",
         groups: Iterable[str] | None = None,
+        columns: Iterable[str] | None = None,
     ) -> Decision:
-        """May the principal do this, here? The decision carries any masks and row filter."""
+        """May the principal do this, here? The decision carries any masks and row filter.
+
+        With `columns`, it carries only the masks that bear on those.
+        """
         backend = self._backend
         try:
-            if groups is not None or self._listeners:
+            if groups is None and columns is None and not self._listeners:
+                if (recall := backend.recall) is None:
+                    key = None
+                elif (
+                    decision := recall(key := (principal, action, resource, workspace, compute))
+                ) is not None:
+                    self._hits += 1
+                    return decision
                 with backend.lock:
-                    context, revision = Context(workspace, compute, groups), backend.revision
-                    decided = self._resolve_and_decide(principal, action, resource, context)
-                if self._listeners:
-                    self._tell(EngineCall("check", _NOBODY, revision, {}, [decided]))
-                return decided[1]
-            if (recall := backend.recall) is None:
-                with backend.lock:
-                    return backend.decider.check(principal, action, resource, workspace, compute)
-            key = principal, action, resource, workspace, compute
-            if (decision := recall(key)) is not None:
-                self._hits += 1
-                return decision
-            with backend.lock:
-                self._misses += 1
-                decision = backend.decider.check(principal, action, resource, workspace, compute)
-                return backend.cache.keep(key, decision)
-        except TypeError:  # a list or the like, which resolving will name
-            with backend.lock:
-                context = Context(workspace, compute)
-                requests.resolve(backend.estate, principal, action, resource, context)
-            raise
+                    self._misses += 1
+                    return backend.checker.check(
+                        principal, action, resource, workspace, compute, key
+                    )
+        except TypeError:  # a list or the like, which the longer way will name
+            pass
+        who = principal if groups is None else vouched(principal, _names(groups, "groups"))
+        listed = columns if columns is None else _names(columns, "columns")
+        if self._listeners:
+            return self._decide_aloud([(who, action, resource)], workspace, compute, listed)[0][0]
+        return self._decide(who, action, resource, workspace, compute, listed)
 
     def check_many(
         self,
@@ -127,22 +131,22 @@ class Engine:
         """One decision for each (principal, action, resource), all from the same revision."""
         asked, backend = list(requests), self._backend
         try:
-            if groups is not None or self._listeners:
-                with backend.lock:
-                    context, revision = (
-                        Context(workspace, compute, _listed(groups)),
-                        backend.revision,
-                    )
-                    decided = [self._resolve_and_decide(p, a, r, context) for p, a, r in asked]
-                self._tell(EngineCall("check", _NOBODY, revision, {}, decided))
-                return [decision for _, decision in decided]
+            if groups is not None:
+                listed = _names(groups, "groups")
+                asked = [(vouched(p, listed), a, r) for p, a, r in asked]
+            if self._listeners:
+                return self._decide_aloud(asked, workspace, compute, None)[0]
             with backend.lock:
+                checker, decisions, misses = backend.checker, list[Decision](), 0
+                check, recall = checker.check, checker.cache.decisions.get
                 if backend.recall is None:
-                    check = backend.decider.check
-                    return [check(p, a, r, workspace, compute) for p, a, r in asked]
-                return [
-                    self.check(p, a, r, workspace=workspace, compute=compute) for p, a, r in asked
-                ]
+                    return [check(p, a, r, workspace, compute, None) for p, a, r in asked]
+                for p, a, r in asked:
+                    if (decision := recall(key := (p, a, r, workspace, compute))) is None:
+                        decision, misses = check(p, a, r, workspace, compute, key), misses + 1
+                    decisions.append(decision)
+                self._hits, self._misses = self._hits + len(asked) - misses, self._misses + misses
+                return decisions
         except (TypeError, ValueError) as error:
             message = f"each request is a (principal, action, resource) of strings: {error}"
             raise RequestError(message) from error
@@ -157,33 +161,34 @@ class Engine:
         workspace: str | None = None,
         compute: str = "serverless",
         groups: Iterable[str] | None = None,
+        columns: Iterable[str] | None = None,
     ) -> Decision:
         """As `check`, but raises `PermissionDenied` unless the decision is true.
 
         Pass `applies_masks=True` only if you will apply the decision's masks and row filter.
         """
-        groups = groups if groups is None else _listed(groups)
-        decision = self.check(
-            principal, action, resource, workspace=workspace, compute=compute, groups=groups
-        )
-        if decision or (applies_masks and decision.allowed):
+        backend = self._backend
+        who = principal if groups is None else vouched(principal, _names(groups, "groups"))
+        listed = columns if columns is None else _names(columns, "columns")
+        if self._listeners:
+            asked = [(who, action, resource)]
+            (decision,), moment = self._decide_aloud(asked, workspace, compute, listed)
+        else:
+            moment = backend.moment
+            decision = self._decide(who, action, resource, workspace, compute, listed)
+            if moment is not backend.moment:  # a write came in between
+                with backend.lock:
+                    moment = backend.moment
+                    decision = self._decide(who, action, resource, workspace, compute, listed)
+        if decision is ALLOWED or (decision.allowed and (applies_masks or decision)):
             return decision
-        with self._backend.reading() as reading:
-            estate, context = reading.estate, Context(workspace, compute, groups)
-            request = requests.resolve(estate, principal, action, resource, context)
-            why = explainer.explain(estate, request, reading.decider.decide(request))
-            if why.decision or (applies_masks and why.allowed):  # a write came in between
-                decided = [(request, why.decision)]
-                self._tell(EngineCall("check", _NOBODY, reading.revision, {}, decided))
-                return why.decision
-            as_written = requests.interpretations(estate, request.action, resource)[0]
-            message = messages.denial_message(estate, request, as_written, why.allowed)
-        raise PermissionDenied(message, why)
+        raise denial(backend, moment, decision, who, action, resource, workspace, compute, listed)
 
     def cache_info(self) -> CacheInfo:
         """Hits and misses of the decision cache since the engine was made."""
-        backend = self._backend
-        return CacheInfo(self._hits, self._misses, backend.cache_size, len(backend.cache))
+        cache = self._backend.checker.cache
+        misses = self._misses if cache.size else 0
+        return CacheInfo(self._hits, misses, cache.size, len(cache.decisions))
 
     # Questions about one principal
 
@@ -216,17 +221,28 @@ class Engine:
 
         Either is "hidden" if the principal cannot read the table. An unknown name is an error.
         """
+        backend = self._backend
+        groups = groups if groups is None else _names(groups, "groups")
+        if not self._listeners:
+            who = principal if groups is None else vouched(principal, groups)
+            with backend.lock:
+                if seen := backend.seer.recall(who, resource, workspace, compute):
+                    return seen
         with self._asking("sees", principal, Context(workspace, compute, groups)) as (at, call):
             from policycore.analysis import selection
+            from policycore.decision.seer import study
 
             table, column = sight.resolve_column(at.estate, resource)
             request = call.asker.request(at.estate, "SELECT", table)
             selection.check_names(at.estate, request, column)
-            seen = sight.sight(at.estate, at.decider, request, column)
-            if self._listeners:
-                call.decisions = [(request, at.decider.decide(request))]
-                call.arguments = {"sight": seen} | ({"column": column} if column else {})
-            return seen
+            decision = at.decider.decide(request)
+            seen, lesson = study(at.estate, request, column, decision)
+            call.decisions = [(request, decision)]
+            call.arguments = {"sight": seen} | ({"column": column} if column else {})
+        with backend.facts_lock:
+            if lesson and backend.revision == call.revision:
+                backend.seer.keep(lesson)
+        return seen
 
     def what_can(
         self,
@@ -508,21 +524,57 @@ class Engine:
         self._backend.has_one_user = True
         return self
 
-    def _resolve_and_decide(
-        self, principal: str, action: str, resource: str, context: Context
-    ) -> tuple[Request, Decision]:
-        """The longer way of a check, which listeners and `groups` need. Hold the lock."""
+    def _decide(
+        self,
+        who: Who,
+        action: str,
+        resource: str,
+        workspace: str | None,
+        compute: str,
+        columns: tuple[str, ...] | None,
+    ) -> Decision:
+        """A check of any form, of which no listener hears."""
         backend = self._backend
-        request = requests.resolve(backend.estate, principal, action, resource, context)
-        # Stored names serve as keys only if all checks come this way, and so none is as written.
-        if not (self._listeners and backend.recall):
-            return request, backend.decider.decide(request)
-        if (decision := backend.cache.recall(request)) is None:
-            self._misses += 1
-            decision = backend.cache.keep(request, backend.decider.decide(request))
-        else:
-            self._hits += 1
-        return request, decision
+        key: Key | None = None
+        try:
+            if recall := backend.recall:
+                key = who, action, resource, workspace, compute
+                if (
+                    decision := recall(key := key if columns is None else (*key, columns))
+                ) is not None:
+                    self._hits += 1
+                    return decision
+            with backend.lock:
+                self._misses += 1
+                if columns is None:
+                    return backend.checker.check(who, action, resource, workspace, compute, key)
+                return backend.checker.check_columns(
+                    who, action, resource, workspace, compute, columns, key
+                )
+        except TypeError:  # a list or the like, which resolving will name
+            with backend.lock:
+                name_the_fault(backend.estate, who, action, resource, workspace, compute, columns)
+            raise
+
+    def _decide_aloud(
+        self,
+        asked: list[tuple[Who, str, str]],
+        workspace: str | None,
+        compute: str,
+        columns: tuple[str, ...] | None,
+    ) -> tuple[list[Decision], Moment]:
+        """Checks of one revision, of which the listeners hear."""
+        backend, decisions, decided = self._backend, [], []
+        with backend.lock:
+            for who, action, resource in asked:
+                decision = self._decide(who, action, resource, workspace, compute, columns)
+                decisions.append(decision)
+                request = backend.checker.resolve(who, action, resource, workspace, compute)
+                decided.append((request, decision))
+            moment, revision = backend.moment, backend.revision
+        arguments = {} if columns is None else {"columns": columns}
+        self._tell(EngineCall("check", _NOBODY, revision, arguments, decided))
+        return decisions, moment
 
     @contextmanager
     def _asking(
@@ -534,8 +586,8 @@ class Engine:
             call = EngineCall(method, asker, reading.revision, arguments)
             try:
                 yield reading, call
-            except PermissionDenied as denial:
-                call.error = denial
+            except PermissionDenied as error:
+                call.error = error
                 self._tell(call)
                 raise
         self._tell(call)
@@ -594,9 +646,11 @@ def _resolve(estate: Estate, principal: str, context: Context) -> Asker:
     return Asker(requests.resolve_principal(estate, principal, context.groups), *place)
 
 
-def _listed(groups: Any) -> Any:
-    """They are read more than once, and may have been given as an iterator."""
-    return list(groups) if isinstance(groups, Iterator) else groups
+def _names(given: Any, noun: str) -> tuple[str, ...]:
+    """A copy, since they are read more than once and the caller may change them."""
+    if type(given) is not list and (isinstance(given, str) or not isinstance(given, Iterable)):
+        raise RequestError(f"{noun} is a list of names, not {given!r}")
+    return tuple(given)
 
 
 def _estate_of(sources: Engine) -> Estate:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 from policycore.datalog.collector import collector_paused
-from policycore.datalog.evaluator import Query, Slot
 from policycore.decision.cache import DEFAULT_SIZE
 from policycore.engine.backend import Backend
 from policycore.engine.config import Config
@@ -25,8 +24,6 @@ from policycore.persistence.detection import is_snapshot
 from policycore.sources.files import Exclusions
 from policycore.sources.loader import Loader, Progress
 from policycore.unknowns import split_dots
-
-_PRIME_FROM = 200  # principals; with fewer, first touches cost too little to matter
 
 
 class Options(TypedDict, total=False):
@@ -120,7 +117,7 @@ def _build(
         estate.formats = loader.formats
         estate.settings = estate.settings._replace(defaults=loader.variables.defaults)
         if snapshot is None:  # it would take a large part of the time in which a snapshot opens
-            prime(estate)
+            backend.checker.plan_ahead()
     return engine
 
 
@@ -171,24 +168,3 @@ def settings_from(options: Options, saved: Settings) -> Settings:
         raise RequestError(f"bad default for short names: {refusal.message}") from None
     variables = checked(options.get("variables") or {})
     return Settings(variables, catalog, schema, options.get("strict", False) or saved.strict)
-
-
-def prime(estate: Estate) -> None:
-    """Fill the tables that reads share, which costs a large load a few percent."""
-    store, prepare = estate.store, estate.evaluator.prepare
-    principals = [name for name, _ in store.origins("principal")]
-    if estate.evaluator_name != "compiled" or len(principals) < _PRIME_FROM:
-        return
-    catalogs = [name for (name,) in store.origins("top_level")]
-    schemas = [schema for each in catalogs for schema in store.bucket("parent", 1, each)]
-    tagged = {row[0] for row in store.origins("column_tag")}
-    for keys, predicate, slots in (
-        (principals, "acts_as", (Slot.OPEN,)),
-        (schemas, "given_or_supposed", ("USE SCHEMA", Slot.OPEN)),
-        (schemas, "passed_down", ("SELECT", Slot.OPEN)),
-        (schemas, "might_protect_untagged", ()),
-        (tagged, "might_fail_closed", ()),
-    ):
-        ask = prepare(Query(predicate, (Slot.GIVEN, *slots)))
-        for key in keys:
-            ask(key)

@@ -24,12 +24,18 @@ T = TypeVar("T")
 
 
 class Estate:
-    def __init__(self, store: Store, settings: Settings, evaluator_name: str = "compiled") -> None:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        evaluator_name: str = "compiled",
+        evaluator: Evaluator | None = None,
+    ) -> None:
         self.store = store
         self.program = store.program  # the rules
         self.settings = settings
         self.evaluator_name = evaluator_name
-        self.evaluator = _evaluator(evaluator_name, store)
+        self.evaluator = evaluator or _evaluator(evaluator_name, store)
         self.problems: list[Problem] = []  # in the sources, which `keep_going` let pass
         self.accepted: list[Problem] = []  # those that the user has accepted by their IDs
         self.notices: list[Notice] = []
@@ -56,6 +62,10 @@ class Estate:
         fork.problems, fork.accepted, fork.notices = self.problems, self.accepted, self.notices
         fork.shared_with_forks = self.shared_with_forks
         return fork
+
+    def seen_through(self, store: Store, evaluator: Evaluator) -> "Estate":
+        """These same facts, read through views of the store and the evaluator."""
+        return Estate(store, self.settings, self.evaluator_name, evaluator)
 
     def session(self, settings: Settings | None = None) -> Session:
         return Session(self, settings or self.settings)

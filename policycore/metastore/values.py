@@ -32,6 +32,9 @@ def decode_columns(layout: str) -> dict[str, TypedName]:
 
 
 def listed_rows(layout: str, column: str | None) -> list[Row]:
+    # Each entry is `["name","type"]`, so a plain name can be found without decoding them all.
+    if column and column.isidentifier() and column.islower() and f'["{column}",' in layout:
+        return [(layout, column)]
     columns = decode_columns(layout)
     return [(layout, each) for each in (columns if column is None else columns.keys() & {column})]
 

@@ -2,12 +2,13 @@
 
 import logging
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 
 from policycore.datalog.collector import collector_paused
 from policycore.datalog.store import Change
+from policycore.decision.cache import Key
 from policycore.decision.decisions import Decision
 from policycore.engine.backend import Approve, Backend, Recall
 from policycore.engine.execution import Command, Outcome
@@ -63,6 +64,7 @@ class SharedBackend(Backend):
         self._is_past, self._lease = is_past, Lease(math.inf if is_past else max_staleness)
         self._writing, self._reading = fork_safe_lock(), fork_safe_lock()
         super().__init__(estate, options["cache_size"], position.revision)
+        self.facts_lock = self._lease.lock
         self.lock = self._lease  # every question takes it, so none is answered on old facts
 
     def adopt(self, estate: Estate) -> None:
@@ -118,7 +120,7 @@ class SharedBackend(Backend):
     def _guarded(self, recall: Recall) -> Recall:
         lease = self._lease
 
-        def while_current(key: Hashable) -> Decision | None:
+        def while_current(key: Key) -> Decision | None:
             if monotonic() <= lease.ends:
                 return recall(key)
             lease.await_renewal()
@@ -183,6 +185,8 @@ class SharedBackend(Backend):
     ) -> None:
         with self._lease.lock:
             if self._position == before:  # or else another thread has done it
+                if restatement:
+                    self._before_adopting()
                 replay(self.estate, after.revision, changes, restatement)
                 if restatement:
                     self.adopt(self.estate)
@@ -196,9 +200,14 @@ class SharedBackend(Backend):
         estate, position = restore(ledger, latest.revision, self.estate.evaluator_name)
         with self._lease.lock:
             if self._position == lost:
+                self._before_adopting()
                 self.adopt(estate)
                 self._position, self.revision = position, position.revision
         return position
+
+    def _before_adopting(self) -> None:
+        self.checker.cache.clear()  # a hit takes no lock, and must not meet the next moment
+        self.seal()
 
     def _as_saved(self) -> tuple[Position, Estate]:
         with self._lease.lock:

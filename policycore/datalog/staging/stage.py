@@ -1,0 +1,196 @@
+"""Keeps the formulas and the askers' records of one store, and tells a cache what a write touches.
+
+A formula's answer rests on four things: what was worked out for the subject's siblings, the
+subject's own facts, the asker's record, and the tables of places. A cache files the key of each
+answer with the siblings and the asker, and hears from here when one of the four changes. A formula
+that reads anything else says so, by setting `has_strayed`.
+"""
+
+from collections.abc import Callable, Hashable, Iterator
+from functools import lru_cache, partial
+from typing import Any, Protocol, TypeVar
+
+from policycore.datalog.compiled import CompiledEvaluator
+from policycore.datalog.evaluator import Query, Slot
+from policycore.datalog.maps import SCAN
+from policycore.datalog.program import EQUAL, Literal, Row, Term
+from policycore.datalog.staging.formulas import Formula, as_code
+from policycore.datalog.staging.siblings import Kinship, Siblings, Sorter
+from policycore.datalog.staging.steps import CONTAINER, NAME_SLOT, SUBJECT
+from policycore.datalog.staging.unfolding import unfolded
+
+T = TypeVar("T")
+# The keys of the asker's cached answers, their name, and then what formulas need to know of them.
+AskerRecord = tuple[Any, ...]
+# A function of (this tuple, asker, subject, place, add), its user's own item, and the values.
+Staged = tuple[Any, ...]
+
+_FIRST_VALUE = 2
+_MOST_SHAPES = 4096
+
+
+class NeedsTwins(Exception):
+    """The answer may differ between these siblings. Sort them into twins, and ask again."""
+
+
+class AnswerCache(Protocol):
+    def drop(self, keys: list[Any]) -> None: ...
+    def drop_about(self, subject: str, keys: list[Any]) -> None: ...
+    def clear(self) -> None: ...
+
+
+class Stage:
+    def __init__(self, evaluator: CompiledEvaluator, kinship: Kinship, cache: AnswerCache) -> None:
+        self.sorter = Sorter(evaluator, kinship)
+        self.has_strayed = False
+        self._evaluator, self._kinship, self._cache = evaluator, kinship, cache
+        tables = self._tables = evaluator.tables
+        self.askers = tables.table("askers", iter, _itself)
+        self._worked_out = tables.table("siblings", iter, _itself)
+        self._possible = tables.table("possible", self._can_hold, _itself)
+        self.askers.on_forget = lambda record: cache.drop(record[0])
+        self._worked_out.on_forget = self._forget_siblings
+        tables.on_clear = self.clear
+        self._asker_slots: dict[Query, int] = {}
+        self._asker_reads: list[Callable[[str], object]] = []
+        self._names: dict[Query, str] = {}
+        self._globals: dict[str, Any] = {"stray": partial(setattr, self, "has_strayed", True)}
+        self._function = lru_cache(_MOST_SHAPES)(self._compile)
+        self.ask = partial(evaluator.prepare, watch=True)
+        self.make_room = tables.make_room
+        self.can_hold = tables.watched(self._possible, self._possible.__getitem__)
+
+    def hear_of(self, row: Row) -> None:
+        """Call this for each fact that is added or removed."""
+        for value in row:
+            if (siblings := self.sorter.siblings_of.pop(value, None)) is not None:
+                self._cache.drop_about(value, siblings.keys_of_answers)
+
+    def clear(self) -> None:
+        self._cache.clear()
+        self.sorter.clear()
+        self.askers.clear()
+        self._worked_out.clear()
+        self.has_strayed = True  # an answer that is being worked out has nowhere to be filed
+
+    def files(self) -> Iterator[list[Any]]:
+        """Every list in which the cache files its keys."""
+        yield from (record[0] for record in self.askers.values())
+        yield from (siblings.keys_of_answers for siblings in self._worked_out.values())
+
+    def sort_into_twins(self, subject: str) -> None:
+        self._cache.drop(self.sorter.siblings_of[subject].keys_of_answers)
+        self.sorter.find_twins(subject)
+
+    def add_asker(self, key: Hashable, find_name: Callable[[], str]) -> AskerRecord:
+        """`find_name` is called in a fill."""
+
+        def record(_key: Hashable) -> AskerRecord:
+            name = find_name()
+            return ([], name, *[read(name) for read in self._asker_reads])
+
+        found: AskerRecord = self.askers.fill(key, record)
+        return found
+
+    def for_siblings(self, siblings: Siblings, work: Callable[[], T]) -> T:
+        """Does the work in a fill. When something that it read changes, `siblings` is emptied."""
+        results = []
+
+        def fill(_key: Hashable) -> Any:
+            results.append(work())
+            return siblings
+
+        self._worked_out.fill(id(siblings), fill)
+        return results[0]
+
+    def formula(self, question: Literal, subject: str, siblings: Siblings) -> Formula:
+        """Call this inside `for_siblings`. It may raise `NeedsTwins` or `CannotStage`."""
+        step = unfolded(self._evaluator.compiler, self._kinship, question, siblings.kind)
+        return step(_Run(self, subject, siblings))
+
+    def compiled(self, formula: Formula, own_item: object = None) -> Staged:
+        _, text, values = as_code(formula)
+        return (self._function(text, len(values)), own_item, *values)
+
+    def stand_in(self, subject: str) -> str:
+        stand_ins = self._evaluator.shared_stand_ins()
+        return stand_ins.find_in_fill(subject) if stand_ins else subject
+
+    def asker_slot(self, query: Query) -> int:
+        if query not in self._asker_slots:
+            read = self.ask(query) if Slot.OPEN not in query.slots else self._table_reader(query)
+            self._asker_reads.append(read)
+            self._asker_slots[query] = NAME_SLOT + len(self._asker_reads)
+            self._cache.clear()
+            self.askers.clear()  # their records lack the new slot
+        return self._asker_slots[query]
+
+    def table_name(self, query: Query) -> str:
+        if query not in self._names:
+            table = self._evaluator.table(query, ())
+            table.on_forget = lambda _: self._cache.clear()  # seldom: a workspace has changed
+            self._globals[self._name(query)] = table
+        return self._names[query]
+
+    def function_name(self, query: Query) -> str:
+        key = query._replace(fills=True)  # the same part may have a table too
+        if key not in self._names:
+            name, link = self._name(key), self._evaluator.link_on_first_call
+            self._globals[name] = partial(link, self._globals, name, query, False)
+        return self._names[key]
+
+    def _name(self, query: Query) -> str:
+        return self._names.setdefault(query, f"part_{len(self._names)}")
+
+    def _table_reader(self, query: Query) -> Callable[[str], object]:
+        table = self._evaluator.table(query, ())
+        return self._tables.watched(table, table.__getitem__)
+
+    def _compile(self, text: str, count: int) -> Callable[..., Any]:
+        values = [f"values[{_FIRST_VALUE + n}]" for n in range(count)]
+        source = f"lambda values, asker, subject, place, add: {text.format(*values)}"
+        function: Callable[..., Any] = eval(compile(source, "<formula>", "eval"), self._globals)
+        return function
+
+    def _forget_siblings(self, siblings: Siblings) -> None:
+        siblings.clear()
+        self._cache.drop(siblings.keys_of_answers)
+
+    def _can_hold(self, name: str) -> Any:
+        """False only if some relation that it needs has no rows. It then waits for the first."""
+        predicate = self._evaluator.compiler.predicates[name]
+        if predicate.role == "fact":
+            rows = self._evaluator.store.maps[self._evaluator.store.layout[name][0].number]
+            return not rows.is_unused or self._tables.watched(rows, lambda _: False)(SCAN)
+        return predicate.role != "rule" or any(
+            all(self.can_hold(g.predicate) for g in rule.body if not g.negated and g[0] != EQUAL)
+            for rule in predicate.rules
+            if not rule.recursive
+        )
+
+
+class _Fixed(dict[Term, Any]):
+    def __init__(self, stage: Stage, subject: str, siblings: Siblings) -> None:
+        self[CONTAINER] = siblings.container
+        self._stage, self._subject, self._siblings = stage, subject, siblings
+
+    def __missing__(self, variable: Term) -> str:
+        assert variable == SUBJECT
+        if not self._siblings.are_twins:
+            raise NeedsTwins
+        stand_in = self[SUBJECT] = self._stage.stand_in(self._subject)
+        return stand_in
+
+
+class _Run:
+    """What `steps.Run` asks for."""
+
+    def __init__(self, stage: Stage, subject: str, siblings: Siblings) -> None:
+        self.fixed: dict[Term, Any] = _Fixed(stage, subject, siblings)
+        self.has_rows_in = siblings.has_rows_in
+        self.ask, self.can_hold, self.asker_slot = stage.ask, stage.can_hold, stage.asker_slot
+        self.table_name, self.function_name = stage.table_name, stage.function_name
+
+
+def _itself(value: Any) -> Any:
+    return value

@@ -1,0 +1,223 @@
+"""Answers the checks that miss the cache, and fills it. The caller holds the engine's lock.
+
+An engine's first checks go to the `Decider`. Once it has had many, the rules are worked out ahead
+for each set of sibling securables (`plans.py`), and a check is then a few look-ups and set tests.
+"""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from policycore.datalog.compiled import CompiledEvaluator
+from policycore.datalog.program import Row
+from policycore.decision import requests
+from policycore.decision.cache import DecisionCache, Key
+from policycore.decision.columns import Narrower, stored_names
+from policycore.decision.decider import Decider
+from policycore.decision.decisions import ALLOWED, DENIED, Decision
+from policycore.decision.requests import Request
+from policycore.metastore.estate import Estate
+
+if TYPE_CHECKING:
+    from policycore.decision.plans import Planner
+
+PLANS_FROM = 500  # checks. Fewer would not repay the tenth of a second that the first plans take.
+_LARGE = 200  # principals
+_COMMONEST_ACTIONS = ("SELECT", "MODIFY", "DESCRIBE")
+
+Who = Any  # a principal as written, or what `vouched` gives
+_APART = object()  # in a tuple that is a key, so that no argument of a caller can equal it
+_DEFAULT_COMPUTE = "serverless"
+
+
+def vouched(principal: str, groups: tuple[str, ...]) -> Who:
+    return principal, groups, _APART
+
+
+def name_and_groups(who: Who) -> tuple[str, tuple[str, ...] | None]:
+    return who[:2] if type(who) is tuple and who[-1:] == (_APART,) else (who, None)
+
+
+def name_the_fault(
+    estate: Estate,
+    who: Who,
+    action: str,
+    resource: str,
+    workspace: str | None,
+    compute: str,
+    columns: tuple[str, ...] | None,
+) -> None:
+    """Raises `RequestError` for a part that is no string, and so could be no key."""
+    name, groups = name_and_groups(who)
+    requests.resolve(estate, name, action, resource, requests.Context(workspace, compute, groups))
+    stored_names.__wrapped__(columns or ())
+
+
+class Checker:
+    def __init__(self, estate: Estate, decider: Decider, cache_size: int) -> None:
+        self.cache = DecisionCache(cache_size)
+        self._estate, self._decider = estate, decider
+        self._unplanned = 0
+        self._planner: Planner | None = None
+        self._stage: Any = None
+        self._siblings_of: Callable[[str], Any] = {}.get
+        self._asker_of: Callable[[Who], Any] = {}.get
+        self._interpreter = requests.PlainNames(estate)
+        self._narrower = Narrower(estate)
+        estate.store.on_write = None  # until there is something to forget
+
+    def check(
+        self,
+        who: Who,
+        action: str,
+        resource: str,
+        workspace: str | None,
+        compute: str,
+        key: Key | None,
+    ) -> Decision:
+        """The decision is cached under `key`, if there is one."""
+        siblings, asker = self._siblings_of(resource), self._asker_of(who)
+        place = "" if workspace is None else workspace
+        if (
+            siblings is None
+            or asker is None
+            or type(place) is not str
+            or not (
+                plan := siblings.get(
+                    action if compute == _DEFAULT_COMPUTE else (action, compute, _APART)
+                )
+            )
+        ):
+            return self._check_as_written(who, action, resource, workspace, compute, key)
+        if not plan[0](plan, asker, resource, place, None):
+            decision = DENIED
+        elif plan[1] is None:
+            decision = ALLOWED
+        else:
+            decision = plan[1](asker, resource, place)
+        if key is not None:
+            cache = self.cache
+            if self._stage.has_strayed or not cache.room:
+                self._stage.has_strayed = False
+                cache.keep_until_next_write(key, decision)
+            else:
+                cache.room -= 1
+                cache.decisions[key] = decision
+                asker[0].append(key)
+                siblings.keys_of_answers.append(key)
+        return decision
+
+    def check_columns(
+        self,
+        who: Who,
+        action: str,
+        resource: str,
+        workspace: str | None,
+        compute: str,
+        columns: tuple[str, ...],
+        key: Key | None,
+    ) -> Decision:
+        wanted = stored_names(columns)
+        decision = self.check(who, action, resource, workspace, compute, None)
+        if decision.allowed:
+            securable = self._interpreter.resolve(requests.resolve_action(action), resource)
+            decision = self._narrower.narrowed(decision, securable, wanted)
+        if key is not None:
+            self.keep_until_next_write(key, decision)
+        return decision
+
+    def resolve(
+        self, who: Who, action: str, resource: str, workspace: str | None, compute: str
+    ) -> Request:
+        """As `requests.resolve`, which it spares where it can."""
+        action = requests.resolve_action(action)
+        principal = self.principal(who)
+        securable = self._interpreter.resolve(action, resource)
+        if compute != _DEFAULT_COMPUTE or type(workspace) is not str or not workspace.isascii():
+            workspace, compute = requests.resolve_place(requests.Context(workspace, compute))
+        return tuple.__new__(Request, (principal, action, securable, workspace, compute))
+
+    def principal(self, who: Who) -> str:
+        """The stored name, with any groups."""
+        if asker := self._asker_of(who):
+            return str(asker[1])
+        return requests.resolve_principal(self._estate, *name_and_groups(who))
+
+    def keep_until_next_write(self, key: Key, decision: Decision) -> None:
+        self._estate.store.on_write = self._hear_of
+        self.cache.keep_until_next_write(key, decision)
+
+    def plan_ahead(self) -> None:
+        """Make now the plans that the first checks of a large estate would wait for."""
+        principals = self._estate.facts.principal_names()
+        if len(principals) >= _LARGE and (planner := self._start_planning()):
+            for securable in planner.large_sets():
+                for action in _COMMONEST_ACTIONS:
+                    planner.plan(securable, action, _DEFAULT_COMPUTE, action)
+            for principal in principals:
+                planner.stage.add_asker(principal, partial(self._asker_name, planner, principal))
+
+    def _check_as_written(
+        self,
+        who: Who,
+        action: str,
+        resource: str,
+        workspace: str | None,
+        compute: str,
+        key: Key | None,
+    ) -> Decision:
+        request = self.resolve(who, action, resource, workspace, compute)
+        _, action, securable, workspace, compute = request
+        if not self._prepare(who, request):
+            decision = self._decider.decide(request)
+        elif securable == resource:
+            return self.check(who, action, securable, workspace, compute, key)
+        else:  # what the name means may change with any write
+            decision = self.check(who, action, securable, workspace, compute, None)
+        if key is not None:
+            self.keep_until_next_write(key, decision)
+        return decision
+
+    def _prepare(self, who: Who, request: Request) -> bool:
+        """Whether `check` now has the plan and the asker's record that it needs."""
+        principal, action, securable, workspace, compute = request
+        label: Hashable = action if compute == _DEFAULT_COMPUTE else (action, compute, _APART)
+        if type(workspace) is not str:  # a subclass
+            return False
+        if label in (self._siblings_of(securable) or ()) and self._asker_of(who):
+            return True
+        self._unplanned += 1
+        if self._unplanned < PLANS_FROM and self._planner is None:
+            return False
+        planner = self._planner or self._start_planning()
+        if planner is None or request.goal.predicate != "may":
+            return False
+        # Records of names that nobody knows would only crowd out the others.
+        if type(who) is not tuple and not self._estate.kind_of_principal(principal):
+            return False
+        planner.stage.make_room()
+        if not planner.plan(securable, action, compute, label):
+            return False
+        if not self._asker_of(who):
+            planner.stage.add_asker(who, partial(self._asker_name, planner, who))
+        return True
+
+    def _asker_name(self, planner: "Planner", who: Who) -> str:
+        return requests.resolve_principal(planner.watched, *name_and_groups(who))
+
+    def _start_planning(self) -> "Planner | None":
+        if self._planner is None and isinstance(self._estate.evaluator, CompiledEvaluator):
+            from policycore.decision.plans import Planner  # a command seldom gets this far
+
+            self._planner = Planner(self._estate, self._decider, self.cache)
+            stage = self._stage = self._planner.stage
+            self._siblings_of, self._asker_of = stage.sorter.siblings_of.get, stage.askers.get
+            self.cache.files = stage.files
+            self._estate.store.on_write = self._hear_of
+        return self._planner
+
+    def _hear_of(self, row: Row) -> None:
+        if keys := self.cache.until_next_write:
+            self.cache.drop(keys)
+        if self._stage:
+            self._stage.hear_of(row)

@@ -1,0 +1,123 @@
+"""A plan decides one action on one set of sibling securables, for whoever asks from wherever.
+
+It is a tuple, as `Stage.compiled` makes them: the formula of `may`, and then None if no mask or
+filter can apply, or else a function that gives the decision with those that do.
+"""
+
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
+from typing import cast
+
+from policycore.datalog.compiled import CompiledEvaluator
+from policycore.datalog.dependence import Goal, Mark
+from policycore.datalog.program import Literal, Var
+from policycore.datalog.staging.formulas import Formula
+from policycore.datalog.staging.siblings import Siblings, kinship
+from policycore.datalog.staging.stage import AskerRecord, NeedsTwins, Stage, Staged
+from policycore.datalog.staging.steps import ASKER, NAME_SLOT, PLACE, SUBJECT, CannotStage
+from policycore.datalog.watching import watching
+from policycore.decision.cache import DecisionCache
+from policycore.decision.decider import Decider, describe_decision
+from policycore.decision.decisions import ALLOWED, Decision
+from policycore.metastore.estate import Estate
+from policycore.metastore.model import kinds_by_action
+
+# A plan takes as long as some twenty checks. So it waits until the siblings and the checks of
+# them add up to this many.
+LEAST_WEIGHT = 8
+
+_Protect = Callable[[AskerRecord, str, str], Decision]
+_Found = tuple[
+    tuple[str | None, str], ...
+]  # each a table, or None for the subject, and a protection
+_ANY = Mark.ANY
+_ASKED: frozenset[Goal] = frozenset(
+    [
+        ("may", (_ANY, _ANY, Mark.SUBJECT, _ANY, _ANY)),
+        ("protection", (_ANY, _ANY, Mark.SUBJECT, Mark.ANSWER, Mark.ANSWER)),
+        ("reads_withheld_body", (_ANY, Mark.SUBJECT, Mark.ANSWER)),
+    ]
+)
+
+
+class Planner:
+    def __init__(self, estate: Estate, decider: Decider, cache: DecisionCache) -> None:
+        evaluator = cast("CompiledEvaluator", estate.evaluator)
+        self.stage = Stage(evaluator, kinship(evaluator.compiler, "kind", "parent", _ASKED), cache)
+        self.watched = estate.seen_through(*watching(evaluator))
+        self._estate, self._decider = estate, decider
+
+    def plan(self, securable: str, action: str, compute: str, label: Hashable) -> bool:
+        """Puts the plan among the securable's siblings, under `label`, if it is worth making."""
+        found = self.stage.sorter.find(securable)
+        if found is None or found.kind not in kinds_by_action()[action]:
+            return False
+        if label in found:
+            return True
+        found.weight += 1
+        if found.weight < LEAST_WEIGHT:
+            return False
+        try:
+            make = partial(self._make, securable, action, compute, found)
+            found[label] = self.stage.for_siblings(found, make)
+        except NeedsTwins:
+            self.stage.sort_into_twins(securable)
+            return self.plan(securable, action, compute, label)
+        return True
+
+    def large_sets(self) -> Iterator[str]:
+        """One securable from each set of siblings that is worth a plan before anyone asks."""
+        seen = set()
+        for securable in self._estate.facts.securable_names():
+            siblings = self.stage.sorter.find(securable)
+            if (
+                siblings is not None
+                and siblings.weight >= LEAST_WEIGHT
+                and id(siblings) not in seen
+            ):
+                seen.add(id(siblings))
+                yield securable
+
+    def _make(self, securable: str, action: str, compute: str, siblings: Siblings) -> Staged:
+        def formula(predicate: str, *terms: str | Var) -> Formula:
+            return self.stage.formula(Literal(predicate, terms), securable, siblings)
+
+        allowed = formula("may", ASKER, action, SUBJECT, PLACE, compute)
+        protect: _Protect | None = partial(self._protect_by_rules, action, compute)
+        try:
+            listing = formula("protection", ASKER, action, SUBJECT, Var("Table"), Var("Protection"))
+            if formula("reads_withheld_body", action, SUBJECT, Var("View")) is False:
+                protect = None if listing is False else self._protector(listing, siblings)
+        except CannotStage:
+            pass
+        return self.stage.compiled(allowed, protect)
+
+    def _protector(self, listing: Formula, siblings: Siblings) -> _Protect:
+        if not siblings.are_twins:  # only twins' masks are described alike
+            raise NeedsTwins
+        staged, described = self.stage.compiled(listing), dict[_Found, Decision]()
+
+        def protect(asker: AskerRecord, securable: str, place: str) -> Decision:
+            rows: list[tuple[str | None, str]] = []
+            staged[0](staged, asker, securable, place, rows.append)
+            if not rows:
+                return ALLOWED
+            if (decision := described.get(found := tuple(rows))) is not None:
+                return decision.on(securable)
+            describe = partial(self._describe, securable, found)
+            decision = self.stage.for_siblings(siblings, describe)
+            if all(table is None for table, _ in found):
+                described[found] = decision
+            return decision
+
+        return protect
+
+    def _describe(self, securable: str, found: _Found) -> Decision:
+        named = {(table or securable, protection) for table, protection in found}
+        return describe_decision(self.watched, securable, named)
+
+    def _protect_by_rules(
+        self, action: str, compute: str, asker: AskerRecord, securable: str, _place: str
+    ) -> Decision:
+        self.stage.has_strayed = True
+        return self._decider.once_allowed(asker[NAME_SLOT], action, securable, compute)
