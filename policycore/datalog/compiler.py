@@ -80,6 +80,7 @@ class _Source(NamedTuple):
 
 class Compiler:
     def __init__(self, program: Program) -> None:
+        self.program = program
         self.written = with_shortcuts(program)
         self.predicates = expand_recursion(self.written)
         self.layout = layout(program)

@@ -10,5 +10,5 @@ schema. That is worked out once, and what is left is a short formula of a few se
     siblings.py    sorts subjects into siblings
     stage.py       keeps all this for one store, and forgets what a write touches
 
-Nothing here knows a rule by name. Whatever cannot be worked out ahead is left to the compiled rules.
+Nothing here knows a rule by name. What cannot be worked out ahead is left to the compiled rules.
 """

@@ -35,21 +35,32 @@ class Meets(NamedTuple):
     values: frozenset[str]
 
 
-class All(NamedTuple):
-    parts: tuple[Code | Meets, ...]
+class EachOf(NamedTuple):
+    parts: "tuple[Formula, ...]"
+    operator: str = " and "
 
 
-Formula = bool | Code | Meets | All
+class OneOf(NamedTuple):
+    parts: "tuple[Formula, ...]"
+    operator: str = " or "
+
+
+class Not(NamedTuple):
+    formula: "Formula"
+
+
+Formula = bool | Code | Meets | EachOf | OneOf | Not
 
 
 def all_of(formulas: Iterable[Formula]) -> Formula:
-    parts: list[Code | Meets] = []
+    parts: list[Formula] = []
     for each in formulas:
         if each is False:
             return False
-        if each is not True:
-            parts += [p for p in (each.parts if type(each) is All else (each,)) if p not in parts]  # type: ignore[misc]
-    return All(tuple(parts)) if len(parts) > 1 else parts[0] if parts else True
+        for part in each.parts if isinstance(each, EachOf) else (each,):
+            if part is not True and part not in parts:
+                parts.append(part)
+    return EachOf(tuple(parts)) if len(parts) > 1 else parts[0] if parts else True
 
 
 def any_of(formulas: Iterable[Formula]) -> Formula:
@@ -57,18 +68,16 @@ def any_of(formulas: Iterable[Formula]) -> Formula:
     for each in formulas:
         if each is True:
             return True
-        if each is not False and not _merged_into(parts, each):
-            parts.append(each)
-    if len(parts) < 2:
-        return parts[0] if parts else False
-    return _joined(" or ", map(as_code, parts))
+        for part in each.parts if isinstance(each, OneOf) else (each,):
+            if part is not False and not _merged_into(parts, part):
+                parts.append(part)
+    return OneOf(tuple(parts)) if len(parts) > 1 else parts[0] if parts else False
 
 
 def negation(formula: Formula) -> Formula:
     if isinstance(formula, bool):
         return not formula
-    cost, text, values = as_code(formula)
-    return Code(cost, f"not {text}", values)
+    return formula.formula if isinstance(formula, Not) else Not(formula)
 
 
 def as_code(formula: Formula) -> Code:
@@ -77,8 +86,11 @@ def as_code(formula: Formula) -> Code:
     if isinstance(formula, Meets):
         text = f"not asker[{formula.slot}].isdisjoint({{}})"
         return Code(Cost.SETS, text, (_shared(formula.values),))
-    if isinstance(formula, All):
-        return _joined(" and ", map(as_code, sorted(formula.parts, key=_size)))
+    if isinstance(formula, Not):
+        cost, text, values = as_code(formula.formula)
+        return Code(cost, f"not {text}", values)
+    if isinstance(formula, EachOf | OneOf):
+        return _joined(formula.operator, map(as_code, sorted(formula.parts, key=_size)))
     return Code(Cost.SETS, str(formula))
 
 
@@ -98,7 +110,7 @@ def _merged_into(parts: list[Formula], formula: Formula) -> bool:
     return False
 
 
-def _size(part: Code | Meets) -> int:
+def _size(part: Formula) -> int:
     """The smaller a set, the fewer askers meet it."""
     return len(part.values) if isinstance(part, Meets) else 2**31
 

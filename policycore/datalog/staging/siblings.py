@@ -19,6 +19,7 @@ class Kinship(NamedTuple):
     kind: str  # gives each subject one kind
     link: str  # gives it at most one container
     cells: frozenset[Cell]  # siblings all have rows in such a cell, or none does
+    relations: frozenset[str]  # all the stored ones that the questions read
 
 
 @cache
@@ -34,7 +35,9 @@ def kinship(compiler: Compiler, kind: str, link: str, goals: frozenset[Goal]) ->
         return (cell.position,) in keys and not predicate.varies and not is_sorted_by
 
     cells = Dependence(compiler.written, goals).subject_cells
-    return Kinship(kind, link, frozenset(filter(is_telling, cells)))
+    read = compiler.program.needed_by(name for name, _ in goals)
+    stored = frozenset(each.name for each in read if each.role == "fact")
+    return Kinship(kind, link, frozenset(filter(is_telling, cells)), stored)
 
 
 class Siblings(dict[Hashable, Any]):

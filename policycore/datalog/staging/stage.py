@@ -13,11 +13,13 @@ from typing import Any, Protocol, TypeVar
 from policycore.datalog.compiled import CompiledEvaluator
 from policycore.datalog.evaluator import Query, Slot
 from policycore.datalog.maps import SCAN
-from policycore.datalog.program import EQUAL, Literal, Row, Term
+from policycore.datalog.program import Literal, Row, Term
 from policycore.datalog.staging.formulas import Formula, as_code
 from policycore.datalog.staging.siblings import Kinship, Siblings, Sorter
 from policycore.datalog.staging.steps import CONTAINER, NAME_SLOT, SUBJECT
 from policycore.datalog.staging.unfolding import unfolded
+from policycore.datalog.store import Store
+from policycore.datalog.tables import Tables
 
 T = TypeVar("T")
 # The keys of the asker's cached answers, their name, and then what formulas need to know of them.
@@ -47,7 +49,7 @@ class Stage:
         tables = self._tables = evaluator.tables
         self.askers = tables.table("askers", iter, _itself)
         self._worked_out = tables.table("siblings", iter, _itself)
-        self._possible = tables.table("possible", self._can_hold, _itself)
+        self._never_used = _NeverUsed(evaluator.store, tables, kinship.relations)
         self.askers.on_forget = lambda record: cache.drop(record[0])
         self._worked_out.on_forget = self._forget_siblings
         tables.on_clear = self.clear
@@ -58,7 +60,6 @@ class Stage:
         self._function = lru_cache(_MOST_SHAPES)(self._compile)
         self.ask = partial(evaluator.prepare, watch=True)
         self.make_room = tables.make_room
-        self.can_hold = tables.watched(self._possible, self._possible.__getitem__)
 
     def hear_of(self, row: Row) -> None:
         """Call this for each fact that is added or removed."""
@@ -105,7 +106,8 @@ class Stage:
 
     def formula(self, question: Literal, subject: str, siblings: Siblings) -> Formula:
         """Call this inside `for_siblings`. It may raise `NeedsTwins` or `CannotStage`."""
-        step = unfolded(self._evaluator.compiler, self._kinship, question, siblings.kind)
+        compiler, empty = self._evaluator.compiler, self._never_used.read()
+        step = unfolded(compiler, self._kinship, empty, question, siblings.kind)
         return step(_Run(self, subject, siblings))
 
     def compiled(self, formula: Formula, own_item: object = None) -> Staged:
@@ -156,17 +158,27 @@ class Stage:
         siblings.clear()
         self._cache.drop(siblings.keys_of_answers)
 
-    def _can_hold(self, name: str) -> Any:
-        """False only if some relation that it needs has no rows. It then waits for the first."""
-        predicate = self._evaluator.compiler.predicates[name]
-        if predicate.role == "fact":
-            rows = self._evaluator.store.maps[self._evaluator.store.layout[name][0].number]
-            return not rows.is_unused or self._tables.watched(rows, lambda _: False)(SCAN)
-        return predicate.role != "rule" or any(
-            all(self.can_hold(g.predicate) for g in rule.body if not g.negated and g[0] != EQUAL)
-            for rule in predicate.rules
-            if not rule.recursive
-        )
+
+
+class _NeverUsed:
+    """The relations that have no rows. One that has had any never counts again, so that writes
+    which fill and empty it in turn do not undo all that was worked out, each time."""
+
+    def __init__(self, store: Store, tables: Tables, relations: frozenset[str]) -> None:
+        self._rows = {name: store.maps[store.layout[name][0].number] for name in relations}
+        self._tables = tables
+        self._each = tables.table("a relation with no rows", self._watch, _itself)
+        self._each.on_forget = self._rows.__delitem__
+        together = tables.table("the relations with no rows", self._find)
+        self.read = partial(tables.watched(together, together.__getitem__), None)
+
+    def _find(self, _key: None) -> list[str]:
+        watch = self._tables.watched(self._each, self._each.__getitem__)
+        return [watch(name) for name, rows in self._rows.items() if rows.is_unused]
+
+    def _watch(self, name: str) -> str:
+        self._tables.watched(self._rows[name], id)(SCAN)
+        return name
 
 
 class _Fixed(dict[Term, Any]):
@@ -188,7 +200,7 @@ class _Run:
     def __init__(self, stage: Stage, subject: str, siblings: Siblings) -> None:
         self.fixed: dict[Term, Any] = _Fixed(stage, subject, siblings)
         self.has_rows_in = siblings.has_rows_in
-        self.ask, self.can_hold, self.asker_slot = stage.ask, stage.can_hold, stage.asker_slot
+        self.ask, self.asker_slot = stage.ask, stage.asker_slot
         self.table_name, self.function_name = stage.table_name, stage.function_name
 
 

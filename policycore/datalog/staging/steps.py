@@ -38,7 +38,6 @@ class Run(Protocol):
     has_rows_in: frozenset[Cell]
 
     def ask(self, query: Query) -> Callable[..., Any]: ...
-    def can_hold(self, predicate: str) -> bool: ...
     def asker_slot(self, query: Query) -> int: ...
     def table_name(self, query: Query) -> str: ...
     def function_name(self, query: Query) -> str: ...
@@ -68,7 +67,17 @@ def false(_run: Run) -> Formula:
 def each_of(steps: Sequence[Step]) -> Step:
     if false in steps or len(steps := [each for each in steps if each is not true]) < 2:
         return false if false in steps else steps[0] if steps else true
-    return lambda run: all_of(step(run) for step in steps)
+
+    def each(run: Run) -> Formula:
+        formulas = []
+        for step in steps:
+            if (formula := step(run)) is False:
+                return False
+            if formula is not True:
+                formulas.append(formula)
+        return formulas[0] if len(formulas) == 1 else all_of(formulas)
+
+    return each
 
 
 def one_of(steps: Sequence[Step]) -> Step:
@@ -89,11 +98,6 @@ def has_rows_in(cell: Cell) -> Step:
 
 def has_container(run: Run) -> Formula:
     return run.fixed[CONTAINER] is not None
-
-
-def can_hold(predicates: Sequence[str]) -> Step:
-    """False if one of them rests on a relation that has no rows, as many do."""
-    return lambda run: all(map(run.can_hold, predicates))
 
 
 def fixed_test(part: Part) -> Step:
@@ -153,7 +157,7 @@ def equal(left: Term, right: Term) -> Step:
 
 
 class OwnFactsTest(NamedTuple):
-    """Any of these bodies holds. They read only facts that name the subject, and the asker's sets."""
+    """One of the bodies holds. They read only the asker's sets and facts that name the subject."""
 
     bodies: tuple[Any, ...]
     part: Part

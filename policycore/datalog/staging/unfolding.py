@@ -1,11 +1,12 @@
 """Unfolds the rules of a question into steps, each of which needs only one part of the question.
 
-Conditions are taken in the compiler's order. Those on fixed values alone are answered when the steps
-run. Those on the asker alone go into the asker's record, and those on the place into a table.
+Conditions are taken in the compiler's order. Those on fixed values alone are answered when the
+steps run. Those on the asker alone go into the asker's record, and those on the place into a table.
+A rule that needs a relation with no rows is left out, and most estates use few of the relations.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count, groupby
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from policycore.datalog.compiler import Compiler
 from policycore.datalog.dependence import Cell
 from policycore.datalog.evaluator import Query, Slot
 from policycore.datalog.planner import known_positions, split_connected
-from policycore.datalog.program import EQUAL, Literal, Predicate, Term, Var, substitute
+from policycore.datalog.program import EQUAL, Literal, Predicate, Term, Var, matches, substitute
 from policycore.datalog.staging import steps
 from policycore.datalog.staging.siblings import Kinship
 from policycore.datalog.staging.steps import ASKER, CONTAINER, PLACE, SUBJECT, Part, Step
@@ -32,43 +33,65 @@ class _Scope(NamedTuple):
         return self.fixed | _ASKED
 
 
-@cache
-def unfolded(compiler: Compiler, kinship: Kinship, question: Literal, kind: str) -> Step:
+@lru_cache(maxsize=4096)
+def unfolded(
+    compiler: Compiler, kinship: Kinship, empty: frozenset[str], question: Literal, kind: str
+) -> Step:
     """For subjects of one kind. Variables other than those of `steps` are the answer's columns."""
     answer = tuple(t for t in question.terms if isinstance(t, Var) and t not in _ASKED)
     scope = _Scope(frozenset([CONTAINER]), answer)
-    return _Unfolding(compiler, kinship, kind).solve([question], scope)
+    return _Unfolding(compiler, kinship, _impossible(compiler, empty), kind).solve([question], scope)
+
+
+@lru_cache(maxsize=256)
+def _impossible(compiler: Compiler, empty: frozenset[str]) -> frozenset[str]:
+    """The predicates that hold of nothing while these relations have no rows."""
+
+    @cache
+    def is_impossible(name: str) -> bool:
+        if (predicate := compiler.written.get(name)) is None or predicate.role != "rule":
+            return name in empty
+        starts = (rule for rule in predicate.rules if not rule.recursive)
+        return all(any(not g.negated and is_impossible(g.predicate) for g in r.body) for r in starts)
+
+    return frozenset(filter(is_impossible, compiler.written))
 
 
 class _Unfolding:
-    def __init__(self, compiler: Compiler, kinship: Kinship, kind: str) -> None:
+    def __init__(
+        self, compiler: Compiler, kinship: Kinship, impossible: frozenset[str], kind: str
+    ) -> None:
         self._compiler, self._kinship, self._kind = compiler, kinship, kind
+        self._impossible = impossible
         self._numbers = count()
         self._budget = _MOST_UNFOLDED
 
     def solve(self, goals: Sequence[Literal], scope: _Scope) -> Step:
-        if not goals:
+        if any(each.predicate in self._impossible and not each.negated for each in goals):
+            return steps.false
+        if not (goals := [each for each in goals if each.predicate not in self._impossible]):
             return steps.answer(scope.answer) if scope.answer else steps.true
         rest = list(goals)
         goal = rest.pop(self._compiler.planner.choose(goals, scope.bound))
         variables, linked, apart = split_connected(goal, rest, scope.bound)
         if (apart or scope.answer) and variables.isdisjoint(scope.answer):
             first = self._join(goal, linked, scope._replace(answer=()))
-            return (
-                first if first is steps.false else steps.each_of([first, self.solve(apart, scope)])
-            )
+            if first is steps.false:
+                return first
+            return steps.each_of([first, self.solve(apart, scope)])
         return self._join(goal, rest, scope)
 
     def _join(self, goal: Literal, rest: list[Literal], scope: _Scope) -> Step:
-        """Unless there is an answer to find, each of the rest shares an open variable with another."""
+        """Unless there is an answer to find, the goals hang together by their open variables."""
         if goal.negated:
             return steps.opposite(self._join(goal._replace(negated=False), rest, scope))
         if goal.predicate == EQUAL:
             return self._equation(goal, rest, scope)
         predicate = self._compiler.predicates[goal.predicate]
         if predicate.role == "constant" and goal.variables.isdisjoint(scope.bound):
-            bodies = (equations(goal.terms, row) for row in predicate.rows)
-            return self._one_of(bodies, rest, scope)
+            pattern = tuple(term if isinstance(term, str) else None for term in goal.terms)
+            rows = (row for row in predicate.rows if matches(pattern, row))
+            return self._one_of((equations(goal.terms, row) for row in rows), rest, scope)
         if goal.terms[0] == SUBJECT and goal.predicate == self._kinship.kind:
             return self.solve([*equations(goal.terms[1:], [self._kind]), *rest], scope)
         if goal.terms[0] == SUBJECT and goal.predicate == self._kinship.link:
@@ -136,16 +159,16 @@ class _Unfolding:
         if not rest and (query := self._asker_set(goal)) and self._is_known(goal.terms[1], scope):
             return steps.asker_has(query, goal.terms[1])
         if used == {ASKER}:
-            return self._if_possible(goals, steps.asker_test(self._part([goals], scope).query))
+            return steps.asker_test(self._part([goals], scope).query)
         predicate = self._compiler.predicates[goal.predicate]
         if used != {PLACE} and self._can_unfold(predicate, goal, scope):
             return None  # some of it may be fixed
         if used & _ASKED == {PLACE}:
-            return self._if_possible(goals, steps.place_test(self._part([goals], scope)))
+            return steps.place_test(self._part([goals], scope))
         opened = _in_order([goal], goal.variables - scope.bound)
         if goal.variables & _ASKED == {PLACE} and (query := self._meeting(opened, rest)):
             part = self._part([[goal]], scope, opened)
-            return self._if_possible(goals, steps.asker_meets_place(query, part))
+            return steps.asker_meets_place(query, part)
         return None
 
     def _left_over(self, goals: list[Literal], scope: _Scope) -> Step:
@@ -160,24 +183,20 @@ class _Unfolding:
             return steps.each_of([*guards, self._own_facts([tuple(goals)], scope)])
         if goal.variables & _ASKED == {PLACE}:
             guards.append(steps.place_test(self._part([[goal]], scope)))
-        return self._if_possible(goals, steps.each_of([*guards, self._by_rules(goals, scope)]))
+        return steps.each_of([*guards, self._by_rules(goals, scope)])
 
     def _by_rules(self, goals: list[Literal], scope: _Scope) -> Step:
-        return (
-            steps.unlisted_answers if scope.answer else steps.rules_test(self._part([goals], scope))
-        )
+        if scope.answer:
+            return steps.unlisted_answers
+        return steps.rules_test(self._part([goals], scope))
 
     def _own_facts(self, bodies: list[tuple[Literal, ...]], scope: _Scope) -> Step:
         sets = {query for body in bodies for each in body if (query := self._asker_set(each))}
         return steps.OwnFactsTest(tuple(bodies), self._part(bodies, scope), tuple(sets))
 
-    def _if_possible(self, goals: list[Literal], step: Step) -> Step:
-        needed = [each.predicate for each in goals if not each.negated and each.predicate != EQUAL]
-        return steps.each_of([steps.can_hold(needed), step])
-
     def _reads_own_facts(self, goal: Literal) -> bool:
-        if goal.predicate == EQUAL or self._asker_set(goal._replace(negated=False)):
-            return not goal.negated or goal.predicate == EQUAL
+        if goal.predicate == EQUAL or self._asker_set(goal):
+            return True
         role = self._compiler.predicates[goal.predicate].role
         return SUBJECT in goal.terms if role == "fact" else role != "rule"
 
@@ -217,10 +236,8 @@ class _Unfolding:
             tuple(tuple(goal.substitute(names) for goal in body) for body in bodies),
         )
         slots = (Slot.GIVEN,) * len(given) + (Slot.OPEN,) * len(opened)
-        kinds = tuple(
-            (self._kinship.kind, n, self._kind) for n, v in enumerate(given) if v == SUBJECT
-        )
-        return Part(Query(name, slots, kinds), given)
+        known = [(self._kinship.kind, given.index(SUBJECT), self._kind)] if SUBJECT in given else []
+        return Part(Query(name, slots, tuple(known)), given)
 
     def _fresh(self, hint: str) -> Var:
         return Var(f"{hint}_{next(self._numbers)}")
