@@ -1,59 +1,68 @@
-"""Times the public `engine.check` beside Cedar, pycasbin and pyDatalog, and verifies every answer.
+"""Times each way to ask a check beside Cedar, on fresh seeds, and verifies every answer.
 
-python benchmarks/checks.py [SIZE ...] [--chart FILE]      sizes: 1k, 100k, 1m
+python benchmarks/checks.py [SHAPE ...] [--seed N] [--chart FILE]
+
+The shapes are those of estate.py: 1k, 100k, 1m, "deep groups" and so on.
 """
 
 import argparse
 import gc
+import os
 import random
 import resource
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from statistics import median
 
 import peers
-from estate import SHAPES, generate
+import ways
+from estate import ACTIONS, ODD_SHAPES, SHAPES, generate
 from report import duration, print_table, seconds, verify
 
 import policycore
 from policycore.engine.backend import Backend
+from policycore.engine.loading import listeners_for
 
 BATCH = 10_000  # distinct requests in one timed pass
 ROUNDS = 5  # passes; ours and Cedar's take turns, and the median counts
 
 
-def time_pass(engine, batch):
-    start = time.perf_counter()
-    decisions = [engine.check(user, "SELECT", table, workspace=w) for (user, table, w), _ in batch]
-    elapsed = time.perf_counter() - start
-    verify([each.allowed for each in decisions] == [answer for _, answer in batch], "policycore")
-    return elapsed / len(batch)
+class Race:
+    """Runs a way to ask against Cedar, on requests that its engine has not cached."""
+
+    def __init__(self, estate, seed):
+        self.estate, self.seed = estate, seed
+        self.reads = list(estate.requests(BATCH * ROUNDS * 3, seed).items())
+        self.cedar, self.cedar_many = peers.cedar_calls(estate)
+        self._rng = random.Random(seed)
+
+    def run(self, engine, way, requests=None, theirs=None):
+        """Our time, and how many times Cedar's is greater."""
+        requests = requests or self._rng.sample(self.reads, min(len(self.reads), BATCH * ROUNDS))
+        theirs = theirs or partial(ways.peer, self.cedar)
+        engine._backend.checker.cache.clear()
+        size, rounds = len(requests) // ROUNDS, []
+        for start in range(0, size * ROUNDS, size):
+            cedars = theirs(self._rng.sample(self.reads, BATCH // 2))
+            rounds.append((way(engine, requests[start : start + size]), cedars))
+        ours, cedars = map(median, zip(*rounds, strict=True))
+        return ours, cedars / ours
+
+    def other_actions(self, engine):
+        for action in ACTIONS[1:]:
+            requests = list(self.estate.requests(BATCH * ROUNDS, self.seed, action).items())
+            yield action, self.run(engine, partial(ways.check, action=action), requests)
 
 
-def time_peer(check, batch):
-    start = time.perf_counter()
-    answers = [check(user, table, workspace) for (user, table, workspace), _ in batch]
-    elapsed = time.perf_counter() - start
-    verify(list(map(bool, answers)) == [answer for _, answer in batch], "a peer")
-    return elapsed / len(batch)
-
-
-def time_batches(engine, cedar_many, batch):
-    by_workspace = {}
-    for (user, table, workspace), answer in batch:
-        by_workspace.setdefault(workspace, {})[user, "SELECT", table] = answer
-    ours = 0
-    for workspace, asked in by_workspace.items():
-        start = time.perf_counter()
-        decisions = engine.check_many(asked, workspace=workspace)
-        ours += time.perf_counter() - start
-        verify([each.allowed for each in decisions] == list(asked.values()), "check_many")
-    requests, start = [request for request, _ in batch], time.perf_counter()
-    answers = cedar_many(requests)
-    theirs = time.perf_counter() - start
-    verify(answers == [answer for _, answer in batch], "Cedar's batch call")
-    return ours / len(batch), theirs / len(batch)
+def hit(engine, batch):
+    ways.check(engine, batch)
+    before = engine.cache_info().hits
+    elapsed = ways.check(engine, batch)
+    verify(engine.cache_info().hits - before == len(batch), "a hit was a miss")
+    return elapsed
 
 
 def percentiles(check, batch):
@@ -66,120 +75,91 @@ def percentiles(check, batch):
     return f"{duration(times[len(times) // 2])} / {duration(times[len(times) * 99 // 100])}"
 
 
-def writes(estate, rng):
-    """Endless grants, revokes and membership changes, each undone by the next."""
-    while True:
-        group, user = rng.choice(estate.groups), rng.choice(estate.users)
-        table = rng.choice(estate.tables)
-        if group not in estate.identities(user):
-            yield f"GRANT APPLY TAG ON TABLE {table} TO {group}", (user, table)
-            yield f"REVOKE APPLY TAG ON TABLE {table} FROM {group}", (user, table)
-            yield f"ALTER GROUP {group} ADD USER `{user}`", (user, table)
-            yield f"ALTER GROUP {group} DROP USER `{user}`", (user, table)
-
-
 def time_write(engine, estate):
-    changes = writes(estate, random.Random(3))
-
-    def write_and_check(statement, user, table):
-        engine.execute(statement)
-        return engine.check(user, "SELECT", table, workspace="ws0").allowed
-
-    times = []
+    changes, times = ways.writes(estate, random.Random(3)), []
     for number in range(2000):
-        statement, asked = next(changes)
+        statement, (user, table) = next(changes)
         start = time.perf_counter()
-        allowed = write_and_check(statement, *asked)
+        engine.execute(statement)
+        allowed = engine.check(user, "SELECT", table, workspace="ws0").allowed
         times.append(time.perf_counter() - start)
-        verify(number % 4 == 2 or allowed == estate.can_read(*asked, "ws0"), "after a write")
+        verify(number % 2 == 0 or allowed == estate.can_read(user, table, "ws0"), "after a write")
     return median(times)
-
-
-def zipf_share(engine, estate, pool):
-    """The speed of skewed reads with a write after each 1,000, as a share of that with none."""
-    rng = random.Random(4)
-    weights = [1 / rank for rank in range(1, len(pool) + 1)]
-    changes, times = writes(estate, rng), {}
-    for with_writes in (False, False, True):  # the first pass fills the cache
-        times[with_writes] = 0
-        for _ in range(100):
-            times[with_writes] += time_pass(engine, rng.choices(pool, weights, k=1000)) * 1000
-            if with_writes:
-                # A pair, so that the known answers stay right; its cost counts as one write.
-                pair = next(changes)[0], next(changes)[0]
-                times[True] += seconds(lambda pair=pair: engine.execute(";".join(pair)))
-    return times[False] / times[True]
 
 
 def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def timed_load(load):
-    start = time.perf_counter()
-    return load(), time.perf_counter() - start
+def versus(result):
+    return f"{duration(result[0])} (**{result[1]:.{1 if result[1] >= 1 else 2}f}x**)"
 
 
-def measure(size):
+def measure(name, seed):
     """A column of the table. The estate has its tag policies, which Cedar does not evaluate."""
-    estate = generate(SHAPES[size], seed=1)
+    estate = generate({**SHAPES, **ODD_SHAPES}[name], seed)
     sql = "\n".join(estate.statements(masks=True))
-    uncached, elapsed = timed_load(lambda: policycore.loads(sql, cache_size=0))
-    rate = f"{(sql.count(chr(10)) + 1) / elapsed:,.0f} statements/s"
-    column = {
-        "Load from SQL": f"{duration(elapsed)} ({rate})",
-        "Peak memory, with the generated input": f"{peak_megabytes():,.0f} MB",
-    }
-    # This saves a second load. Only this engine writes, at the end.
-    cached = policycore.Engine(Backend(uncached._backend.estate))
-    requests = list(estate.requests(BATCH * (3 * ROUNDS + 3), seed=2).items())
-    batches = (requests[n : n + BATCH] for n in range(0, len(requests), BATCH))
-    before = peak_megabytes()
-    (cedar, cedar_many), elapsed = timed_load(lambda: peers.cedar_calls(estate))
-    added = peak_megabytes() - before
-    column["Cedar's load, and what it adds to the peak"] = f"{duration(elapsed)}, {added:,.0f} MB"
+    start = time.perf_counter()
+    uncached = policycore.loads(sql, cache_size=0, catalog="c0")
+    loading, memory = time.perf_counter() - start, peak_megabytes()
+    race = Race(estate, seed)
     gc.collect()  # so that no pass pays for the garbage of the peer's load
-    first = next(batches)
-    cold = time_pass(uncached, first)
-    time_pass(cached, first)
-    rounds = []
-    for _ in range(ROUNDS):
-        batch, misses = next(batches), next(batches)
-        ours = time_pass(uncached, batch), time_pass(cached, misses), time_pass(cached, misses)
-        rounds.append(
-            (time_peer(cedar, batch), *ours, *time_batches(uncached, cedar_many, next(batches)))
-        )
-    theirs, warm, miss, hit, many, their_many = map(median, zip(*rounds, strict=True))
-
-    def versus(ours, other=theirs):
-        return f"{duration(ours)} (**{other / ours:.1f}x**)"
+    batch = race.reads[:BATCH]
+    cold, cedar = ways.check(uncached, batch), ways.peer(race.cedar, batch)
+    results = {"`cache_size=0` (target 12x)": race.run(uncached, ways.check)}
+    results["The same, the first 10,000 after a load"] = cold, cedar / cold
+    # This saves a second load: it is what `loads` does with the facts, under default settings.
+    engine = policycore.Engine(Backend(uncached._backend.estate))
+    engine._backend.checker.plan_ahead()
+    gc.collect()
+    run = partial(race.run, engine)
+    results["**Default settings, every request a miss** (target 10x)"] = miss = run(ways.check)
+    results["A cache hit (target 70x)"] = found = run(hit)
+    others = dict(race.other_actions(engine))
+    results |= {f"{each} (target 8x)": others.pop(each) for each in ("MODIFY", "DESCRIBE")}
+    results[f"The slowest of {', '.join(others)} (target 8x)"] = min(
+        others.values(), key=lambda result: result[1]
+    )
+    spellings = (str.upper, ways.backticked, ways.without_catalog)
+    results["The slowest of upper case, backticks and short names (target 6x)"] = min(
+        (run(partial(ways.spelled, spell=each)) for each in spellings), key=lambda each: each[1]
+    )
+    results["`groups=` (target 6x)"] = run(partial(ways.with_groups, estate=estate))
+    results["`columns=` (target 10x)"] = run(ways.with_columns)
+    results["`require` (target 4x)"] = run(ways.require)
+    results["`require`, reading the message of each denial"] = run(
+        partial(ways.require, reads_message=True), race.reads[: BATCH // 2]
+    )
+    results["`sees` (target 4x)"] = run(ways.sees)
+    with tempfile.TemporaryDirectory() as folder:
+        listeners = listeners_for({"audit": os.path.join(folder, "audit.jsonl")})
+        audited = policycore.Engine(engine._backend, listeners)
+        results["With an audit log (target 3x)"] = race.run(audited, ways.check)
+    results["`check_many`, against Cedar's batch call (target 12x)"] = run(
+        ways.check_many, theirs=partial(ways.peer_batch, race.cedar_many)
+    )
 
     def check(user, table, workspace):
-        return uncached.check(user, "SELECT", table, workspace=workspace)
+        return engine.check(user, "SELECT", table, workspace=workspace)
 
-    batch = next(batches)
-    bars = {"policycore, cache hit": hit, "policycore, uncached": warm, "Cedar": theirs}
-    if size != "1m":  # pycasbin and pyDatalog take too long to load it
-        bars["pycasbin"] = time_peer(peers.casbin(estate), batch[:2000])
-        bars["pyDatalog"] = time_peer(peers.pydatalog(estate), batch[:200])
+    bars = {"policycore, a hit": found[0], "policycore, a miss": miss[0]}
+    bars["Cedar"] = miss[0] * miss[1]
+    if name in ("1k", "100k"):  # pycasbin and pyDatalog take too long to load the largest
+        bars["pycasbin"] = ways.peer(peers.casbin(estate), batch[:2000])
+        bars["pyDatalog"] = ways.peer(peers.pydatalog(estate), batch[:200])
+    engine._backend.checker.cache.clear()
     return bars, {
-        "Cedar": duration(theirs),
-        "Uncached, distinct requests (target 10x)": versus(warm),
-        "Uncached, the first 10,000 after a load": versus(cold),
-        "Cache hit (target 40x)": versus(hit),
-        "Default settings, every request a miss (target 6x)": versus(miss),
-        "`check_many`, against Cedar's batch call (target 12x)": versus(many, their_many),
-        "Uncached, p50 / p99": percentiles(check, batch),
-        "Cedar, p50 / p99": percentiles(cedar, batch),
-        "pycasbin": duration(bars["pycasbin"]) if "pycasbin" in bars else "",
-        "pyDatalog": duration(bars["pyDatalog"]) if "pyDatalog" in bars else "",
-        "Joins done ahead by hand, for this one question": versus(
-            time_peer(peers.limit(estate), batch)
+        "Cedar": duration(bars["Cedar"]),
+        **{title: versus(result) for title, result in results.items()},
+        "A miss, p50 / p99": percentiles(check, batch),
+        "Cedar, p50 / p99": percentiles(race.cedar, batch),
+        "Skewed reads with 1 write in 1,000, against none (target 80%)": (
+            f"{ways.skewed_share(engine, estate, race.reads):.0%}"
         ),
-        "Zipf reads, 1 write in 1,000 (target 50%)": f"{zipf_share(cached, estate, requests):.0%}",
-        "One write and the next check (target 100 µs)": duration(time_write(cached, estate)),
-        "`fork` (target 1 ms)": duration(seconds(cached.fork, 21)),
-        **column,
+        "One write and the next check": duration(time_write(engine, estate)),
+        "`fork`": duration(seconds(engine.fork, 21)),
+        "Load from SQL": duration(loading),
+        "Peak memory of the load, with the generated input": f"{memory:,.0f} MB",
     }
 
 
@@ -200,16 +180,18 @@ def draw(bars_by_size, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", default=["1k", "100k"], metavar="SIZE")
+    parser.add_argument("shapes", nargs="*", default=["1k", "100k"], metavar="SHAPE")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--chart", help="also draw the results into this SVG file")
     arguments = parser.parse_args()
     results = {}
-    for size in arguments.sizes:  # a process each, so that one size leaves nothing to the next
+    for name in arguments.shapes:  # a process each, so that one leaves nothing to the next
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            results[size] = pool.submit(measure, size).result()
+            results[name] = pool.submit(measure, name, arguments.seed).result()
     columns = [column for _, column in results.values()]
-    titles = ["One read check", *(f"{size} tables" for size in results)]
-    print_table(titles, ([row, *(column[row] for column in columns)] for row in columns[0]))
+    titles = [f"{name} tables" if name in SHAPES else name.capitalize() for name in results]
+    rows = ([row, *(column[row] for column in columns)] for row in columns[0])
+    print_table([f"One check (seed {arguments.seed})", *titles], rows)
     if arguments.chart:
         draw({size: bars for size, (bars, _) in results.items()}, arguments.chart)
 

@@ -1,6 +1,6 @@
 """The listener behind `audit=`. docs/production.md describes the records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from policycore.decision.decisions import ALLOWED
 from policycore.decision.requests import Asker, Request
@@ -43,7 +43,8 @@ class Auditor:
         # A commit that fails follows the record of its change, and shares that record's ID.
         recorder = call.kept = call.kept or Recorder(call.method, call.revision)
         if call.method in _OF_DECISIONS:
-            records = [recorder.decision(*each, call.arguments) for each in call.decisions]
+            more = call.arguments and _as_text(call.arguments)
+            records = [recorder.decision(*each, more) for each in call.decisions]
         elif call.method in _OF_QUERIES:
             records = list(_of_query(recorder, call))
         elif call.method not in _CHANGING:
@@ -59,10 +60,13 @@ def _of_question(recorder: Recorder, call: EngineCall) -> Record:
     """Any method that has no record of its own gets this one: what was asked, and any denial."""
     _, workspace, compute = call.asker
     compute_given = None if compute == Asker().compute else compute
-    given = {"workspace": workspace or None, "compute": compute_given, **call.arguments}.items()
-    stated = {k: v if isinstance(v, str) else as_json(v) for k, v in given if v is not None}
+    given = {"workspace": workspace or None, "compute": compute_given, **call.arguments}
     response = (DENIED, "denied", str(call.error)) if call.error else (OK, None, None)
-    return recorder.record(*call.asker[:2], stated, *response)
+    return recorder.record(*call.asker[:2], _as_text(given), *response)
+
+
+def _as_text(given: Mapping[str, object]) -> dict[str, str]:
+    return {k: v if isinstance(v, str) else as_json(v) for k, v in given.items() if v is not None}
 
 
 def _of_query(recorder: Recorder, call: EngineCall) -> Iterator[Record]:

@@ -159,7 +159,6 @@ class Stage:
         self._cache.drop(siblings.keys_of_answers)
 
 
-
 class _NeverUsed:
     """The relations that have no rows. One that has had any never counts again, so that writes
     which fill and empty it in turn do not undo all that was worked out, each time."""

@@ -40,7 +40,9 @@ def unfolded(
     """For subjects of one kind. Variables other than those of `steps` are the answer's columns."""
     answer = tuple(t for t in question.terms if isinstance(t, Var) and t not in _ASKED)
     scope = _Scope(frozenset([CONTAINER]), answer)
-    return _Unfolding(compiler, kinship, _impossible(compiler, empty), kind).solve([question], scope)
+    return _Unfolding(compiler, kinship, _impossible(compiler, empty), kind).solve(
+        [question], scope
+    )
 
 
 @lru_cache(maxsize=256)
@@ -52,7 +54,9 @@ def _impossible(compiler: Compiler, empty: frozenset[str]) -> frozenset[str]:
         if (predicate := compiler.written.get(name)) is None or predicate.role != "rule":
             return name in empty
         starts = (rule for rule in predicate.rules if not rule.recursive)
-        return all(any(not g.negated and is_impossible(g.predicate) for g in r.body) for r in starts)
+        return all(
+            any(not g.negated and is_impossible(g.predicate) for g in r.body) for r in starts
+        )
 
     return frozenset(filter(is_impossible, compiler.written))
 

@@ -3,9 +3,11 @@
 import inspect
 import json
 import os
+import random
+import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import orjson
@@ -27,14 +29,29 @@ Writer = Callable[[list[Record], bool], None]  # the records, and whether to for
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
 
+_ids = random.Random()  # of its own, so that no program's `random.seed` can repeat an ID
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_ids.seed)
+
+
+def _new_id() -> str:
+    return _ids.randbytes(12).hex()
+
+
+@lru_cache(maxsize=1)
+def _to_the_second(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S")
+
+
 class Recorder:
     """Makes the records of one call. They share a time, a revision and a `request_id`."""
 
     def __init__(self, name: str, revision: int) -> None:
         self._name = name
         self.revision = revision
-        self._time = datetime.now(UTC).isoformat(timespec="microseconds")
-        self._id = os.urandom(12).hex()
+        seconds, microseconds = divmod(time.time_ns() // 1000, 1_000_000)
+        self._time = f"{_to_the_second(seconds)}.{microseconds:06}+00:00"
+        self._id = _new_id()
         self._records = 0
 
     def record(
