@@ -66,7 +66,7 @@ class Tables:
         self.fills = 0
         self.on_clear: Callable[[], None] | None = None
         self._maps = store.maps
-        store.forget = self._forget
+        store.forget = self.forget
 
     def table(self, name: str, compute: Compute, keep: Keep = frozenset) -> Table:
         self.by_name[name] = Table(self, name, compute, keep)
@@ -99,10 +99,10 @@ class Tables:
             table.clear()
             table.readers.clear()
 
-    def _forget(self, entries: set[Entry]) -> None:
+    def forget(self, entries: set[Entry]) -> None:
         for name, key in entries:
             table = self.by_name[name]
             if (held := table.pop(key, None)) is not None and table.on_forget:
                 table.on_forget(held)
             if dependents := table.readers.pop(key, None):
-                self._forget(dependents)
+                self.forget(dependents)

@@ -4,7 +4,7 @@ The text reads the asker's record as `asker`, and each value from the facts as `
 name from the facts is ever written into code, and formulas of one shape share a function.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -31,7 +31,7 @@ class Code(NamedTuple):
 class Meets(NamedTuple):
     """A set in the asker's record, such as their groups, holds one of these values."""
 
-    slot: int
+    slot: int  # the next slot has the same set as bits
     values: frozenset[str]
 
 
@@ -80,17 +80,20 @@ def negation(formula: Formula) -> Formula:
     return formula.formula if isinstance(formula, Not) else Not(formula)
 
 
-def as_code(formula: Formula) -> Code:
+def as_code(formula: Formula, bits_of: Callable[[frozenset[str]], int | None]) -> Code:
     if isinstance(formula, Code):
         return formula
     if isinstance(formula, Meets):
+        if (bits := bits_of(formula.values)) is not None:
+            return Code(Cost.SETS, f"asker[{formula.slot + 1}] & {{}}", (_shared(bits),))
         text = f"not asker[{formula.slot}].isdisjoint({{}})"
         return Code(Cost.SETS, text, (_shared(formula.values),))
     if isinstance(formula, Not):
-        cost, text, values = as_code(formula.formula)
+        cost, text, values = as_code(formula.formula, bits_of)
         return Code(cost, f"not {text}", values)
     if isinstance(formula, EachOf | OneOf):
-        return _joined(formula.operator, map(as_code, sorted(formula.parts, key=_size)))
+        parts = sorted(formula.parts, key=_size)
+        return _joined(formula.operator, [as_code(part, bits_of) for part in parts])
     return Code(Cost.SETS, str(formula))
 
 
@@ -121,6 +124,6 @@ def _joined(operator: str, codes: Iterable[Code]) -> Code:
 
 
 @lru_cache(maxsize=4096)
-def _shared(values: frozenset[str]) -> frozenset[str]:
+def _shared(values: Hashable) -> Hashable:
     """One object for equal sets, which keeps them in the processor's cache."""
     return values

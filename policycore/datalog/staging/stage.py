@@ -8,12 +8,14 @@ that reads anything else says so, by setting `has_strayed`.
 
 from collections.abc import Callable, Hashable, Iterator
 from functools import lru_cache, partial
+from itertools import cycle
 from typing import Any, Protocol, TypeVar
 
 from policycore.datalog.compiled import CompiledEvaluator
 from policycore.datalog.evaluator import Query, Slot
 from policycore.datalog.maps import SCAN
 from policycore.datalog.program import Literal, Row, Term
+from policycore.datalog.staging.bits import Bits
 from policycore.datalog.staging.formulas import Formula, as_code
 from policycore.datalog.staging.siblings import Kinship, Siblings, Sorter
 from policycore.datalog.staging.steps import CONTAINER, NAME_SLOT, SUBJECT
@@ -29,6 +31,8 @@ Staged = tuple[Any, ...]
 
 _FIRST_VALUE = 2
 _MOST_SHAPES = 4096
+# Askers share lists of keys. So few stay in the processor's cache, and still a write drops little.
+_ASKER_FILES = 1024
 
 
 class NeedsTwins(Exception):
@@ -53,6 +57,9 @@ class Stage:
         self.askers.on_forget = lambda record: cache.drop(record[0])
         self._worked_out.on_forget = self._forget_siblings
         tables.on_clear = self.clear
+        self._bits = Bits(tables)
+        self._files = [list[Any]() for _ in range(_ASKER_FILES)]
+        self._next_file = cycle(self._files).__next__
         self._asker_slots: dict[Query, int] = {}
         self._asker_reads: list[Callable[[str], object]] = []
         self._names: dict[Query, str] = {}
@@ -76,7 +83,7 @@ class Stage:
 
     def files(self) -> Iterator[list[Any]]:
         """Every list in which the cache files its keys."""
-        yield from (record[0] for record in self.askers.values())
+        yield from self._files
         yield from (siblings.keys_of_answers for siblings in self._worked_out.values())
 
     def sort_into_twins(self, subject: str) -> None:
@@ -88,7 +95,7 @@ class Stage:
 
         def record(_key: Hashable) -> AskerRecord:
             name = find_name()
-            return ([], name, *[read(name) for read in self._asker_reads])
+            return (self._next_file(), name, *[read(name) for read in self._asker_reads])
 
         found: AskerRecord = self.askers.fill(key, record)
         return found
@@ -111,7 +118,7 @@ class Stage:
         return step(_Run(self, subject, siblings))
 
     def compiled(self, formula: Formula, own_item: object = None) -> Staged:
-        _, text, values = as_code(formula)
+        _, text, values = as_code(formula, self._bits.for_formula)
         return (self._function(text, len(values)), own_item, *values)
 
     def stand_in(self, subject: str) -> str:
@@ -120,9 +127,13 @@ class Stage:
 
     def asker_slot(self, query: Query) -> int:
         if query not in self._asker_slots:
-            read = self.ask(query) if Slot.OPEN not in query.slots else self._table_reader(query)
-            self._asker_reads.append(read)
-            self._asker_slots[query] = NAME_SLOT + len(self._asker_reads)
+            self._asker_slots[query] = NAME_SLOT + 1 + len(self._asker_reads)
+            if Slot.OPEN in query.slots:
+                table = self._evaluator.table(query, ())
+                read = self._tables.watched(table, table.__getitem__)
+                self._asker_reads += [read, lambda name: self._bits.for_asker(read(name))]
+            else:
+                self._asker_reads.append(self.ask(query))
             self._cache.clear()
             self.askers.clear()  # their records lack the new slot
         return self._asker_slots[query]
@@ -143,10 +154,6 @@ class Stage:
 
     def _name(self, query: Query) -> str:
         return self._names.setdefault(query, f"part_{len(self._names)}")
-
-    def _table_reader(self, query: Query) -> Callable[[str], object]:
-        table = self._evaluator.table(query, ())
-        return self._tables.watched(table, table.__getitem__)
 
     def _compile(self, text: str, count: int) -> Callable[..., Any]:
         values = [f"values[{_FIRST_VALUE + n}]" for n in range(count)]
