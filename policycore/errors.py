@@ -127,7 +127,7 @@ class PermissionDenied(PolicyError):
 
     @cached_property
     def explanation(self) -> "Explanation | None":
-        return self.grounds and self.grounds.explanation()
+        return self.grounds.explanation() if self.grounds else None
 
     @property
     def args(self) -> tuple[Any, ...]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from policycore.datalog.compiled import CompiledEvaluator
 from policycore.datalog.program import Row
+from policycore.datalog.staging import AskAgain
 from policycore.decision import requests
 from policycore.decision.cache import DecisionCache, Key
 from policycore.decision.columns import Narrower, stored_names
@@ -60,11 +61,11 @@ class Checker:
         self._unplanned = 0
         self._planner: Planner | None = None
         self._stage: Any = None
-        self._siblings_of: Callable[[str], Any] = {}.get
-        self._asker_of: Callable[[Who], Any] = {}.get
-        self._interpreter = requests.PlainNames(estate)
+        self._siblings_of: Callable[[str], Any] = dict[str, Any]().get
+        self._asker_of: Callable[[Who], Any] = dict[Who, Any]().get
+        self._names = requests.PlainNames(estate)
         self._narrower = Narrower(estate)
-        estate.store.on_write = None  # until there is something to forget
+        estate.store.on_write = None  # a load is to run with no hook: see `_admit`
 
     def check(
         self,
@@ -89,12 +90,15 @@ class Checker:
             )
         ):
             return self._check_as_written(who, action, resource, workspace, compute, key)
-        if not plan[0](plan, asker, resource, place, None):
-            decision = DENIED
-        elif plan[1] is None:
-            decision = ALLOWED
-        else:
-            decision = plan[1](asker, resource, place)
+        try:
+            if not plan[0](plan, asker, resource, place, None):
+                decision = DENIED
+            elif plan[1] is None:
+                decision = ALLOWED
+            else:
+                decision = plan[1](asker, resource, place)
+        except AskAgain:
+            return self.check(who, action, resource, workspace, compute, key)
         if key is not None:
             cache = self.cache
             if self._stage.has_strayed or not cache.room:
@@ -120,32 +124,29 @@ class Checker:
         wanted = stored_names(columns)
         decision = self.check(who, action, resource, workspace, compute, None)
         if decision.allowed:
-            securable = self._interpreter.resolve(requests.resolve_action(action), resource)
-            decision = self._narrower.narrowed(decision, securable, wanted)
+            if action not in (self._siblings_of(resource) or ()):
+                resource = self._names.resolve(requests.resolve_action(action), resource)
+            decision = self._narrower.narrowed(decision, resource, wanted)
         if key is not None:
-            self.keep_until_next_write(key, decision)
+            self.cache.keep_until_next_write(key, decision)
         return decision
 
     def resolve(
         self, who: Who, action: str, resource: str, workspace: str | None, compute: str
     ) -> Request:
         """As `requests.resolve`, which it spares where it can."""
-        action = requests.resolve_action(action)
-        principal = self.principal(who)
-        securable = self._interpreter.resolve(action, resource)
+        if action not in (self._siblings_of(resource) or ()):  # a plan is kept under stored names
+            action = requests.resolve_action(action)
+            resource = self._names.resolve(action, resource)
         if compute != _DEFAULT_COMPUTE or type(workspace) is not str or not workspace.isascii():
             workspace, compute = requests.resolve_place(requests.Context(workspace, compute))
-        return tuple.__new__(Request, (principal, action, securable, workspace, compute))
+        return tuple.__new__(Request, (self.principal(who), action, resource, workspace, compute))
 
     def principal(self, who: Who) -> str:
         """The stored name, with any groups."""
         if asker := self._asker_of(who):
-            return str(asker[1])
+            return asker[1]  # type: ignore[no-any-return]
         return requests.resolve_principal(self._estate, *name_and_groups(who))
-
-    def keep_until_next_write(self, key: Key, decision: Decision) -> None:
-        self._estate.store.on_write = self._hear_of
-        self.cache.keep_until_next_write(key, decision)
 
     def plan_ahead(self) -> None:
         """Make now the plans that the first checks of a large estate would wait for."""
@@ -166,40 +167,51 @@ class Checker:
         compute: str,
         key: Key | None,
     ) -> Decision:
-        request = self.resolve(who, action, resource, workspace, compute)
-        _, action, securable, workspace, compute = request
-        if not self._prepare(who, request):
+        """The request needs resolving, or there is no plan or no record of the asker yet."""
+        action = requests.resolve_action(action)
+        if not self._asker_of(who):
+            self._admit(who)
+        securable = self._names.resolve(action, resource)
+        if compute != _DEFAULT_COMPUTE or type(workspace) is not str or not workspace.isascii():
+            workspace, compute = requests.resolve_place(requests.Context(workspace, compute))
+        label = action if compute == _DEFAULT_COMPUTE else (action, compute, _APART)
+        has_plan = label in (self._siblings_of(securable) or ())
+        if not (
+            type(workspace) is str  # and no subclass
+            and (has_plan or self._plan(securable, action, compute, label))
+            and (self._asker_of(who) or self._admit(who))  # a new plan may need more of a record
+        ):
+            request = Request(self.principal(who), action, securable, workspace, compute)
             decision = self._decider.decide(request)
         elif securable == resource:
             return self.check(who, action, securable, workspace, compute, key)
         else:  # what the name means may change with any write
             decision = self.check(who, action, securable, workspace, compute, None)
         if key is not None:
-            self.keep_until_next_write(key, decision)
+            self.cache.keep_until_next_write(key, decision)
         return decision
 
-    def _prepare(self, who: Who, request: Request) -> bool:
-        """Whether `check` now has the plan and the asker's record that it needs."""
-        principal, action, securable, workspace, compute = request
-        label: Hashable = action if compute == _DEFAULT_COMPUTE else (action, compute, _APART)
-        if type(workspace) is not str:  # a subclass
-            return False
-        if label in (self._siblings_of(securable) or ()) and self._asker_of(who):
-            return True
+    def _plan(self, securable: str, action: str, compute: str, label: Hashable) -> bool:
         self._unplanned += 1
-        if self._unplanned < PLANS_FROM and self._planner is None:
+        if self._unplanned == PLANS_FROM:
+            self._start_planning()
+        if self._planner is None:
             return False
-        planner = self._planner or self._start_planning()
-        if planner is None or request.goal.predicate != "may":
-            return False
-        # Records of names that nobody knows would only crowd out the others.
-        if type(who) is not tuple and not self._estate.kind_of_principal(principal):
-            return False
+        self._planner.stage.make_room()
+        is_of_may = Request("", action, securable, "", compute).goal.predicate == "may"
+        return is_of_may and self._planner.plan(securable, action, compute, label)
+
+    def _admit(self, who: Who) -> bool:
+        """Makes the asker's record, if plans are in use. Either way it raises for a bad name."""
+        self._estate.store.on_write = self._hear_of  # every first check comes this way
+        # A record of each name that nobody knows would only crowd out the others.
+        planner, is_vouched = self._planner, name_and_groups(who)[1] is not None
+        if not (planner and is_vouched):
+            is_known = self._estate.kind_of_principal(self.principal(who))
+            if not (planner and is_known):
+                return False
         planner.stage.make_room()
-        if not planner.plan(securable, action, compute, label):
-            return False
-        if not self._asker_of(who):
-            planner.stage.add_asker(who, partial(self._asker_name, planner, who))
+        planner.stage.add_asker(who, partial(self._asker_name, planner, who))
         return True
 
     def _asker_name(self, planner: "Planner", who: Who) -> str:

@@ -13,7 +13,7 @@ from policycore.datalog.dependence import Goal, Mark
 from policycore.datalog.program import Literal, Var
 from policycore.datalog.staging.formulas import Formula
 from policycore.datalog.staging.siblings import Siblings, kinship
-from policycore.datalog.staging.stage import AskerRecord, NeedsTwins, Stage, Staged
+from policycore.datalog.staging.stage import AskerRecord, Stage, Staged
 from policycore.datalog.staging.steps import ASKER, NAME_SLOT, PLACE, SUBJECT, CannotStage
 from policycore.datalog.watching import watching
 from policycore.decision.cache import DecisionCache
@@ -57,12 +57,7 @@ class Planner:
         found.weight += 1
         if found.weight < LEAST_WEIGHT:
             return False
-        try:
-            make = partial(self._make, securable, action, compute, found)
-            found[label] = self.stage.for_siblings(found, make)
-        except NeedsTwins:
-            self.stage.sort_into_twins(securable)
-            return self.plan(securable, action, compute, label)
+        found[label] = self.stage.for_siblings(found, partial(self._make, action, compute, found))
         return True
 
     def large_sets(self) -> Iterator[str]:
@@ -78,43 +73,43 @@ class Planner:
                 seen.add(id(siblings))
                 yield securable
 
-    def _make(self, securable: str, action: str, compute: str, siblings: Siblings) -> Staged:
+    def _make(self, action: str, compute: str, siblings: Siblings) -> Staged:
         def formula(predicate: str, *terms: str | Var) -> Formula:
-            return self.stage.formula(Literal(predicate, terms), securable, siblings)
+            return self.stage.formula(Literal(predicate, terms), siblings)
 
         allowed = formula("may", ASKER, action, SUBJECT, PLACE, compute)
-        protect: _Protect | None = partial(self._protect_by_rules, action, compute)
+        by_rules = partial(self._protect_by_rules, action, compute)
         try:
             listing = formula("protection", ASKER, action, SUBJECT, Var("Table"), Var("Protection"))
-            if formula("reads_withheld_body", action, SUBJECT, Var("View")) is False:
-                protect = None if listing is False else self._protector(listing, siblings)
+            unknown_views = formula("reads_withheld_body", action, SUBJECT, Var("View"))
         except CannotStage:
-            pass
+            return self.stage.compiled(allowed, by_rules)
+        if unknown_views is not False:
+            return self.stage.compiled(allowed, by_rules)
+        protect = None if listing is False else self._protector(listing, siblings, by_rules)
         return self.stage.compiled(allowed, protect)
 
-    def _protector(self, listing: Formula, siblings: Siblings) -> _Protect:
-        if not siblings.are_twins:  # only twins' masks are described alike
-            raise NeedsTwins
-        staged, described = self.stage.compiled(listing), dict[_Found, Decision]()
+    def _protector(self, listing: Formula, siblings: Siblings, by_rules: _Protect) -> _Protect:
+        staged, find = self.stage.compiled(listing), self.stage.twin_finder(siblings)
+        describe = self._describe
 
         def protect(asker: AskerRecord, securable: str, place: str) -> Decision:
             rows: list[tuple[str | None, str]] = []
-            staged[0](staged, asker, securable, place, rows.append)
-            if not rows:
-                return ALLOWED
-            if (decision := described.get(found := tuple(rows))) is not None:
-                return decision.on(securable)
-            describe = partial(self._describe, securable, found)
-            decision = self.stage.for_siblings(siblings, describe)
-            if all(table is None for table, _ in found):
-                described[found] = decision
-            return decision
+            try:
+                staged[0](staged, asker, securable, place, rows.append)
+                if not rows:
+                    return ALLOWED
+                decision: Decision = find(securable, tuple(rows), describe)
+            except CannotStage:
+                return by_rules(asker, securable, place)
+            return decision.on(securable)
 
         return protect
 
     def _describe(self, securable: str, found: _Found) -> Decision:
-        named = {(table or securable, protection) for table, protection in found}
-        return describe_decision(self.watched, securable, named)
+        if any(table is not None for table, _ in found):  # twins share only their own protections
+            raise CannotStage
+        return describe_decision(self.watched, securable, {(securable, each) for _, each in found})
 
     def _protect_by_rules(
         self, action: str, compute: str, asker: AskerRecord, securable: str, _place: str

@@ -38,8 +38,7 @@ _ALIASES = {
 }
 _KEYWORD = "|".join(each.replace(" ", r"[\s_]+") for each in sorted(SPELLINGS, key=len)[::-1])
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
-_PLAIN_PART = r"(?:[\w-]{1,255}+|`[\w-]{1,255}+`)"
-_PLAIN_NAME = re.compile(rf"(?ai)(?!`?metastore`?$){_PLAIN_PART}(?:\.{_PLAIN_PART}){{0,2}}")
+_WELL_QUOTED = re.compile(r"(?:`[^`.]++`|[^`.]++)(?:\.(?:`[^`.]++`|[^`.]++))*+")
 _WITH_KIND = re.compile(rf"(?is)({_KEYWORD})\s+(.+)")
 
 
@@ -166,19 +165,20 @@ def resolve_resource(estate: Estate, action: str, resource: str | Ref) -> str:
 
 
 class PlainNames:
-    """`resolve_resource`, quicker for a name that has nothing odd in it."""
+    """`resolve_resource`, quicker where a name needs only its case, backticks or start mended."""
 
     def __init__(self, estate: Estate) -> None:
         self._estate, self._kind_of, self._kinds = estate, estate.kind_of, kinds_by_action()
 
     def resolve(self, action: str, resource: str) -> str:
-        kinds = self._kinds[action]
-        if type(resource) is str and self._kind_of(resource) in kinds:
-            return resource
-        if type(resource) is str and _PLAIN_NAME.fullmatch(resource):
-            name = resource.replace("`", "").lower()
-            settings = self._estate.settings
+        if type(resource) is str and "<" not in resource:  # an unknown value has dots of its own
+            name, kinds, settings = resource.lower(), self._kinds[action], self._estate.settings
+            if "`" in name:
+                name = name.replace("`", "") if _WELL_QUOTED.fullmatch(name) else ""
+            # A name that is not well formed is in no fact, and so goes the long way.
             for start in _starts(action, name.count("."), settings.catalog, settings.schema):
+                if name == "metastore" or (start and self._kind_of(resource)):
+                    break
                 if self._kind_of(securable := start + name) in kinds:
                     return securable
         return resolve_resource(self._estate, action, resource)
@@ -187,7 +187,7 @@ class PlainNames:
 @lru_cache(maxsize=4096)
 def _starts(action: str, dots: int, catalog: str | None, schema: str | None) -> tuple[str, ...]:
     """What stands before a plain name in each of its interpretations, as far as that is all."""
-    sample = ".".join("X" * (dots + 1))
+    sample = ".".join("X" * min(dots + 1, 4))
     try:
         meant = _interpretations(action, sample, catalog, schema)
     except Refusal:

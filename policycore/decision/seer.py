@@ -6,75 +6,90 @@ asked the same questions, and if the answers are the same, so is the sight.
 """
 
 import re
-from collections.abc import Hashable, Mapping
-from typing import Any, NamedTuple, cast
-
-from cachetools import FIFOCache
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
 from policycore.datalog.evaluator import Query, Slot
 from policycore.decision.checker import Checker, Who
-from policycore.decision.columns import Narrower
+from policycore.decision.decider import Decider
 from policycore.decision.decisions import ALLOWED, Decision
 from policycore.decision.reader import VIEW_KINDS, EstateReader
-from policycore.decision.requests import Request
 from policycore.decision.sight import Sight, assured, sight_of_reader
 from policycore.decision.suppositions import supposing
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import kinds_by_action
-from policycore.sql.model import Attached
 
 _MOST_KEPT = 65_536
+_PART_OF_THE_SUBJECT = ("function", "view", "columns", "masks", "row_filter")  # of a reader
 _FULL_NAME = re.compile(r"([\w-]++\.[\w-]++\.[\w-]++)(?:\.(\w++))?")  # a table, and any column
 _READABLE = frozenset(kinds_by_action()["SELECT"])
 
 
 class Question(NamedTuple):
     supposes_members: bool  # it is asked where unknown members are supposed: see `assured`
-    method: str  # of `EstateReader`, or "protections" for its masks and row filter
-    argument: str | None  # a group or a table. None if there is none, or it is the subject.
-
-
-Trail = list[tuple[Question, Hashable]]  # each question in turn, with its answer
+    method: str  # of `EstateReader`, or "protections" for those that the principal has there
+    group: str | None = None
 
 
 class Lesson(NamedTuple):
     subject: Hashable
-    trail: Trail
+    trail: dict[Question, Hashable]  # each question in turn, with its answer
     seen: Sight
 
 
-def study(
-    estate: Estate, request: Request, column: str | None, decision: Decision
-) -> tuple[Sight, Lesson | None]:
-    """The slow way. The lesson is for `Seer.keep`, at the same revision."""
-    if not decision.allowed:
-        return "hidden", None
-    trail: Trail = []
-    worlds, table = iter((False, True)), request.securable
+class Look(NamedTuple):
+    """A question of `sees` in stored names, from someone who may read the table."""
 
-    def look(reader: EstateReader) -> Sight:
-        return sight_of_reader(_NotingReader(reader, next(worlds), table, trail), table, column)
+    principal: str
+    workspace: str
+    table: str
+    column: str | None
 
-    seen = assured(estate, request.principal, request.workspace, look)
-    subject = _subject(estate.kind_of(table), table, column and column.lower(), decision)
-    return seen, Lesson(subject, trail, seen)
+
+class Unfinished(NamedTuple):
+    """The questions that remain suppose unknown members, which can be slow. See `Seer.finish`."""
+
+    look: Look
+    path: Hashable
+
+
+def study(estate: Estate, look: Look, decision: Decision) -> Lesson:
+    """The slow way. `Seer.keep` takes the lesson, at the same revision."""
+    trail: dict[Question, Hashable] = {}
+    worlds = iter((False, True))
+
+    def sight_of(reader: EstateReader) -> Sight:
+        supposes_members = next(worlds)
+
+        def note(method: str, group: str | None = None) -> None:
+            if (question := Question(supposes_members, method, group)) not in trail:
+                trail[question] = _answer(estate, question, look)
+
+        if supposes_members:  # as the facts stand, the protections are part of the subject
+            note("protections")
+        noting: Any = _NotingReader(reader, note)
+        return sight_of_reader(noting, look.table, look.column)
+
+    seen = assured(estate, look.principal, look.workspace, sight_of)
+    return Lesson(_subject(estate.kind_of(look.table), *look[2:], decision), trail, seen)
 
 
 class Seer:
-    """The caller holds the engine's lock."""
+    """The caller holds the engine's lock, other than for `finish`."""
 
     def __init__(self, estate: Estate, checker: Checker) -> None:
         self._estate, self._checker, self._kind_of = estate, checker, estate.kind_of
-        self._known, self._workspace_known = (
-            estate.evaluator.prepare(Query(each, (Slot.GIVEN,)))
-            for each in ("known", "workspace_known")
+        self._known, self._workspace_known, self._lacks_column = (
+            estate.evaluator.prepare(Query(predicate, (Slot.GIVEN,) * arity))
+            for predicate, arity in (("known", 1), ("workspace_known", 1), ("lacks_column", 2))
         )
-        self._lacks_column = Narrower(estate).lacks_column
         self._version = estate.version
         # From a subject and the answers so far, to the next question or else the sight.
-        self._next: FIFOCache[Hashable, Question | Sight] = FIFOCache(_MOST_KEPT)
+        self._next: dict[Hashable, Question | Sight] = {}
 
-    def recall(self, who: Who, resource: str, workspace: str | None, compute: str) -> Sight | None:
+    def recall(
+        self, who: Who, resource: str, workspace: str | None, compute: str
+    ) -> Sight | Unfinished | None:
         """None if it takes the slow way, which also tells what is wrong with a question."""
         if not (parts := type(resource) is str and _FULL_NAME.fullmatch(resource.lower())):
             return None
@@ -92,20 +107,26 @@ class Seer:
             return "hidden" if self._known(principal) and self._workspace_known(place) else None
         if self._version != self._estate.version:
             return None
-        path, readers = _subject(kind, table, column, decision), dict[bool, EstateReader]()
-        while type(step := self._next.get(path)) is Question:
-            if (reader := readers.get(supposes := step.supposes_members)) is None:
-                world = supposing(self._estate, "members") if supposes else self._estate
-                principal = self._checker.principal(who)
-                reader = readers[supposes] = EstateReader(world, principal, workspace or "")
-            path = path, _answer(reader, step, table)
-        return cast("Sight | None", step)
+        step = self._next.get(path := _subject(kind, table, column, decision))
+        if not isinstance(step, Question):
+            return step
+        look = Look(self._checker.principal(who), workspace or "", table, column)
+        while isinstance(step, Question) and not step.supposes_members:
+            step = self._next.get(path := (path, _answer(self._estate, step, look)))
+        return Unfinished(look, path) if isinstance(step, Question) else step
+
+    def finish(self, unfinished: Unfinished, copy: Estate) -> Sight | None:
+        """On a copy of the facts. The answer counts only if no write has come since `recall`."""
+        look, path = unfinished
+        while isinstance(step := self._next.get(path), Question):
+            path = path, _answer(copy, step, look)
+        return step
 
     def keep(self, lesson: Lesson) -> None:
-        if self._version != self._estate.version:
-            self._version, self._next = self._estate.version, FIFOCache(_MOST_KEPT)
+        if self._version != self._estate.version or len(self._next) > _MOST_KEPT:
+            self._version, self._next = self._estate.version, {}
         path = lesson.subject
-        for question, answer in lesson.trail:
+        for question, answer in lesson.trail.items():
             self._next[path] = question
             path = path, answer
         self._next[path] = lesson.seen
@@ -121,60 +142,43 @@ def _subject(kind: str | None, table: str, column: str | None, decision: Decisio
     return (kind, column is None) if protection is None else (kind, column, *protection[:2])
 
 
-class _NotingReader:
-    """A `sql.model.Reader`. What does not depend on who reads goes straight to the other."""
-
-    def __init__(
-        self, reader: EstateReader, supposes_members: bool, table: str, trail: Trail
-    ) -> None:
-        self._reader, self._supposes_members = reader, supposes_members
-        self._table, self._trail = table, trail
-        self._asked: set[Question] = set()
-        self.function, self.view, self.columns = reader.function, reader.view, reader.columns
-
-    @property
-    def name(self) -> str | None:
-        self._note("name", None)
-        return self._reader.name
-
-    def in_account_group(self, group: str) -> bool | None:
-        self._note("in_account_group", group)
-        return self._reader.in_account_group(group)
-
-    def in_workspace_group(self, group: str) -> bool | None:
-        self._note("in_workspace_group", group)
-        return self._reader.in_workspace_group(group)
-
-    def account_groups(self) -> Any:
-        self._note("account_groups", None)
-        return self._reader.account_groups()
-
-    def masks(self, table: str) -> Mapping[str, Attached]:
-        self._note_protections(table)
-        return self._reader.masks(table)
-
-    def row_filter(self, table: str) -> Attached | None:
-        self._note_protections(table)
-        return self._reader.row_filter(table)
-
-    def _note_protections(self, table: str) -> None:
-        if self._supposes_members:  # otherwise the decision gives them, and is in the subject's key
-            self._note("protections", None if table == self._table else table)
-
-    def _note(self, method: str, argument: str | None) -> None:
-        if (question := Question(self._supposes_members, method, argument)) not in self._asked:
-            self._asked.add(question)
-            self._trail.append((question, _answer(self._reader, question, self._table)))
-
-
-def _answer(reader: EstateReader, question: Question, table: str) -> Hashable:
-    _, method, argument = question
-    if method == "protections":
-        table = argument or table
-        return tuple(reader.masks(table).items()), reader.row_filter(table)
-    if method == "name":
+def _answer(estate: Estate, question: Question, look: Look) -> Hashable:
+    world = supposing(estate, "members") if question.supposes_members else estate
+    if question.method == "protections":
+        decider = _decider_of(world)
+        decision = decider.once_allowed(look.principal, "SELECT", look.table, "serverless")
+        return _subject(world.kind_of(look.table), look.table, look.column, decision)
+    reader = EstateReader(world, look.principal, look.workspace)
+    if question.method == "name":
         return reader.name
-    if method == "account_groups":
+    if question.method == "account_groups":
         return tuple(reader.account_groups() or ())
-    is_in: bool | None = getattr(reader, method)(argument)
+    is_in: bool | None = getattr(reader, question.method)(question.group)
     return is_in
+
+
+def _decider_of(world: Estate) -> Decider:
+    """One for as long as the supposition lasts, since it remembers how it described masks."""
+    if "decider" not in world.worked_out:
+        world.worked_out["decider"] = Decider(world)
+    decider: Decider = world.worked_out["decider"]
+    return decider
+
+
+class _NotingReader:
+    """A `sql.model.Reader`, which notes each question about the caller."""
+
+    def __init__(self, reader: EstateReader, note: Callable[..., None]) -> None:
+        self._reader, self._note = reader, note
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "name":
+            self._note(name)
+        if name == "name" or name in _PART_OF_THE_SUBJECT:
+            return getattr(self._reader, name)
+
+        def noted(*group: str) -> Any:
+            self._note(name, *group)
+            return getattr(self._reader, name)(*group)
+
+        return noted

@@ -16,10 +16,9 @@ from policycore.persistence.audit.records import (
     REFUSED,
     Record,
     Recorder,
-    Sink,
     as_json,
-    writer_for,
 )
+from policycore.persistence.audit.sinks import Sink, writer_for
 from policycore.persistence.redaction import redacted
 from policycore.rewriting.results import QueryRefused
 from policycore.unknowns import split_dots

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from policycore.datalog.store import Change
 from policycore.decision.cache import DEFAULT_SIZE, Key
-from policycore.decision.checker import Checker
+from policycore.decision.checker import Checker, Who
 from policycore.decision.decider import Decider
 from policycore.decision.decisions import Decision
 from policycore.engine.execution import Command, Outcome, run_command
@@ -22,6 +22,7 @@ from policycore.metastore.estate import Estate
 
 if TYPE_CHECKING:
     from policycore.decision.seer import Seer
+    from policycore.decision.sight import Sight
     from policycore.rewriting.enforcer import Enforcer
 
 Approve = Callable[[Outcome], None]  # called before a change is made. It raises to prevent it.
@@ -91,6 +92,20 @@ class Backend:
         from policycore.decision.seer import Seer
 
         return Seer(self.estate, self.checker)
+
+    def recall_sight(
+        self, who: Who, resource: str, workspace: str | None, compute: str
+    ) -> "Sight | None":
+        """What `sees` gives, if that takes no analysis of a body."""
+        with self.lock:
+            seer, moment = self.seer, self.moment
+            if (found := seer.recall(who, resource, workspace, compute)) is None or isinstance(
+                found, str
+            ):
+                return found
+        with self.reading() as copy:
+            seen = seer.finish(found, copy.estate)
+        return seen if moment is self.moment else None
 
     def execute(self, command: Command, approve: Approve) -> None:
         with self.lock:

@@ -8,7 +8,7 @@ from policycore.decision.cache import DEFAULT_SIZE
 from policycore.engine.engine import Engine
 from policycore.engine.loading import Options
 from policycore.errors import RequestError
-from policycore.persistence.audit.records import Sink
+from policycore.persistence.audit.sinks import Sink
 
 _LEAST_STALENESS = 0.1  # a few polls must fit in it
 

@@ -225,22 +225,24 @@ class Engine:
         groups = groups if groups is None else _names(groups, "groups")
         if not self._listeners:
             who = principal if groups is None else vouched(principal, groups)
-            with backend.lock:
-                if seen := backend.seer.recall(who, resource, workspace, compute):
-                    return seen
+            if seen := backend.recall_sight(who, resource, workspace, compute):
+                return seen
+        moment = backend.moment
         with self._asking("sees", principal, Context(workspace, compute, groups)) as (at, call):
             from policycore.analysis import selection
-            from policycore.decision.seer import study
+            from policycore.decision.seer import Look, study
 
             table, column = sight.resolve_column(at.estate, resource)
             request = call.asker.request(at.estate, "SELECT", table)
             selection.check_names(at.estate, request, column)
             decision = at.decider.decide(request)
-            seen, lesson = study(at.estate, request, column, decision)
+            look = Look(request.principal, request.workspace, table, column and column.lower())
+            lesson = study(at.estate, look, decision) if decision.allowed else None
+            seen = lesson.seen if lesson else "hidden"
             call.decisions = [(request, decision)]
             call.arguments = {"sight": seen} | ({"column": column} if column else {})
         with backend.facts_lock:
-            if lesson and backend.revision == call.revision:
+            if lesson and backend.moment is moment:
                 backend.seer.keep(lesson)
         return seen
 

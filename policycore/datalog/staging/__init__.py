@@ -8,7 +8,13 @@ schema. That is worked out once, and what is left is a short formula of a few se
     steps.py       runs that tree for one set of siblings, which leaves a formula
     formulas.py    simplifies formulas, and writes them as Python
     siblings.py    sorts subjects into siblings
+    twins.py       shares what like subjects have in common, such as their masks
+    bits.py        turns sets into integers
     stage.py       keeps all this for one store, and forgets what a write touches
 
 Nothing here knows a rule by name. What cannot be worked out ahead is left to the compiled rules.
 """
+
+
+class AskAgain(Exception):
+    """A formula had to work out another, so the asker's record that it was given may fall short."""

@@ -1,7 +1,6 @@
 """Sorts subjects into siblings: those of one kind and container, with rows in the same relations.
 
-They may differ in what those rows say, and in the relations that have the note `varies`. *Twins*
-are siblings that also get the same answers from the rules that have the note `shared`.
+They may differ in what those rows say, and in the relations that have the note `varies`.
 """
 
 from collections.abc import Callable, Collection, Hashable, Iterable
@@ -43,13 +42,10 @@ def kinship(compiler: Compiler, kind: str, link: str, goals: frozenset[Goal]) ->
 class Siblings(dict[Hashable, Any]):
     """Holds what has been worked out for them, under keys that its user chooses."""
 
-    __slots__ = ("are_twins", "container", "has_rows_in", "keys_of_answers", "kind", "weight")
+    __slots__ = ("container", "has_rows_in", "keys_of_answers", "kind", "weight")
 
-    def __init__(
-        self, kind: str, container: str | None, has_rows_in: frozenset[Cell], are_twins: bool
-    ) -> None:
+    def __init__(self, kind: str, container: str | None, has_rows_in: frozenset[Cell]) -> None:
         self.kind, self.container, self.has_rows_in = kind, container, has_rows_in
-        self.are_twins = are_twins
         self.keys_of_answers: list[Any] = []  # the cached answers that rest on what it holds
         self.weight = 0  # its members, and the times that they were asked about
 
@@ -78,17 +74,10 @@ class Sorter:
                 self._sort(self._contents(container), container)
         return self.siblings_of.get(subject)
 
-    def find_twins(self, subject: str) -> None:
-        """Sorts the subject's siblings into twins."""
-        siblings = self.siblings_of[subject]
-        stand_ins = self._evaluator.shared_stand_ins()
-        facts_of: Callable[[str], Hashable] = stand_ins.own_facts if stand_ins else str
-        kin = siblings.kind, siblings.container, siblings.has_rows_in
-        is_alone = siblings.container is None
-        for each in [subject] if is_alone else self._contents(siblings.container or ""):
-            if self.siblings_of.get(each) is siblings:
-                self._assign(each, (*kin, True, facts_of(each)))
-        siblings.weight = 0
+    def members(self, siblings: Siblings) -> list[str]:
+        """Of those that have a container."""
+        contents = self._contents(siblings.container) if siblings.container else ()
+        return [each for each in contents if self.siblings_of.get(each) is siblings]
 
     def _contents(self, container: str) -> Collection[str]:
         return self._store.bucket(self._kinship.link, 1, container)
@@ -101,7 +90,7 @@ class Sorter:
                 cells[subject] = cells.get(subject, none) | {cell}
         for subject in subjects:
             if (kind := self._kind_of(subject)) is not None:
-                self._assign(subject, (kind, container, cells.get(subject, none), False))
+                self._assign(subject, (kind, container, cells.get(subject, none)))
 
     def _with_rows_in(self, cell: Cell, subjects: Collection[str]) -> Iterable[str]:
         predicate = self._store.program.predicates[cell.relation]
@@ -114,7 +103,7 @@ class Sorter:
 
     def _assign(self, subject: str, key: tuple[Any, ...]) -> None:
         if (siblings := self.distinct.get(key)) is None:
-            siblings = self.distinct[key] = Siblings(*key[:4])
+            siblings = self.distinct[key] = Siblings(*key)
             self._evaluator.tables.fills += 1  # so that they count toward the bound on all tables
         siblings.weight += 1
         self.siblings_of[subject] = siblings

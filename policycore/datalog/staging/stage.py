@@ -1,9 +1,9 @@
 """Keeps the formulas and the askers' records of one store, and tells a cache what a write touches.
 
-A formula's answer rests on four things: what was worked out for the subject's siblings, the
-subject's own facts, the asker's record, and the tables of places. A cache files the key of each
-answer with the siblings and the asker, and hears from here when one of the four changes. A formula
-that reads anything else says so, by setting `has_strayed`.
+A formula's answer rests on what was worked out for the subject's siblings and twins, on the
+subject's own facts, on the asker's record, and on the tables of places. A cache files the key of
+each answer with the siblings and the asker, and hears from here when one of these changes. A
+formula that reads anything else says so, by setting `has_strayed`.
 """
 
 from collections.abc import Callable, Hashable, Iterator
@@ -15,10 +15,12 @@ from policycore.datalog.compiled import CompiledEvaluator
 from policycore.datalog.evaluator import Query, Slot
 from policycore.datalog.maps import SCAN
 from policycore.datalog.program import Literal, Row, Term
+from policycore.datalog.staging import AskAgain
 from policycore.datalog.staging.bits import Bits
 from policycore.datalog.staging.formulas import Formula, as_code
 from policycore.datalog.staging.siblings import Kinship, Siblings, Sorter
-from policycore.datalog.staging.steps import CONTAINER, NAME_SLOT, SUBJECT
+from policycore.datalog.staging.steps import CONTAINER, NAME_SLOT, SUBJECT, Step
+from policycore.datalog.staging.twins import Find, Twins
 from policycore.datalog.staging.unfolding import unfolded
 from policycore.datalog.store import Store
 from policycore.datalog.tables import Tables
@@ -33,10 +35,6 @@ _FIRST_VALUE = 2
 _MOST_SHAPES = 4096
 # Askers share lists of keys. So few stay in the processor's cache, and still a write drops little.
 _ASKER_FILES = 1024
-
-
-class NeedsTwins(Exception):
-    """The answer may differ between these siblings. Sort them into twins, and ask again."""
 
 
 class AnswerCache(Protocol):
@@ -56,6 +54,9 @@ class Stage:
         self._never_used = _NeverUsed(evaluator.store, tables, kinship.relations)
         self.askers.on_forget = lambda record: cache.drop(record[0])
         self._worked_out.on_forget = self._forget_siblings
+        self._twins = Twins(evaluator, evaluator.store.getter(kinship.kind))
+        self._twins.worked_out.on_forget = self._forget_twins
+        self._with_twins: dict[int, Siblings] = {}  # those whose formulas read what twins share
         tables.on_clear = self.clear
         self._bits = Bits(tables)
         self._files = [list[Any]() for _ in range(_ASKER_FILES)]
@@ -72,23 +73,20 @@ class Stage:
         """Call this for each fact that is added or removed."""
         for value in row:
             if (siblings := self.sorter.siblings_of.pop(value, None)) is not None:
+                self._twins.number_of.pop(value, None)
                 self._cache.drop_about(value, siblings.keys_of_answers)
 
     def clear(self) -> None:
         self._cache.clear()
         self.sorter.clear()
-        self.askers.clear()
-        self._worked_out.clear()
+        self._twins.clear()
+        self._with_twins.clear()
         self.has_strayed = True  # an answer that is being worked out has nowhere to be filed
 
     def files(self) -> Iterator[list[Any]]:
         """Every list in which the cache files its keys."""
         yield from self._files
         yield from (siblings.keys_of_answers for siblings in self._worked_out.values())
-
-    def sort_into_twins(self, subject: str) -> None:
-        self._cache.drop(self.sorter.siblings_of[subject].keys_of_answers)
-        self.sorter.find_twins(subject)
 
     def add_asker(self, key: Hashable, find_name: Callable[[], str]) -> AskerRecord:
         """`find_name` is called in a fill."""
@@ -111,19 +109,39 @@ class Stage:
         self._worked_out.fill(id(siblings), fill)
         return results[0]
 
-    def formula(self, question: Literal, subject: str, siblings: Siblings) -> Formula:
-        """Call this inside `for_siblings`. It may raise `NeedsTwins` or `CannotStage`."""
+    def formula(self, question: Literal, siblings: Siblings) -> Formula:
+        """Call this inside `for_siblings`. It raises `CannotStage` if answers cannot be listed."""
         compiler, empty = self._evaluator.compiler, self._never_used.read()
         step = unfolded(compiler, self._kinship, empty, question, siblings.kind)
-        return step(_Run(self, subject, siblings))
+        return step(_Run(self, {CONTAINER: siblings.container}, siblings))
+
+    def twin_finder(self, siblings: Siblings) -> Find:
+        """Call this inside `for_siblings`."""
+        if id(siblings) not in self._with_twins:
+            self._with_twins[id(siblings)] = siblings
+            for subject in self.sorter.members(siblings):  # cheaper now than one by one
+                self._twins.number(subject)
+        return self._twins.finder(siblings.container)
+
+    def for_twins(self, siblings: Siblings, step: Step) -> Callable[..., Any]:
+        find = self.twin_finder(siblings)
+
+        def work_out(subject: str, _step: Step) -> Staged:
+            run = _Run(self, {SUBJECT: self._twins.stand_in(subject)}, siblings)
+            return self.compiled(step(run))
+
+        def run_formula(asker: AskerRecord, subject: str, place: str, add: object) -> Any:
+            fills = self._tables.fills
+            staged = find(subject, step, work_out)
+            if fills != self._tables.fills:
+                raise AskAgain
+            return staged[0](staged, asker, subject, place, add)
+
+        return run_formula
 
     def compiled(self, formula: Formula, own_item: object = None) -> Staged:
         _, text, values = as_code(formula, self._bits.for_formula)
         return (self._function(text, len(values)), own_item, *values)
-
-    def stand_in(self, subject: str) -> str:
-        stand_ins = self._evaluator.shared_stand_ins()
-        return stand_ins.find_in_fill(subject) if stand_ins else subject
 
     def asker_slot(self, query: Query) -> int:
         if query not in self._asker_slots:
@@ -165,6 +183,11 @@ class Stage:
         siblings.clear()
         self._cache.drop(siblings.keys_of_answers)
 
+    def _forget_twins(self, _held: object) -> None:
+        for siblings in self._with_twins.values():
+            if siblings.keys_of_answers:
+                self._cache.drop(siblings.keys_of_answers)
+
 
 class _NeverUsed:
     """The relations that have no rows. One that has had any never counts again, so that writes
@@ -187,27 +210,14 @@ class _NeverUsed:
         return name
 
 
-class _Fixed(dict[Term, Any]):
-    def __init__(self, stage: Stage, subject: str, siblings: Siblings) -> None:
-        self[CONTAINER] = siblings.container
-        self._stage, self._subject, self._siblings = stage, subject, siblings
-
-    def __missing__(self, variable: Term) -> str:
-        assert variable == SUBJECT
-        if not self._siblings.are_twins:
-            raise NeedsTwins
-        stand_in = self[SUBJECT] = self._stage.stand_in(self._subject)
-        return stand_in
-
-
 class _Run:
     """What `steps.Run` asks for."""
 
-    def __init__(self, stage: Stage, subject: str, siblings: Siblings) -> None:
-        self.fixed: dict[Term, Any] = _Fixed(stage, subject, siblings)
-        self.has_rows_in = siblings.has_rows_in
+    def __init__(self, stage: Stage, fixed: dict[Term, Any], siblings: Siblings) -> None:
+        self.fixed, self.has_rows_in = fixed, siblings.has_rows_in
         self.ask, self.asker_slot = stage.ask, stage.asker_slot
         self.table_name, self.function_name = stage.table_name, stage.function_name
+        self.for_twins = partial(stage.for_twins, siblings)
 
 
 def _itself(value: Any) -> Any:

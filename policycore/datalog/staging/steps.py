@@ -4,6 +4,7 @@ A variable is *fixed* if its value is the same for all the siblings, as their co
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from policycore.datalog.dependence import Cell
@@ -32,15 +33,16 @@ class CannotStage(Exception):
 
 
 class Run(Protocol):
-    """One run of the steps, for one set of siblings."""
+    """One run of the steps, for one set of siblings or of twins."""
 
-    fixed: dict[Term, Any]  # the subject is here too: it stands for all that are like it
+    fixed: dict[Term, Any]  # in a run for twins, the subject is here too
     has_rows_in: frozenset[Cell]
 
     def ask(self, query: Query) -> Callable[..., Any]: ...
     def asker_slot(self, query: Query) -> int: ...
     def table_name(self, query: Query) -> str: ...
     def function_name(self, query: Query) -> str: ...
+    def for_twins(self, step: "Step") -> Callable[..., Any]: ...
 
 
 Step = Callable[[Run], Formula]
@@ -156,7 +158,8 @@ def equal(left: Term, right: Term) -> Step:
     return step
 
 
-class OwnFactsTest(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class OwnFactsTest:
     """One of the bodies holds. They read only the asker's sets and facts that name the subject."""
 
     bodies: tuple[Any, ...]
@@ -178,6 +181,12 @@ def rules_test(part: Part) -> Step:
         return _code(run, Cost.RULES, call, part.given)
 
     return step
+
+
+def by_twins(step: Step, lists_answers: bool) -> Step:
+    """The step is run later, once for each set of twins among the siblings."""
+    cost = Cost.ANSWER if lists_answers else Cost.OWN_FACTS
+    return lambda run: Code(cost, "{}(asker, subject, place, add)", (run.for_twins(step),))
 
 
 def answer(terms: Sequence[Term]) -> Step:

@@ -27,6 +27,7 @@ _MOST_UNFOLDED = 5000  # rules in one question; past this they are left to the c
 class _Scope(NamedTuple):
     fixed: frozenset[Var]
     answer: tuple[Term, ...]  # empty if only existence matters
+    is_for_twins: bool = False  # and not for siblings, so there is no one container
 
     @property
     def bound(self) -> frozenset[Var]:
@@ -98,12 +99,13 @@ class _Unfolding:
             return self._one_of((equations(goal.terms, row) for row in rows), rest, scope)
         if goal.terms[0] == SUBJECT and goal.predicate == self._kinship.kind:
             return self.solve([*equations(goal.terms[1:], [self._kind]), *rest], scope)
-        if goal.terms[0] == SUBJECT and goal.predicate == self._kinship.link:
+        is_of_sibling = goal.terms[0] == SUBJECT and not scope.is_for_twins
+        if is_of_sibling and goal.predicate == self._kinship.link:
             then = self.solve([*equations(goal.terms[1:], [CONTAINER]), *rest], scope)
             return steps.each_of([steps.has_container, then])
-        if self._is_fixed(goal, scope):
-            return self._from_fixed(goal, rest, scope)
         goals = [goal, *rest]
+        if self._is_fixed(goal, scope):
+            return self._by_twins(goals, scope) if is_of_sibling else self._from_fixed(goals, scope)
         if not scope.answer and (step := self._on_asker_or_place(goals, scope)):
             return step
         if self._can_unfold(predicate, goal, scope):
@@ -133,7 +135,7 @@ class _Unfolding:
         return steps.one_of(merged)
 
     def _is_fixed(self, goal: Literal, scope: _Scope) -> bool:
-        """Whether it has the same answers for all the siblings, whoever asks and from where."""
+        """Whether it has the same answers for all the siblings, or twins, whoever asks and from where."""
         predicate = self._compiler.predicates.get(goal.predicate)
         is_shared = (
             predicate is not None
@@ -143,8 +145,14 @@ class _Unfolding:
         )
         return _ASKED.isdisjoint(goal.terms[1:] if is_shared else goal.terms)
 
-    def _from_fixed(self, goal: Literal, rest: list[Literal], scope: _Scope) -> Step:
-        goals = [goal, *rest]
+    def _by_twins(self, goals: list[Literal], scope: _Scope) -> Step:
+        if not scope.fixed.isdisjoint([*_variables(goals), *scope.answer]):
+            return self._by_rules(goals, scope)
+        step = self._from_fixed(goals, _Scope(frozenset(), scope.answer, is_for_twins=True))
+        return steps.by_twins(step, bool(scope.answer))
+
+    def _from_fixed(self, goals: list[Literal], scope: _Scope) -> Step:
+        goal, *rest = goals
         if not scope.answer and all(_ASKED.isdisjoint(each.terms) for each in rest):
             part = self._part([goals], scope)
             verdict = None if part.given else self._compiler.compile(part.query).verdict
@@ -179,7 +187,8 @@ class _Unfolding:
         """What must wait for the request, after any quick test that can rule it out."""
         goal, guards = goals[0], list[Step]()
         cells = (Cell(goal.predicate, n) for n, term in enumerate(goal.terms) if term == SUBJECT)
-        guards += [steps.has_rows_in(cell) for cell in cells if cell in self._kinship.cells]
+        if not scope.is_for_twins:
+            guards += [steps.has_rows_in(cell) for cell in cells if cell in self._kinship.cells]
         is_mere_existence = len(goal.variables - scope.bound) == len(goal.terms) - 1
         if guards and is_mere_existence and len(goals) == 1 and not scope.answer:
             return guards[0]
