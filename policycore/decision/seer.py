@@ -16,7 +16,7 @@ from policycore.decision.decisions import ALLOWED, Decision
 from policycore.decision.reader import VIEW_KINDS, EstateReader
 from policycore.decision.sight import Sight, assured, sight_of_reader
 from policycore.decision.suppositions import supposing
-from policycore.metastore.estate import Estate
+from policycore.metastore.estate import Estate, until_changed
 from policycore.metastore.model import kinds_by_action
 
 _MOST_KEPT = 65_536
@@ -157,12 +157,10 @@ def _answer(estate: Estate, question: Question, look: Look) -> Hashable:
     return is_in
 
 
+@until_changed
 def _decider_of(world: Estate) -> Decider:
-    """One for as long as the supposition lasts, since it remembers how it described masks."""
-    if "decider" not in world.worked_out:
-        world.worked_out["decider"] = Decider(world)
-    decider: Decider = world.worked_out["decider"]
-    return decider
+    """It is kept, since it remembers how it described masks."""
+    return Decider(world)
 
 
 class _NotingReader:

@@ -42,7 +42,6 @@ class Estate:
         self.formats: dict[str, list[str]] = {}  # the files read, by format; not saved
         self.took_sides = False  # whether `errs_to_alarm` bore on the load; not saved
         self.supposed: dict[tuple[Any, ...], Estate] = {}  # kept by `suppositions.supposing`
-        self.worked_out: dict[str, Any] = {}  # what others keep with a fork that never changes
         self.shared_with_forks: dict[str, Any] = {}  # indexes that check their own freshness
         self.original: Estate | None = None  # of a copy that answers an engine's slow questions
         self.kind_of = store.getter("kind")

@@ -13,6 +13,7 @@ from policycore.analysis.diff.report import Direction, sight_through
 from policycore.decision.decider import Decider
 from policycore.decision.decisions import Decision, Protection
 from policycore.decision.reader import EstateReader
+from policycore.decision.requests import Request
 from policycore.lineage.differences import Remade
 from policycore.lineage.graph import ANY, Graph, Place
 from policycore.lineage.visibility import RANK, Sights, reading_action
@@ -64,10 +65,8 @@ class Contents:
         """`old` and `new` are the actions that the principal may take on it."""
         action = reading_action(self._estates[1], securable)
         if action in old & new:
-            decisions = [
-                each.check(principal, action, securable, workspace, "serverless")
-                for each in self._deciders
-            ]
+            request = Request(principal, action, securable, workspace, "serverless")
+            decisions = [each.decide(request) for each in self._deciders]
             yield from self._compared(principal, securable, workspace, decisions)
         elif action in new and self._has_tagged_source(securable):
             shown = self._sources(self._asker(principal, workspace), 1, securable, None)

@@ -3,7 +3,7 @@
 They may differ in what those rows say, and in the relations that have the note `varies`.
 """
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
