@@ -6,6 +6,7 @@ for each set of sibling securables (`plans.py`), and a check is then a few look-
 
 from collections.abc import Callable, Hashable
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from policycore.datalog.compiled import CompiledEvaluator
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 PLANS_FROM = 500  # checks. Fewer would not repay the tenth of a second that the first plans take.
 _LARGE = 200  # principals
+_MOST_ADMITTED_AHEAD = 50_000
 _COMMONEST_ACTIONS = ("SELECT", "MODIFY", "DESCRIBE")
 
 Who = Any  # a principal as written, or what `vouched` gives
@@ -152,11 +154,9 @@ class Checker:
         """Make now the plans that the first checks of a large estate would wait for."""
         principals = self._estate.facts.principal_names()
         if len(principals) >= _LARGE and (planner := self._start_planning()):
-            for securable in planner.large_sets():
-                for action in _COMMONEST_ACTIONS:
-                    planner.plan(securable, action, _DEFAULT_COMPUTE, action)
-            for principal in principals:
-                planner.stage.add_asker(principal, partial(self._asker_name, planner, principal))
+            planner.plan_ahead(_COMMONEST_ACTIONS, _DEFAULT_COMPUTE)
+            for principal in islice(principals, _MOST_ADMITTED_AHEAD):
+                self._admit(principal)
 
     def _check_as_written(
         self,
@@ -221,7 +221,7 @@ class Checker:
         if self._planner is None and isinstance(self._estate.evaluator, CompiledEvaluator):
             from policycore.decision.plans import Planner  # a command seldom gets this far
 
-            self._planner = Planner(self._estate, self._decider, self.cache)
+            self._planner = Planner(self._estate, self.cache)
             stage = self._stage = self._planner.stage
             self._siblings_of, self._asker_of = stage.sorter.siblings_of.get, stage.askers.get
             self.cache.files = stage.files

@@ -19,20 +19,18 @@ _MOST_DESCRIBED = 65_536
 
 # Whether it is allowed, whether a protection could apply, which do, and which views cannot be read.
 _Questions = tuple[Callable[..., Any], Callable[..., Any], Callable[..., Any], Callable[..., Any]]
+_Describe = Callable[[tuple[str, frozenset[tuple[str, str]]]], Decision]
 
 
 class Decider:
-    def __init__(self, estate: Estate) -> None:
-        self._estate = estate
+    def __init__(self, estate: Estate, describe_view: _Describe | None = None) -> None:
+        """`describe_view` is for one who can remember descriptions across writes."""
+        self._estate, self._describe_view = estate, describe_view
         self._kind_of = estate.kind_of
         self._stand_in = cache(estate.evaluator.stand_in)  # worked out when it is first needed
         self._questions = cache(self._prepare)
         self._described: dict[tuple[str, frozenset[object]], Decision] = {}
-
-    def forget(self) -> None:
-        """Call this when the facts have changed."""
-        self._described = {}
-        self._estate.supposed.clear()
+        self._described_at = estate.version
 
     def decide(self, request: Request) -> Decision:
         principal, action, securable, workspace, compute = request
@@ -70,14 +68,14 @@ class Decider:
     def _with_protections(self, securable: str, found: set[tuple[str, str]]) -> Decision:
         if not found:
             return ALLOWED
-        if self._estate.store.journal:  # in the middle of a change, or of a trial
-            return describe_decision(self._estate, securable, found)
+        if self._described_at != self._estate.version or len(self._described) >= _MOST_DESCRIBED:
+            self._described, self._described_at = {}, self._estate.version
         # A table is described once for all that are like it. A view is like no other.
         own = frozenset([protection for table, protection in found if table == securable])
+        if self._describe_view and not own:
+            return self._describe_view((securable, frozenset(found)))
         key = (self._stand_in()(securable), own) if own else (securable, frozenset(found))
         if (decision := self._described.get(key)) is None:
-            if len(self._described) >= _MOST_DESCRIBED:
-                self.forget()
             decision = self._described[key] = describe_decision(self._estate, securable, found)
             return decision
         return decision.on(securable) if own else decision

@@ -4,9 +4,9 @@ It is a tuple, as `Stage.compiled` makes them: the formula of `may`, and then No
 filter can apply, or else a function that gives the decision with those that do.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 from policycore.datalog.compiled import CompiledEvaluator
 from policycore.datalog.dependence import Goal, Mark
@@ -15,6 +15,7 @@ from policycore.datalog.staging.formulas import Formula
 from policycore.datalog.staging.siblings import Siblings, kinship
 from policycore.datalog.staging.stage import AskerRecord, Stage, Staged
 from policycore.datalog.staging.steps import ASKER, NAME_SLOT, PLACE, SUBJECT, CannotStage
+from policycore.datalog.tables import MOST_ENTRIES
 from policycore.datalog.watching import watching
 from policycore.decision.cache import DecisionCache
 from policycore.decision.decider import Decider, describe_decision
@@ -41,11 +42,13 @@ _ASKED: frozenset[Goal] = frozenset(
 
 
 class Planner:
-    def __init__(self, estate: Estate, decider: Decider, cache: DecisionCache) -> None:
+    def __init__(self, estate: Estate, cache: DecisionCache) -> None:
         evaluator = cast("CompiledEvaluator", estate.evaluator)
         self.stage = Stage(evaluator, kinship(evaluator.compiler, "kind", "parent", _ASKED), cache)
         self.watched = estate.seen_through(*watching(evaluator))
-        self._estate, self._decider = estate, decider
+        self._estate, self._tables = estate, evaluator.tables
+        of_views = self._tables.table("masks of views", self._describe_view, lambda kept: kept)
+        self._decider = Decider(estate, of_views.__getitem__)
 
     def plan(self, securable: str, action: str, compute: str, label: Hashable) -> bool:
         """Puts the plan among the securable's siblings, under `label`, if it is worth making."""
@@ -60,18 +63,19 @@ class Planner:
         found[label] = self.stage.for_siblings(found, partial(self._make, action, compute, found))
         return True
 
-    def large_sets(self) -> Iterator[str]:
-        """One securable from each set of siblings that is worth a plan before anyone asks."""
-        seen = set()
+    def plan_ahead(self, actions: Iterable[str], compute: str) -> None:
+        """For each large set of siblings, while the tables have room to spare."""
+        self.stage.works_ahead, seen = True, set()
         for securable in self._estate.facts.securable_names():
             siblings = self.stage.sorter.find(securable)
-            if (
-                siblings is not None
-                and siblings.weight >= LEAST_WEIGHT
-                and id(siblings) not in seen
-            ):
-                seen.add(id(siblings))
-                yield securable
+            if siblings is None or siblings.weight < LEAST_WEIGHT or id(siblings) in seen:
+                continue
+            if self._tables.fills > MOST_ENTRIES // 2:
+                break
+            seen.add(id(siblings))
+            for action in actions:
+                self.plan(securable, action, compute, action)
+        self.stage.works_ahead = False
 
     def _make(self, action: str, compute: str, siblings: Siblings) -> Staged:
         def formula(predicate: str, *terms: str | Var) -> Formula:
@@ -110,6 +114,9 @@ class Planner:
         if any(table is not None for table, _ in found):  # twins share only their own protections
             raise CannotStage
         return describe_decision(self.watched, securable, {(securable, each) for _, each in found})
+
+    def _describe_view(self, key: tuple[str, frozenset[tuple[str, str]]]) -> Any:
+        return describe_decision(self.watched, key[0], set(key[1]))
 
     def _protect_by_rules(
         self, action: str, compute: str, asker: AskerRecord, securable: str, _place: str

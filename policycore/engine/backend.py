@@ -50,7 +50,7 @@ class Answerer:
 
     def forget(self) -> None:
         """Call this when the facts have changed."""
-        self.decider.forget()
+        self.estate.supposed.clear()
         vars(self).pop("enforcer", None)
 
 

@@ -7,6 +7,7 @@ formula that reads anything else says so, by setting `has_strayed`.
 """
 
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import cycle
 from typing import Any, Protocol, TypeVar
@@ -19,7 +20,7 @@ from policycore.datalog.staging import AskAgain
 from policycore.datalog.staging.bits import Bits
 from policycore.datalog.staging.formulas import Formula, as_code
 from policycore.datalog.staging.siblings import Kinship, Siblings, Sorter
-from policycore.datalog.staging.steps import CONTAINER, NAME_SLOT, SUBJECT, Step
+from policycore.datalog.staging.steps import CONTAINER, NAME_SLOT, SUBJECT, CannotStage, Step
 from policycore.datalog.staging.twins import Find, Twins
 from policycore.datalog.staging.unfolding import unfolded
 from policycore.datalog.store import Store
@@ -47,6 +48,7 @@ class Stage:
     def __init__(self, evaluator: CompiledEvaluator, kinship: Kinship, cache: AnswerCache) -> None:
         self.sorter = Sorter(evaluator, kinship)
         self.has_strayed = False
+        self.works_ahead = False  # then a formula's twins are worked out with it, and not on demand
         self._evaluator, self._kinship, self._cache = evaluator, kinship, cache
         tables = self._tables = evaluator.tables
         self.askers = tables.table("askers", iter, _itself)
@@ -137,6 +139,9 @@ class Stage:
                 raise AskAgain
             return staged[0](staged, asker, subject, place, add)
 
+        for subject in self.sorter.members(siblings) if self.works_ahead else ():
+            with suppress(CannotStage):
+                find(subject, step, work_out)
         return run_formula
 
     def compiled(self, formula: Formula, own_item: object = None) -> Staged:

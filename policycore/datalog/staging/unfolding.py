@@ -135,7 +135,7 @@ class _Unfolding:
         return steps.one_of(merged)
 
     def _is_fixed(self, goal: Literal, scope: _Scope) -> bool:
-        """Whether it has the same answers for all the siblings, or twins, whoever asks and from where."""
+        """Whether all siblings, or all twins, get the same answers, for any asker and place."""
         predicate = self._compiler.predicates.get(goal.predicate)
         is_shared = (
             predicate is not None
