@@ -241,9 +241,10 @@ def threads_checking(engine: Engine, checks: int, changes: int) -> tuple[int, in
     def check(thread: int) -> None:
         while not finished.is_set():
             before = state
-            # Half of the threads go past the decision cache.
             principal, groups = ("ana", ["analysts"]) if thread % 2 else ("analysts", None)
-            allowed = engine.check(principal, *QUESTION[1:], groups=groups).allowed
+            # Half of the threads keep naming new workspaces, and so miss the decision cache.
+            context = {"workspace": f"w{counts[thread] % 1000}"} if thread < 4 else {}
+            allowed = engine.check(principal, *QUESTION[1:], groups=groups, **context).allowed
             if before is state and before[1] is not None:
                 assert allowed == before[1], f"a stale answer, after change {before[0]}"
                 counts[thread] += 1

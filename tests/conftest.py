@@ -23,6 +23,15 @@ def pytest_configure(config):
     os.environ["POLICYCORE_NO_CACHE"] = "1"
 
 
+@pytest.fixture(scope="class")
+def plans_at_once():
+    """Engines answer from plans from their first check, as they otherwise do after hundreds."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("policycore.decision.checker.PLANS_FROM", 1)
+        patch.setattr("policycore.decision.plans.LEAST_WEIGHT", 0)
+        yield
+
+
 @pytest.fixture(params=["compiled", "pydatalog"])
 def evaluator(request):
     return request.param

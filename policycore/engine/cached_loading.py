@@ -18,7 +18,7 @@ from policycore.decision.cache import DEFAULT_SIZE
 from policycore.engine.backend import Backend
 from policycore.engine.engine import Engine
 from policycore.engine.execution import checked
-from policycore.engine.loading import Options, listeners_for, load
+from policycore.engine.loading import Options, listeners_for, load_for_few_checks
 from policycore.errors import LoadError
 from policycore.metastore.model import program
 from policycore.persistence.detection import is_snapshot
@@ -53,7 +53,7 @@ class _Key(NamedTuple):
 def load_cached(*sources: str, **options: Unpack[Options]) -> Engine:
     """The same engine as from `load`, for one thread, or the same problems."""
     if os.environ.get(SWITCH) or any(map(is_snapshot, sources)):
-        return load(*sources, **options).for_one_thread()
+        return load_for_few_checks(*sources, **options)
     key = _Key(_request(sources, options), options.get("errs_to_alarm", False))
     engine = (
         _recall(key.for_both_sides(), options)
@@ -88,7 +88,7 @@ def _load_and_keep(key: _Key, sources: Sequence[str], options: Options) -> Engin
     program()  # before the clock starts, as an entry does not spare the reading of the rules
     started = time.process_time()
     with disk.recorded() as recording:
-        engine = load(*sources, **options | Options(keep_going=True)).for_one_thread()
+        engine = load_for_few_checks(*sources, **options | Options(keep_going=True))
     if recording.is_repeatable and time.process_time() - started >= WORTH_KEEPING:
         from policycore.persistence.loads import entries
 

@@ -59,6 +59,15 @@ def load(*sources: str | PathLike[str], **options: Unpack[Options]) -> Engine:
 
     The first may be a snapshot.
     """
+    return _load(sources, options, plans_ahead=True)
+
+
+def load_for_few_checks(*sources: str, **options: Unpack[Options]) -> Engine:
+    """As `load`, for a command: it has the engine to itself, and would not use plans made ahead."""
+    return _load(sources, options, plans_ahead=False).for_one_thread()
+
+
+def _load(sources: Iterable[str | PathLike[str]], options: Options, plans_ahead: bool) -> Engine:
     try:
         paths = [Path(source) for source in sources]
     except TypeError:
@@ -68,7 +77,11 @@ def load(*sources: str | PathLike[str], **options: Unpack[Options]) -> Engine:
         message = "a snapshot holds a whole metastore, so it can only be the first source"
         raise LoadError(Problem(origin, "refused", message) for origin in misplaced)
     return _build(
-        lambda loader: chain.from_iterable(map(loader.read_path, paths)), options, True, snapshot
+        lambda loader: chain.from_iterable(map(loader.read_path, paths)),
+        options,
+        from_files=True,
+        plans_ahead=plans_ahead and not snapshot,  # it would take longer than a snapshot's opening
+        snapshot=snapshot,
     )
 
 
@@ -76,13 +89,14 @@ def loads(sql: str, **options: Unpack[Options]) -> Engine:
     """An engine for this SQL. Raises `LoadError`."""
     if not isinstance(sql, str):
         raise RequestError(f"the statements must be a string, not {type(sql).__name__}")
-    return _build(lambda loader: loader.read_sql(sql, "<sql>"), options, False)
+    return _build(lambda loader: loader.read_sql(sql, "<sql>"), options, from_files=False)
 
 
 def _build(
     read: Callable[[Loader], Iterable[Item]],
     options: Options,
     from_files: bool,
+    plans_ahead: bool = True,
     snapshot: Path | None = None,
 ) -> Engine:
     if unknown := options.keys() - Options.__annotations__.keys():
@@ -116,7 +130,7 @@ def _build(
         estate.notices += run.session.notices
         estate.formats = loader.formats
         estate.settings = estate.settings._replace(defaults=loader.variables.defaults)
-        if snapshot is None:  # it would take a large part of the time in which a snapshot opens
+        if plans_ahead:
             backend.checker.plan_ahead()
     return engine
 

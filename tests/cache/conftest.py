@@ -44,7 +44,7 @@ class Project:
 
 @pytest.fixture
 def project(tmp_path, monkeypatch, capsys):
-    project, load = Project(capsys), cached_loading.load
+    project, load = Project(capsys), cached_loading.load_for_few_checks
 
     def counted_load(*sources, **options):
         project.loads += 1
@@ -55,5 +55,5 @@ def project(tmp_path, monkeypatch, capsys):
     monkeypatch.delenv(cached_loading.SWITCH)
     monkeypatch.setattr(folder, "path", lambda: tmp_path / "cache" / ".loads")
     monkeypatch.setattr(cached_loading, "WORTH_KEEPING", 0)
-    monkeypatch.setattr(cached_loading, "load", counted_load)
+    monkeypatch.setattr(cached_loading, "load_for_few_checks", counted_load)
     return project

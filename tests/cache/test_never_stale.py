@@ -121,14 +121,14 @@ def test_another_home_folder(project, monkeypatch):
 
 def test_a_file_that_changes_during_the_load(project, monkeypatch):
     project.write({"src/a.sql": grant("ana")})
-    load = cached_loading.load
+    load = cached_loading.load_for_few_checks
 
     def load_and_edit(*sources, **options):
         engine = load(*sources, **options)
         project.write({"src/a.sql": grant("bob")})
         return engine
 
-    monkeypatch.setattr(cached_loading, "load", load_and_edit)
+    monkeypatch.setattr(cached_loading, "load_for_few_checks", load_and_edit)
     assert "TO ana" in project.run(*EVERYTHING)[1]
     assert "TO bob" in project.run(*EVERYTHING)[1]
 

@@ -125,6 +125,17 @@ def test_listings_and_diff_follow_a_new_rule(way):
         assert all(each.causes for each in changes)
 
 
+@pytest.mark.parametrize("way", WAYS)
+def test_plans_follow_a_new_rule_and_the_cache_forgets_what_it_reads(way, request):
+    condition, change = WAYS[way]
+    engine = with_rule(READS.format(condition), ESTATE)
+    expected = readers(engine.fork()), readers(after(engine, change))
+    request.getfixturevalue("plans_at_once")
+    old = readers(engine)
+    engine.execute(change)
+    assert (old, readers(engine)) == expected
+
+
 def test_the_search_for_an_escalation_follows_a_new_rule():
     sql = f"{ESTATE} ALTER TABLE c.other.t OWNER TO bo; GRANT USE CATALOG, USE SCHEMA ON CATALOG c TO bo"
     claim = "ASSERT bo CANNOT OBTAIN SELECT ON c.s.t"
@@ -166,7 +177,10 @@ def test_the_facts_in_which_tables_must_be_alike_cannot_be_listed_by_hand():
         "protection(Who, 'SELECT', Table, Table, Policy) <= owner(Table, 'bo') & policy_to(Policy, 'team')",
     ],
 )
-def test_a_new_rule_that_protects_one_of_several_like_tables(rule):
+@pytest.mark.parametrize("is_planned", [False, True])
+def test_a_new_rule_that_protects_one_of_several_like_tables(rule, is_planned, request):
+    if is_planned:
+        request.getfixturevalue("plans_at_once")
     assert filtered(with_rule(rule, FILTERED + "ALTER TABLE c.s.u OWNER TO bo")) == ["c.s.u"]
 
 

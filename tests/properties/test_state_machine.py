@@ -1,5 +1,6 @@
-"""Both evaluators, cached and uncached, give the same answers after every statement."""
+"""Both evaluators, cached or not and planned or not, agree after every statement."""
 
+import pytest
 from generators import WORLD, contexts, principals, questions, statements
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -77,3 +78,8 @@ class Metastore(RuleBasedStateMachine):
 
 TestMetastore = Metastore.TestCase
 TestMetastore.settings = settings(max_examples=15, stateful_step_count=20)
+
+
+@pytest.mark.usefixtures("plans_at_once")
+class TestMetastoreWithPlans(TestMetastore):
+    pass

@@ -300,3 +300,16 @@ def test_the_lint_command_reports_unused_grants(log, tmp_path, capsys):
     assert main(command) == 1
     found = orjson.loads(capsys.readouterr().out)
     assert [each["line"] for each in found if each["code"] == "PC105"] == [8, 9, 9, 9]
+
+
+@pytest.mark.parametrize("leaves_a_new_file", [False, True])
+def test_a_log_that_is_rotated_is_followed_at_the_next_record(engine, log, leaves_a_new_file):
+    engine.check(*QUESTION)
+    old = log.rename(log.with_suffix(".1"))
+    if leaves_a_new_file:
+        log.touch()
+    engine.check(*QUESTION)
+    engine.check(*QUESTION, columns=["id"])
+    assert len(old.read_bytes().splitlines()) == 1
+    asked = [orjson.loads(each)["request_params"] for each in log.read_bytes().splitlines()]
+    assert [each.get("columns") for each in asked] == [None, '["id"]']
