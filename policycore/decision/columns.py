@@ -82,12 +82,12 @@ class Narrower:
         if self._version != self._estate.version:
             self._version, self._views = self._estate.version, FIFOCache(_MOST_VIEWS)
         if (found := self._views.get((view, masked))) is None:
-            from policycore.sql.exposure import column_sources, rows_filtered  # slow to import
+            from policycore.sql import exposure  # sqlglot is slow to import
 
             reader, found = _MaskedReader(self._estate, masked), (None, True)
             with suppress(UnreadableBody):
-                sources = {name.lower(): s for name, s in column_sources(reader, view).items()}
-                found = sources, rows_filtered(reader, view)
+                sources = {c.lower(): s for c, s in exposure.column_sources(reader, view).items()}
+                found = sources, exposure.masks_may_shape_rows(reader, view)
             self._views[view, masked] = found
         return found
 

@@ -31,6 +31,13 @@ def rows_filtered(reader: Reader, table: str) -> bool:
     return filtered
 
 
+def masks_may_shape_rows(reader: Reader, view: str) -> bool:
+    """False only when no masked value has a say in which rows a view has, or in their order."""
+    tracer = Tracer(reader)
+    _, filtered = tracer.relation(view)
+    return filtered or tracer.met_arranging
+
+
 def column_sources(reader: Reader, view: str) -> dict[str, frozenset[tuple[str, str]]]:
     """The (table, column) pairs from which each column of a view derives, for any reader.
 

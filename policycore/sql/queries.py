@@ -29,9 +29,10 @@ from .syntax import cited, to_sql
 from .trees import bare, conjuncts, is_star
 
 _PREDICATE_CLAUSES = ("where", "having", "qualify")
+_ARRANGING_CLAUSES = ("distinct", "group", "order", "sort", "cluster", "distribute")
 _UNDERSTOOD_CLAUSES = frozenset(
-    {"with_", "expressions", "from_", "joins", "laterals", "windows", *_PREDICATE_CLAUSES}
-    | {"distinct", "group", "order", "sort", "cluster", "distribute", "limit", "offset", "hint"}
+    {"with_", "expressions", "from_", "joins", "laterals", "windows", "limit", "offset", "hint"}
+    | {*_PREDICATE_CLAUSES, *_ARRANGING_CLAUSES}
 )
 _ROW_GENERATORS = (exp.Explode, exp.Inline, exp.Stack)
 
@@ -58,12 +59,13 @@ class OutsideQuery(Protocol):
 class QueryTracer:
     """Traces a qualified query. Afterwards `filtered` says whether it may withhold rows.
 
-    `equated` then holds the pairs of values that a condition on its rows tests for equality.
+    `equated` then holds the pairs of values that a condition on its rows tests for equality,
+    and `arranges` says whether it groups rows, sorts them or removes duplicates.
     """
 
     def __init__(self, outside: OutsideQuery) -> None:
         self._outside = outside
-        self.filtered = False
+        self.filtered = self.arranges = False
         self.equated: list[tuple[Trace, Trace]] = []
         self._subqueries: dict[int, Trace] = {}  # or nested ones would be traced exponentially
 
@@ -101,6 +103,7 @@ class QueryTracer:
         result = self.query(first, scope)
         for operation in reversed(chain):
             other = self.query(operation.expression, scope)
+            self.arranges |= bool(operation.args.get("distinct"))
             if not isinstance(operation, exp.Union):  # it compares every column
                 self.filtered |= any(each.personal for each in result.values() + other.values())
             if isinstance(operation, exp.Except):
@@ -134,6 +137,7 @@ class QueryTracer:
 
     def _keep_first(self, query: exp.Expr, scope: TraceScope, result: Relation) -> None:
         """Under LIMIT or OFFSET, an order that rests on the caller decides which rows there are."""
+        self.arranges |= any(map(query.args.get, _ARRANGING_CLAUSES))
         bounds = [bound for key in ("limit", "offset") if (bound := query.args.get(key))]
         if not bounds:
             return
@@ -179,6 +183,7 @@ class QueryTracer:
             sources = _single(node.alias, sources.relation.renamed(node.alias_column_names))
         for pivot in node.args.get("pivots") or ():
             self.filtered |= self._value(pivot, outer.inside(sources)).personal
+            self.arranges = True
             sources = _single(pivot.alias, sources.relation.blurred())
         return self._after_joins(node, sources, outer)
 

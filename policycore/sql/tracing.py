@@ -29,6 +29,7 @@ class Tracer:
         self._every_branch = every_branch
         self._inliner = Inliner(reader.function)
         self.protections = ProtectionJudge(reader, self._inliner)
+        self.met_arranging = False  # some query so far groups, sorts or removes duplicates
         self._relations: dict[str, Traced] = {}
         self._table_functions: dict[str, Traced] = {}
 
@@ -88,9 +89,11 @@ class Tracer:
         tracer = QueryTracer(self)
         try:
             with guarded():
-                return tracer.query(qualified(body), TraceScope()), tracer.filtered
+                relation = tracer.query(qualified(body), TraceScope())
         except UnreadableBody:
             return _NOT_UNDERSTOOD
+        self.met_arranging |= tracer.arranges
+        return relation, tracer.filtered
 
     def _table(self, table: str) -> Traced:
         masks = self._reader.masks(table)

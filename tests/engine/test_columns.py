@@ -20,13 +20,22 @@ ALTER TABLE c.s.t ALTER COLUMN card SET MASK c.s.nothing;
 ALTER TABLE c.s.few SET ROW FILTER c.s.small ON (id);
 ALTER TABLE c.s.unlisted ALTER COLUMN card SET MASK c.s.nothing;
 CREATE VIEW c.s.v AS SELECT id, lower(email) AS address FROM c.s.t;
-CREATE VIEW c.s.chosen AS SELECT id FROM c.s.t WHERE email LIKE 'a%';
-CREATE VIEW c.s.grouped AS SELECT count(*) AS n FROM c.s.t GROUP BY email;
 CREATE VIEW c.s.outer AS SELECT * FROM c.s.v;
+ALTER VIEW c.s.v OWNER TO maker; ALTER VIEW c.s.outer OWNER TO maker;
 """
-OWNERS = "".join(
-    f"ALTER VIEW c.s.{view} OWNER TO maker;" for view in ("v", "chosen", "grouped", "outer")
-)
+SHAPED_BY_EMAIL = [
+    "SELECT id FROM c.s.t WHERE email LIKE 'a%'",
+    "SELECT count(*) AS id FROM c.s.t GROUP BY email",
+    "SELECT id FROM (SELECT DISTINCT id, email FROM c.s.t)",
+    "SELECT id FROM c.s.v ORDER BY address",
+    "SELECT id, email FROM c.s.t UNION SELECT 1, 'a' UNION ALL SELECT 2, 'b'",
+    "SELECT id, email FROM c.s.t EXCEPT SELECT 1, 'a'",
+    "SELECT rank() OVER (ORDER BY email) AS id FROM c.s.t",
+    "SELECT a.id FROM c.s.t a JOIN c.s.t b USING (email)",
+    "SELECT id, explode(split(email, '@')) AS part FROM c.s.t",
+    "SELECT (SELECT count(*) FROM c.s.t WHERE email > 'm') AS id",
+    "SELECT count(*) AS id FROM c.s.t PIVOT (max(id) FOR id IN (1, 2))",
+]
 
 
 @pytest.fixture(scope="class", params=["unplanned", "planned", "pydatalog"])
@@ -34,7 +43,7 @@ def engine(request):
     if request.param == "planned":
         request.getfixturevalue("plans_at_once")
     evaluator = "pydatalog" if request.param == "pydatalog" else "compiled"
-    return policycore.loads(SQL + OWNERS, evaluator=evaluator)
+    return policycore.loads(SQL, evaluator=evaluator)
 
 
 class TestColumns:
@@ -61,10 +70,14 @@ class TestColumns:
             assert bool(decision) == (not masked)
         assert not engine.check("ana", "SELECT", f"c.s.{table}")
 
-    @pytest.mark.parametrize(("view", "column"), [("chosen", "id"), ("grouped", "n")])
-    def test_a_mask_that_decides_which_rows_a_view_has_stays(self, engine, view, column):
-        decision = engine.check("ana", "SELECT", f"c.s.{view}", columns=[column])
-        assert "Email" in [mask.column for mask in decision.masks.values()]
+    @pytest.mark.parametrize("query", SHAPED_BY_EMAIL)
+    def test_a_mask_that_has_a_say_in_the_rows_of_a_view_stays(self, engine, query):
+        engine = engine.fork()
+        engine.execute(f"CREATE VIEW c.s.x AS {query}; CREATE VIEW c.s.y AS SELECT id FROM c.s.x")
+        for view in ("c.s.x", "c.s.y"):
+            engine.execute(f"ALTER VIEW {view} OWNER TO maker")
+            decision = engine.check("ana", "SELECT", view, columns=["id"])
+            assert "Email" in [mask.column for mask in decision.masks.values()]
 
     def test_a_row_filter_stays(self, engine):
         decision = engine.check("ana", "SELECT", "c.s.few", columns=["name"])

@@ -113,7 +113,7 @@ def while_paused(monkeypatch, slow, meanwhile):
     reading = backend.Backend.reading
 
     def pausing(self):
-        for each in inspect.unwrap(reading)(self):
+        with reading(self) as each:
             if not reached.is_set():
                 reached.set()
                 assert resume.wait(30)

@@ -16,12 +16,14 @@ BACKEND = (
     "engine/engine.py",
     "engine/execution.py",
     "engine/loading.py",
+    "engine/moments.py",
     "engine/shared/fitness.py",
     "engine/shared/backend.py",
     "engine/shared/opening.py",
     "engine/shared/plans.py",
 )
 HOT_PATH_OF_A_CHECK = (
+    "decision/checker.py",
     "decision/decider.py",
     "decision/masks_and_filters.py",
     "decision/requests.py",

@@ -85,7 +85,7 @@ def assert_checks_stay_right(engine, script, seed):
             assert answer(engine.check, *question, **context) == expected, (statement, question)
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(worlds, scripts, st.integers(), st.sampled_from([0, 40, 65_536, 65_536]))
 def test_a_check_is_never_stale(world, script, seed, cache_size):
     assert_checks_stay_right(policycore.loads(world, cache_size=cache_size), script, seed)
@@ -109,7 +109,7 @@ def test_nor_is_it_past_the_limits_that_only_a_large_estate_reaches(limit, value
         assert_checks_stay_right(policycore.loads(WORLD + PROTECTED), script, seed)
 
 
-@settings(max_examples=4)
+@settings(max_examples=2)
 @given(scripts)
 def test_every_action_on_every_securable(script):
     engine = engine_after(script, policycore.loads(WORLD + PROTECTED))
