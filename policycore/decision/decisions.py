@@ -65,10 +65,19 @@ class Masks(Mapping[str, Mask]):
     def on(self, table: str) -> "Masks":
         return Masks(self._masks, table)
 
+    def are_on(self, table: str) -> bool:
+        if self._table is not None:
+            return self._table == table
+        return all(mask.table == table for _, mask in self._masks.values())
+
     def only(self, columns: Iterable[str]) -> "Masks":
         """Those on these columns, which are in lower case."""
         masks = self._masks
         return Masks({c: masks[c] for c in sorted(columns) if c in masks}, self._table)
+
+    def functions(self) -> tuple[tuple[str, str], ...]:
+        """Each column, with the name of the function that masks it."""
+        return tuple([(column, mask.function) for column, mask in self._masks.values()])
 
     def __getitem__(self, column: str) -> Mask:
         mask = self._masks[column.lower()][1]

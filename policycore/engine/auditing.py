@@ -17,6 +17,7 @@ from policycore.persistence.audit.records import (
     Record,
     Recorder,
     as_json,
+    verdict_of,
 )
 from policycore.persistence.audit.sinks import Sink, writer_for
 from policycore.persistence.redaction import redacted
@@ -36,15 +37,16 @@ class Auditor:
     )
 
     def __init__(self, sink: Sink) -> None:
-        self._write = writer_for(sink)
+        self._writer = writer_for(sink)
 
     def hear(self, call: EngineCall, facts: OpenFacts) -> None:
+        if call.method in _OF_DECISIONS:
+            more = tuple(_as_text(call.arguments).items()) if call.arguments else ()
+            self._writer.write_decisions(Recorder(call.method, call.revision), call.decisions, more)
+            return
         # A commit that fails follows the record of its change, and shares that record's ID.
         recorder = call.kept = call.kept or Recorder(call.method, call.revision)
-        if call.method in _OF_DECISIONS:
-            more = call.arguments and _as_text(call.arguments)
-            records = [recorder.decision(*each, more) for each in call.decisions]
-        elif call.method in _OF_QUERIES:
+        if call.method in _OF_QUERIES:
             records = list(_of_query(recorder, call))
         elif call.method not in _CHANGING:
             records = [_of_question(recorder, call)]
@@ -52,7 +54,7 @@ class Auditor:
             records = [_of_failure(recorder, call, call.error)]
         else:
             records = _of_change(recorder, call, call.change or Outcome([], []))
-        self._write(records, call.method in _CHANGING)
+        self._writer.write(records, to_disk=call.method in _CHANGING)
 
 
 def _of_question(recorder: Recorder, call: EngineCall) -> Record:
@@ -80,10 +82,10 @@ def _of_query(recorder: Recorder, call: EngineCall) -> Iterator[Record]:
     elif call.explained is not None:
         explained = call.explained.requests
         denial = None if call.explained.allowed else "the query would be refused"
-    yield from (recorder.decision(*each) for each in call.decisions)
+    yield from (recorder.decision(asked, verdict_of(each)) for asked, each in call.decisions)
     for why in explained:
         request = Request(principal or "", why.action, _securable(why), workspace, compute)
-        yield recorder.decision(request, why.decision)
+        yield recorder.decision(request, verdict_of(why.decision))
     stated = {"statements": redacted(call.arguments["sql"])}
     stated |= {"workspace": workspace, "compute": compute}
     status, result = (OK, "allowed") if denial is None else (DENIED, "denied")
@@ -97,7 +99,8 @@ def _securable(why: Explanation) -> str:
 
 
 def _of_change(recorder: Recorder, call: EngineCall, change: Outcome) -> list[Record]:
-    records = [recorder.decision(each, ALLOWED) for each in dict.fromkeys(change.authorized)]
+    allowed = verdict_of(ALLOWED)
+    records = [recorder.decision(each, allowed) for each in dict.fromkeys(change.authorized)]
     is_change = bool(change.changes or change.settings)
     recorder.revision += is_change
     stated = {"statements": redacted(call.arguments["sql"])}

@@ -7,7 +7,9 @@ import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
+
+import orjson
 
 from policycore.decision.decisions import ALLOWED, Decision
 from policycore.decision.requests import Request
@@ -18,30 +20,57 @@ SERVICE = "policycore"
 START = b'{"version":"2.0",'  # of every line, and of nothing within one
 OK, REFUSED, DENIED, FAILED = 200, 400, 403, 500
 Record = dict[str, Any]
+Arguments = tuple[tuple[str, str], ...]  # of a call, besides its request: names with their values
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
-
+_PROTECTED = "protected"
 
 _ids = random.Random()  # of its own, so that no program's `random.seed` can repeat an ID
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_ids.seed)
 
 
+class Verdict(NamedTuple):
+    """What a record says of a decision."""
+
+    status: int
+    result: str
+    masks: tuple[tuple[str, str], ...] = ()  # each column with its function
+    row_filters: tuple[str, ...] = ()
+
+
+_ALLOWED, _DENIED = Verdict(OK, "allowed"), Verdict(DENIED, "denied")
+
+
+def verdict_of(decision: Decision) -> Verdict:
+    if not decision.allowed:
+        return _DENIED
+    if decision is ALLOWED or decision:
+        return _ALLOWED
+    filters = tuple([each.function for each in decision.row_filters])
+    return Verdict(OK, _PROTECTED, decision.masks.functions(), filters)
+
+
 @lru_cache(maxsize=1)
-def _to_the_second(seconds: int) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S")
+def _date_and_time(seconds: str) -> tuple[str, str]:
+    moment = datetime.fromtimestamp(int(seconds), UTC)
+    return f"{moment:%Y-%m-%d}", f"{moment:%Y-%m-%dT%H:%M:%S}"
 
 
 class Recorder:
     """Makes the records of one call. They share a time, a revision and a `request_id`."""
 
-    def __init__(self, name: str, revision: int) -> None:
-        self._name = name
-        self.revision = revision
-        seconds, microseconds = divmod(time.time_ns() // 1000, 1_000_000)
-        self._time = f"{_to_the_second(seconds)}.{microseconds:06}+00:00"
-        self._id = _ids.randbytes(12).hex()
-        self._records = 0
+    __slots__ = ("count", "date", "id", "method", "revision", "time")
+
+    def __init__(self, method: str, revision: int) -> None:
+        self.method, self.revision, self.count = method, revision, 0
+        nanoseconds = f"{time.time_ns()}".zfill(10)  # to cut digits is quicker than to format them
+        self.date, to_the_second = _date_and_time(nanoseconds[:-9])
+        self.time = f"{to_the_second}.{nanoseconds[-9:-3]}+00:00"
+        self.id = _ids.getrandbits(96).to_bytes(12).hex()
+
+    def event_id(self, number: int) -> str:
+        return f"{self.id}-{number}"
 
     def record(
         self,
@@ -53,7 +82,7 @@ class Recorder:
         error: str | None = None,
     ) -> Record:
         """`principal` is None for a trusted caller."""
-        self._records += 1
+        self.count += 1
         who, stated = principal, {**parameters}
         if principal and (who := values.caller_name(principal)) != principal:
             groups = [group for _, group in values.vouched_group_rows(principal, None)]
@@ -64,8 +93,8 @@ class Recorder:
         stated["revision"] = str(self.revision)
         return {
             "version": "2.0",
-            "event_time": self._time,
-            "event_date": self._time[:10],
+            "event_time": self.time,
+            "event_date": self.date,
             "account_id": None,
             "workspace_id": workspace or "0",
             "source_ip_address": None,
@@ -73,18 +102,16 @@ class Recorder:
             "session_id": None,
             "user_identity": {"email": who, "subject_name": None},
             "service_name": SERVICE,
-            "action_name": self._name,
-            "request_id": self._id,
+            "action_name": self.method,
+            "request_id": self.id,
             "request_params": stated,
             "response": {"status_code": status, "error_message": error, "result": result},
             "audit_level": "WORKSPACE_LEVEL" if workspace else "ACCOUNT_LEVEL",
-            "event_id": f"{self._id}-{self._records}",
+            "event_id": self.event_id(self.count),
             "identity_metadata": {"run_by": who, "run_as": who},
         }
 
-    def decision(
-        self, request: Request, decision: Decision, more: Mapping[str, str] = {}
-    ) -> Record:
+    def decision(self, request: Request, verdict: Verdict, more: Arguments = ()) -> Record:
         principal, action, securable, workspace, compute = request
         is_plain = " " not in securable or request.is_for_path
         parameters = {
@@ -93,15 +120,16 @@ class Recorder:
             "securable": securable,
             "workspace": workspace,
             "compute": compute,
-            **more,
+            **dict(more),
         }
-        if not decision.allowed:
-            return self.record(principal, workspace, parameters, DENIED, "denied")
-        if decision is ALLOWED or decision:
-            return self.record(principal, workspace, parameters, OK, "allowed")
-        parameters["masks"] = as_json({column: m.function for column, m in decision.masks.items()})
-        parameters["row_filters"] = as_json([each.function for each in decision.row_filters])
-        return self.record(principal, workspace, parameters, OK, "protected")
+        if verdict.result == _PROTECTED:
+            parameters["masks"] = as_json(dict(verdict.masks))
+            parameters["row_filters"] = as_json(verdict.row_filters)
+        return self.record(principal, workspace, parameters, verdict.status, verdict.result)
+
+
+def as_line(record: Record) -> bytes:
+    return orjson.dumps(record, None, orjson.OPT_APPEND_NEWLINE)
 
 
 def _text(value: str | None) -> str | None:
