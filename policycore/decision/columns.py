@@ -56,7 +56,7 @@ class Narrower:
             kept = self._on_view(securable, masks, columns)
         elif not all(map(str.isidentifier, columns)) and not self._has_layout(securable):
             return decision  # it may be an expression, or a field of a masked column
-        elif next(iter(masks.values())).table != securable:
+        elif not masks.are_on(securable):
             return decision  # they are of the tables that a routine reads
         else:
             kept = masks.only(columns)

@@ -57,6 +57,11 @@ def metric_query(text: str, fragment: type[Fragment] = Fragment) -> exp.Select:
     return query
 
 
+def is_metric_query(query: exp.Expr) -> bool:
+    """Whether `metric_query` made it."""
+    return "extras" in query.meta
+
+
 def extras(query: exp.Expr) -> Extras:
     """The `Extras` of a query that `metric_query` made."""
     found: Extras = query.meta["extras"]

@@ -9,6 +9,7 @@ from policycore.unknowns import is_unknown
 
 from . import names
 from .hiding import is_hidden_by_a_view, is_meant_as_a_mask
+from .metrics import is_metric_query
 from .model import Body, UnreadableBody
 from .qualifying import called_function, is_unknown_call
 from .relations import (
@@ -34,7 +35,6 @@ _UNDERSTOOD_CLAUSES = frozenset(
     {"with_", "expressions", "from_", "joins", "laterals", "windows", "limit", "offset", "hint"}
     | {*_PREDICATE_CLAUSES, *_ARRANGING_CLAUSES}
 )
-_ROW_GENERATORS = (exp.Explode, exp.Inline, exp.Stack)
 
 
 class OutsideQuery(Protocol):
@@ -59,8 +59,9 @@ class OutsideQuery(Protocol):
 class QueryTracer:
     """Traces a qualified query. Afterwards `filtered` says whether it may withhold rows.
 
-    `equated` then holds the pairs of values that a condition on its rows tests for equality,
-    and `arranges` says whether it groups rows, sorts them or removes duplicates.
+    `equated` then holds the pairs of values that a condition on its rows tests for equality.
+    `arranges` says whether a value may bear on the rows in a way that is not traced: the query
+    groups, sorts, samples or removes duplicates, or some of its columns are not known.
     """
 
     def __init__(self, outside: OutsideQuery) -> None:
@@ -72,10 +73,13 @@ class QueryTracer:
     def query(self, node: exp.Expr, scope: TraceScope) -> Relation:
         """The relation that a query yields."""
         if isinstance(node, exp.Select):
-            return self._select(node, self._after_ctes(node, scope))
-        if isinstance(node, exp.SetOperation):
-            return self._set_operation(node, self._after_ctes(node, scope))
-        return self._sources(node, scope, scope).relation
+            relation = self._select(node, self._after_ctes(node, scope))
+        elif isinstance(node, exp.SetOperation):
+            relation = self._set_operation(node, self._after_ctes(node, scope))
+        else:
+            relation = self._sources(node, scope, scope).relation
+        self.arranges |= bool(relation.unlisted) or is_metric_query(node)
+        return relation
 
     def _after_ctes(self, node: exp.Expr, scope: TraceScope) -> TraceScope:
         clause = node.args.get("with_")
@@ -103,7 +107,7 @@ class QueryTracer:
         result = self.query(first, scope)
         for operation in reversed(chain):
             other = self.query(operation.expression, scope)
-            self.arranges |= bool(operation.args.get("distinct"))
+            self.arranges |= bool(operation.args.get("distinct") or operation.args.get("by_name"))
             if not isinstance(operation, exp.Union):  # it compares every column
                 self.filtered |= any(each.personal for each in result.values() + other.values())
             if isinstance(operation, exp.Except):
@@ -158,7 +162,7 @@ class QueryTracer:
             return OPAQUE
         expression = output.this if isinstance(output, exp.Alias | exp.Aliases) else output
         value = self._value(expression, scope)
-        if isinstance(expression, _ROW_GENERATORS):
+        if _generates_rows(bare(expression)):
             self.filtered |= value.personal
             if expression is output:
                 return Relation((), lambda _name: value)
@@ -183,8 +187,8 @@ class QueryTracer:
             sources = _single(node.alias, sources.relation.renamed(node.alias_column_names))
         for pivot in node.args.get("pivots") or ():
             self.filtered |= self._value(pivot, outer.inside(sources)).personal
-            self.arranges = True
             sources = _single(pivot.alias, sources.relation.blurred())
+        self.arranges |= bool(sources.relation.unlisted or node.args.get("sample"))
         return self._after_joins(node, sources, outer)
 
     def _source(self, node: exp.Expr, outer: TraceScope, lateral: TraceScope) -> Relation:
@@ -217,9 +221,7 @@ class QueryTracer:
 
     def _table_function(self, call: exp.Expr, columns: list[str], scope: TraceScope) -> Relation:
         arguments = [self._value(argument, scope) for argument in call.iter_expressions()]
-        value = derived_from(
-            arguments if isinstance(call, _ROW_GENERATORS) else [COMPUTED, *arguments]
-        )
+        value = derived_from(arguments if _generates_rows(call) else [COMPUTED, *arguments])
         self.filtered |= value.personal
         if function := called_function(call):
             result = self._read(self._outside.table_function(function))
@@ -352,6 +354,11 @@ def _single(alias: str, relation: Relation) -> Sources:
 def _with_personal_values(sources: Sources) -> Sources:
     named = tuple((name, relation.with_personal_values()) for name, relation in sources.named)
     return Sources(sources.relation.with_personal_values(), named)
+
+
+def _generates_rows(node: exp.Expr) -> bool:
+    is_known_to_sqlglot = isinstance(node, exp.Explode | exp.Inline | exp.Stack)
+    return is_known_to_sqlglot or names.builtin_name(node) == "inline_outer"
 
 
 def _is_placeholder(node: exp.Expr) -> bool:

@@ -29,7 +29,7 @@ class Tracer:
         self._every_branch = every_branch
         self._inliner = Inliner(reader.function)
         self.protections = ProtectionJudge(reader, self._inliner)
-        self.met_arranging = False  # some query so far groups, sorts or removes duplicates
+        self.met_arranging = False  # see `QueryTracer.arranges`
         self._relations: dict[str, Traced] = {}
         self._table_functions: dict[str, Traced] = {}
 

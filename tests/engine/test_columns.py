@@ -19,6 +19,7 @@ ALTER TABLE c.s.t ALTER COLUMN `home town` SET MASK c.s.hide;
 ALTER TABLE c.s.t ALTER COLUMN card SET MASK c.s.nothing;
 ALTER TABLE c.s.few SET ROW FILTER c.s.small ON (id);
 ALTER TABLE c.s.unlisted ALTER COLUMN card SET MASK c.s.nothing;
+ALTER TABLE c.s.unlisted ALTER COLUMN Email SET MASK c.s.hide;
 CREATE VIEW c.s.v AS SELECT id, lower(email) AS address FROM c.s.t;
 CREATE VIEW c.s.outer AS SELECT * FROM c.s.v;
 ALTER VIEW c.s.v OWNER TO maker; ALTER VIEW c.s.outer OWNER TO maker;
@@ -35,6 +36,14 @@ SHAPED_BY_EMAIL = [
     "SELECT id, explode(split(email, '@')) AS part FROM c.s.t",
     "SELECT (SELECT count(*) FROM c.s.t WHERE email > 'm') AS id",
     "SELECT count(*) AS id FROM c.s.t PIVOT (max(id) FOR id IN (1, 2))",
+    "SELECT id, inline_outer(array(struct(email))) AS part FROM c.s.t",
+    "SELECT id, (explode(split(email, '@'))) AS part FROM c.s.t",
+    "SELECT id FROM c.s.t TABLESAMPLE (BUCKET 1 OUT OF 4 ON email)",
+    "SELECT id FROM c.s.unlisted NATURAL JOIN c.s.t",
+    "SELECT a.id FROM c.s.unlisted a NATURAL JOIN c.s.unlisted b",
+    "SELECT id FROM (SELECT * FROM c.s.unlisted EXCEPT ALL SELECT 1, 'a')",
+    "SELECT id FROM c.s.unlisted WHERE to_json(struct(*)) LIKE '%a%'",
+    "SELECT 1 AS id WHERE 'a' IN (SELECT * FROM c.s.unlisted)",
 ]
 
 
@@ -56,7 +65,7 @@ class TestColumns:
             ("T", ["`home town`"], ["home town"]),
             ("t", ["home town", "card"], ["card", "home town"]),
             ("unlisted", ["anything"], []),
-            ("unlisted", ["card.pin"], ["card"]),
+            ("unlisted", ["card.pin"], ["card", "email"]),
             ("v", ["id"], []),
             ("v", ["Address"], ["address"]),
             ("outer", ["id"], []),
@@ -77,7 +86,22 @@ class TestColumns:
         for view in ("c.s.x", "c.s.y"):
             engine.execute(f"ALTER VIEW {view} OWNER TO maker")
             decision = engine.check("ana", "SELECT", view, columns=["id"])
-            assert "Email" in [mask.column for mask in decision.masks.values()]
+            assert "email" in [mask.column.lower() for mask in decision.masks.values()]
+
+    def test_every_mask_below_a_metric_view_stays(self, engine):
+        engine = engine.fork()
+        engine.execute("""
+            CREATE VIEW c.s.m WITH METRICS LANGUAGE YAML AS $$
+            version: 1.1
+            source: c.s.t
+            dimensions: [{name: address, expr: email}]
+            measures:
+              - name: top
+                expr: sum(id)
+                window: [{order: address, range: current, semiadditive: last}]
+            $$; ALTER VIEW c.s.m OWNER TO maker""")
+        decision = engine.check("ana", "SELECT", "c.s.m", columns=["top"])
+        assert decision.allowed and "address" in decision.masks
 
     def test_a_row_filter_stays(self, engine):
         decision = engine.check("ana", "SELECT", "c.s.few", columns=["name"])
