@@ -35,7 +35,7 @@ class Map:
         self.own = own
         self.base = base
         self.private: set[Hashable] = set()  # keys whose values no fork shares
-        self.readers: dict[Hashable, set[Any]] = {}  # the tabled answers that rest on each key
+        self.readers: dict[Hashable, Collection[Any]] = {}  # the tabled answers that read each key
         self.get: Callable[[Any], Any] = own.get if base is None else _layered(own, base)
 
     @property

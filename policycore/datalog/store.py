@@ -63,7 +63,7 @@ def best_index(indexes: list[Index], bound: set[int]) -> Index | None:
     return max(usable, key=lambda index: (index.unique, len(index.key)), default=None)
 
 
-def _nothing_to_forget(entries: set[Any]) -> None:
+def _nothing_to_forget(entries: Collection[Any]) -> None:
     """Until an evaluator tables an answer, no key has readers."""
 
 
@@ -76,7 +76,7 @@ class Store:
         self._by_column = _column_indexes(program)
         self.writes = 0  # goes up with each change, and with each undoing of one
         self.journal: list[Change] = []  # since the last commit
-        self.forget: Callable[[set[Any]], None] = _nothing_to_forget
+        self.forget: Callable[[Collection[Any]], None] = _nothing_to_forget
         self.on_write: Callable[[Row], None] | None = None  # hears of each change and undoing
 
     def fork(self) -> "Store":

@@ -1,6 +1,6 @@
 """Remembered answers of tabled predicates. Each is forgotten when a key that it read changes."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from operator import itemgetter
 from typing import Any
 
@@ -40,7 +40,7 @@ class Table(dict[Hashable, Any]):
         self.name = name
         self.compute = compute
         self.keep = keep
-        self.readers: dict[Hashable, set[Entry]] = {}
+        self.readers: dict[Hashable, Collection[Entry]] = {}
         self.on_forget: Callable[[Any], None] | None = None  # gets what an entry held
 
     def __missing__(self, key: Hashable) -> Any:
@@ -78,8 +78,11 @@ class Tables:
 
         def noting(key: Hashable) -> Any:
             if (entries := readers.get(key)) is None:
-                readers[key] = entries = set()
-            entries.add(self.filling)
+                readers[key] = (self.filling,)  # most keys have one reader, and a set is large
+            elif type(entries) is set:
+                entries.add(self.filling)
+            elif self.filling not in entries:
+                readers[key] = {*entries, self.filling}
             return read(key)
 
         return noting
@@ -99,7 +102,7 @@ class Tables:
             table.clear()
             table.readers.clear()
 
-    def forget(self, entries: set[Entry]) -> None:
+    def forget(self, entries: Collection[Entry]) -> None:
         for name, key in entries:
             table = self.by_name[name]
             if (held := table.pop(key, None)) is not None and table.on_forget:

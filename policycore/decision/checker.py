@@ -18,6 +18,7 @@ from policycore.decision.columns import Narrower, stored_names
 from policycore.decision.decider import Decider
 from policycore.decision.decisions import ALLOWED, DENIED, Decision
 from policycore.decision.requests import Request
+from policycore.language.tokens import SURROGATE
 from policycore.metastore.estate import Estate
 
 if TYPE_CHECKING:
@@ -56,6 +57,16 @@ def name_the_fault(
     stored_names.__wrapped__(columns or ())
 
 
+def _place(workspace: str | None, compute: str) -> tuple[str, str]:
+    """As `requests.resolve_place`, which the usual places can do without."""
+    if compute == _DEFAULT_COMPUTE:
+        if workspace is None:
+            return "", _DEFAULT_COMPUTE
+        if type(workspace) is str and workspace.isascii():
+            return workspace, _DEFAULT_COMPUTE
+    return requests.resolve_place(requests.Context(workspace, compute))
+
+
 class Checker:
     def __init__(self, estate: Estate, decider: Decider, cache_size: int) -> None:
         self.cache = DecisionCache(cache_size)
@@ -85,6 +96,7 @@ class Checker:
             siblings is None
             or asker is None
             or type(place) is not str
+            or (not place.isascii() and SURROGATE.search(place))
             or not (
                 plan := siblings.get(
                     action if compute == _DEFAULT_COMPUTE else (action, compute, _APART)
@@ -140,8 +152,7 @@ class Checker:
         if action not in (self._siblings_of(resource) or ()):  # a plan is kept under stored names
             action = requests.resolve_action(action)
             resource = self._names.resolve(action, resource)
-        if compute != _DEFAULT_COMPUTE or type(workspace) is not str or not workspace.isascii():
-            workspace, compute = requests.resolve_place(requests.Context(workspace, compute))
+        workspace, compute = _place(workspace, compute)
         return tuple.__new__(Request, (self.principal(who), action, resource, workspace, compute))
 
     def principal(self, who: Who) -> str:
@@ -172,8 +183,7 @@ class Checker:
         if not self._asker_of(who):
             self._admit(who)
         securable = self._names.resolve(action, resource)
-        if compute != _DEFAULT_COMPUTE or type(workspace) is not str or not workspace.isascii():
-            workspace, compute = requests.resolve_place(requests.Context(workspace, compute))
+        workspace, compute = _place(workspace, compute)
         label = action if compute == _DEFAULT_COMPUTE else (action, compute, _APART)
         has_plan = label in (self._siblings_of(securable) or ())
         if not (

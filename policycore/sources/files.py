@@ -17,11 +17,12 @@ class Exclusions:
     """Patterns as in `.gitignore`, and the folders that they start from."""
 
     def __init__(self, patterns: Iterable[str] = (), start: Path = Path()) -> None:
-        self._starts = {os.path.abspath(start)}
+        self._starts: set[str] = set()
         self._patterns = None
         if patterns := list(patterns):
             from pathspec import GitIgnoreSpec
 
+            self._starts = {os.path.abspath(start)}
             try:
                 self._patterns = GitIgnoreSpec.from_lines(p.removeprefix("./") for p in patterns)
             except ValueError as error:

@@ -3,6 +3,7 @@
 import pytest
 
 import policycore
+from policycore.datalog.tables import MOST_ENTRIES
 
 pytestmark = pytest.mark.usefixtures("plans_at_once")
 
@@ -73,3 +74,29 @@ def test_a_short_name_is_resolved_again_once_it_could_mean_something_else():
     assert engine.check("ana", "DESCRIBE", "s.t")
     engine.execute("CREATE CATALOG s; CREATE SCHEMA s.t")
     assert not engine.check("ana", "DESCRIBE", "s.t")
+
+
+def test_a_workspace_that_is_no_text_is_refused_though_there_is_a_plan(engine):
+    with pytest.raises(policycore.RequestError, match="not Unicode text"):
+        engine.check(*READ, workspace="\ud800")
+    assert engine.check(*READ, workspace="zürich")
+
+
+def test_tables_that_are_emptied_in_the_middle_of_a_check_leave_nothing_stale():
+    policy = (
+        "COLUMN MASK c.f.{0} TO ana FOR TABLES {1} MATCH COLUMNS has_tag('pii') AS x ON COLUMN x"
+    )
+    engine = policycore.loads(f"""
+        CREATE USER ana; GRANT USE CATALOG, USE SCHEMA, SELECT ON CATALOG c TO ana;
+        CREATE FUNCTION c.f.stars(v STRING) RETURN '*'; CREATE FUNCTION c.f.x(v STRING) RETURN 'x';
+        ALTER SCHEMA c.f SET TAGS ('other' = 'x');
+        CREATE POLICY always ON CATALOG c {policy.format("stars", "")};
+        CREATE POLICY if_secret ON CATALOG c {policy.format("x", "WHEN has_tag('secret')")};
+        CREATE TABLE c.a.t (e STRING); ALTER TABLE c.a.t ALTER COLUMN e SET TAGS ('pii' = 'e');
+        CREATE TABLE c.b.t (e STRING); ALTER TABLE c.b.t ALTER COLUMN e SET TAGS ('pii' = 'e');""")
+    for table in ("c.a.t", "c.b.t") * 2:
+        assert engine.check("ana", "SELECT", table).allowed
+    engine._backend.estate.evaluator.tables.fills = MOST_ENTRIES
+    engine.check("ana", "SELECT", "c.b.t", workspace="new")  # which takes one more entry
+    engine.execute("ALTER SCHEMA c.a SET TAGS ('secret' = 'yes')")  # so two masks conflict
+    assert not engine.check("ana", "SELECT", "c.a.t").allowed

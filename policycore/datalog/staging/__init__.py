@@ -17,4 +17,4 @@ Nothing here knows a rule by name. What cannot be worked out ahead is left to th
 
 
 class AskAgain(Exception):
-    """A formula had to work out another, so the asker's record that it was given may fall short."""
+    """While a formula ran, it or the asker's record that it was given went out of date."""

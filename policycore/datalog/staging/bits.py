@@ -22,7 +22,7 @@ class Bits:
             return None
         for value in new:
             self._bits[value] = 1 << len(self._bits)
-            self._tables.forget(self._bits.readers.pop(value, set()))
+            self._tables.forget(self._bits.readers.pop(value, ()))
         return sum(map(self._bits.__getitem__, values))
 
     def for_asker(self, values: Iterable[str]) -> int:

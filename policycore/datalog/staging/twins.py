@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from policycore.datalog.compiled import CompiledEvaluator
+from policycore.datalog.staging import AskAgain
 
 Work = Callable[[str, Any], Any]  # from a subject and a label to something that is not None
 Find = Callable[[str, Hashable, Work], Any]
@@ -20,8 +21,10 @@ class Twins:
         self._numbers: dict[Hashable, int] = {}
         self._stand_ins, self._kind_of = evaluator.shared_stand_ins(), kind_of
         self._tables = evaluator.tables
+        self._clearings = 0
 
     def clear(self) -> None:
+        self._clearings += 1
         self.number_of.clear()
         self._numbers.clear()
 
@@ -44,10 +47,13 @@ class Twins:
         """
         surroundings = container and self.stand_in(container)
         number_of, worked_out = self.number_of.get, self.worked_out.get
+        clearings = self._clearings
 
         def find(subject: str, label: Hashable, work: Work) -> Any:
             key = surroundings, number_of(subject) or self.number(subject), label
             if (found := worked_out(key)) is None:
+                if clearings != self._clearings:  # in this very check; `surroundings` is now void
+                    raise AskAgain
                 return self._fill(key, subject, label, work)
             return found
 
