@@ -114,6 +114,9 @@ def measure(name, seed):
     gc.collect()
     run = partial(race.run, engine)
     results["**Default settings, every request a miss** (target 10x)"] = miss = run(ways.check)
+    again = race.reads[: BATCH * ROUNDS]
+    run(ways.check, again)
+    results["The same, where each table and view was asked about before"] = run(ways.check, again)
     results["A cache hit (target 70x)"] = found = run(hit)
     others = dict(race.other_actions(engine))
     results |= {f"{each} (target 8x)": others.pop(each) for each in ("MODIFY", "DESCRIBE")}

@@ -13,11 +13,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+from estate import ODD_SHAPES
+
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs" / "performance.md"
 # A section of the page is the output of the script of its name, or else of this command.
 COMMANDS = {
     "checks": ["checks.py", "1k", "100k", "1m", "--chart", PAGE.with_name("checks.svg")],
+    "odd_shapes": ["checks.py", *ODD_SHAPES],
     "durability": ["durability.py", "--tmpfs"],
     "postgres": ["durability.py", "--postgres"],
 }
