@@ -28,9 +28,9 @@ class DecisionCache:
     def __init__(self, size: int) -> None:
         self.decisions: dict[Key, Decision] = {}
         self.size = size
-        self.room = size  # dropping gives none back, since the key may stay filed elsewhere
+        self.room = size  # a dropped key gives no room back, since it may stay in another list
         self.until_next_write: list[Key] = []
-        self.files: Callable[[], Iterable[list[Key]]] = tuple  # every other list of keys
+        self.key_lists: Callable[[], Iterable[list[Key]]] = tuple  # every other list of keys
 
     def keep_until_next_write(self, key: Key, decision: Decision) -> None:
         if not self.room:
@@ -52,6 +52,6 @@ class DecisionCache:
         if self.room < self.size:
             self.decisions.clear()
             self.until_next_write.clear()
-            for keys in self.files():
+            for keys in self.key_lists():
                 keys.clear()
             self.room = self.size

@@ -30,19 +30,19 @@ _MOST_ADMITTED_AHEAD = 50_000
 _COMMONEST_ACTIONS = ("SELECT", "MODIFY", "DESCRIBE")
 
 Who = Any  # a principal as written, or what `vouched` gives
-_APART = object()  # in a tuple that is a key, so that no argument of a caller can equal it
+_PRIVATE_MARK = object()  # in a tuple that is a key, so that no argument of a caller can equal it
 _DEFAULT_COMPUTE = "serverless"
 
 
 def vouched(principal: str, groups: tuple[str, ...]) -> Who:
-    return principal, groups, _APART
+    return principal, groups, _PRIVATE_MARK
 
 
 def name_and_groups(who: Who) -> tuple[str, tuple[str, ...] | None]:
-    return who[:2] if type(who) is tuple and who[-1:] == (_APART,) else (who, None)
+    return who[:2] if type(who) is tuple and who[-1:] == (_PRIVATE_MARK,) else (who, None)
 
 
-def name_the_fault(
+def raise_for_wrong_type(
     estate: Estate,
     who: Who,
     action: str,
@@ -78,7 +78,7 @@ class Checker:
         self._asker_of: Callable[[Who], Any] = dict[Who, Any]().get
         self._names = requests.PlainNames(estate)
         self._narrower = Narrower(estate)
-        estate.store.on_write = None  # a load is to run with no hook: see `_admit`
+        estate.store.on_write = None  # it would slow a load, so the first check sets it
 
     def check(
         self,
@@ -99,12 +99,12 @@ class Checker:
             or (not place.isascii() and SURROGATE.search(place))
             or not (
                 plan := siblings.get(
-                    action if compute == _DEFAULT_COMPUTE else (action, compute, _APART)
+                    action if compute == _DEFAULT_COMPUTE else (action, compute, _PRIVATE_MARK)
                 )
             )
         ):
             return self._check_as_written(who, action, resource, workspace, compute, key)
-        try:
+        try:  # see `plans.py` for the slots of a plan, and `AskerRecord` for those of an asker
             if not plan[0](plan, asker, resource, place, None):
                 decision = DENIED
             elif plan[1] is None:
@@ -115,8 +115,8 @@ class Checker:
             return self.check(who, action, resource, workspace, compute, key)
         if key is not None:
             cache = self.cache
-            if self._stage.has_strayed or not cache.room:
-                self._stage.has_strayed = False
+            if self._stage.read_untracked_facts or not cache.room:
+                self._stage.read_untracked_facts = False
                 cache.keep_until_next_write(key, decision)
             else:
                 cache.room -= 1
@@ -184,7 +184,7 @@ class Checker:
             self._admit(who)
         securable = self._names.resolve(action, resource)
         workspace, compute = _place(workspace, compute)
-        label = action if compute == _DEFAULT_COMPUTE else (action, compute, _APART)
+        label = action if compute == _DEFAULT_COMPUTE else (action, compute, _PRIVATE_MARK)
         has_plan = label in (self._siblings_of(securable) or ())
         if not (
             type(workspace) is str  # and no subclass
@@ -208,8 +208,8 @@ class Checker:
         if self._planner is None:
             return False
         self._planner.stage.make_room()
-        is_of_may = Request("", action, securable, "", compute).goal.predicate == "may"
-        return is_of_may and self._planner.plan(securable, action, compute, label)
+        asks_may = Request("", action, securable, "", compute).goal.predicate == "may"
+        return asks_may and self._planner.plan(securable, action, compute, label)
 
     def _admit(self, who: Who) -> bool:
         """Makes the asker's record, if plans are in use. Either way it raises for a bad name."""
@@ -234,7 +234,7 @@ class Checker:
             self._planner = Planner(self._estate, self.cache)
             stage = self._stage = self._planner.stage
             self._siblings_of, self._asker_of = stage.sorter.siblings_of.get, stage.askers.get
-            self.cache.files = stage.files
+            self.cache.key_lists = stage.key_lists
             self._estate.store.on_write = self._hear_of
         return self._planner
 

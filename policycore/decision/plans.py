@@ -121,5 +121,5 @@ class Planner:
     def _protect_by_rules(
         self, action: str, compute: str, asker: AskerRecord, securable: str, _place: str
     ) -> Decision:
-        self.stage.has_strayed = True
+        self.stage.read_untracked_facts = True
         return self._decider.once_allowed(asker[NAME_SLOT], action, securable, compute)

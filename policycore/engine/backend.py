@@ -153,7 +153,7 @@ class Backend:
         """The facts as they were then, even if this backend now refuses to answer."""
         with ExitStack() as borrowed:
             with self.facts_lock:
-                changes, end = moment.way_on()
+                changes, end = moment.changes_since()
                 if moment is self.moment:
                     answerer = borrowed.enter_context(self._reading_under(self.facts_lock))
                 else:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from policycore.decision import requests, show, sight
 from policycore.decision.cache import CacheInfo, Key
-from policycore.decision.checker import Who, name_the_fault, vouched
+from policycore.decision.checker import Who, raise_for_wrong_type, vouched
 from policycore.decision.decisions import ALLOWED, Decision
 from policycore.decision.requests import Asker, Context
 from policycore.decision.show import GrantRow, TableRow
@@ -117,7 +117,9 @@ class Engine:
         who = principal if groups is None else vouched(principal, _names(groups, "groups"))
         listed = columns if columns is None else _names(columns, "columns")
         if self._listeners:
-            return self._decide_aloud([(who, action, resource)], workspace, compute, listed)[0][0]
+            return self._decide_and_tell([(who, action, resource)], workspace, compute, listed)[0][
+                0
+            ]
         return self._decide(who, action, resource, workspace, compute, listed)
 
     def check_many(
@@ -130,12 +132,12 @@ class Engine:
     ) -> list[Decision]:
         """One decision for each (principal, action, resource), all from the same revision."""
         asked, backend = list(requests), self._backend
+        groups = groups if groups is None else _names(groups, "groups")
         try:
             if groups is not None:
-                listed = _names(groups, "groups")
-                asked = [(vouched(p, listed), a, r) for p, a, r in asked]
+                asked = [(vouched(p, groups), a, r) for p, a, r in asked]
             if self._listeners:
-                return self._decide_aloud(asked, workspace, compute, None)[0]
+                return self._decide_and_tell(asked, workspace, compute, None)[0]
             with backend.lock:
                 checker, decisions, misses = backend.checker, list[Decision](), 0
                 check, recall = checker.check, checker.cache.decisions.get
@@ -148,6 +150,9 @@ class Engine:
                 self._hits, self._misses = self._hits + len(asked) - misses, self._misses + misses
                 return decisions
         except (TypeError, ValueError) as error:
+            context = Context(workspace, compute, groups)
+            with backend.lock:  # this raises if the fault is in the context
+                _resolve(backend.estate, "anyone", context)
             message = f"each request is a (principal, action, resource) of strings: {error}"
             raise RequestError(message) from error
 
@@ -172,7 +177,7 @@ class Engine:
         listed = columns if columns is None else _names(columns, "columns")
         if self._listeners:
             asked = [(who, action, resource)]
-            (decision,), moment = self._decide_aloud(asked, workspace, compute, listed)
+            (decision,), moment = self._decide_and_tell(asked, workspace, compute, listed)
         else:
             moment = backend.moment
             decision = self._decide(who, action, resource, workspace, compute, listed)
@@ -223,7 +228,7 @@ class Engine:
         """
         backend = self._backend
         groups = groups if groups is None else _names(groups, "groups")
-        if not self._listeners:
+        if not self._listeners and principal is not None:
             who = principal if groups is None else vouched(principal, groups)
             if seen := backend.recall_sight(who, resource, workspace, compute):
                 return seen
@@ -555,10 +560,12 @@ class Engine:
                 )
         except TypeError:  # a list or the like, which resolving will name
             with backend.lock:
-                name_the_fault(backend.estate, who, action, resource, workspace, compute, columns)
+                raise_for_wrong_type(
+                    backend.estate, who, action, resource, workspace, compute, columns
+                )
             raise
 
-    def _decide_aloud(
+    def _decide_and_tell(
         self,
         asked: list[tuple[Who, str, str]],
         workspace: str | None,

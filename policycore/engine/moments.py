@@ -20,7 +20,7 @@ class Moment:
         self.changes, self.next = changes, Moment()
         return self.next
 
-    def way_on(self) -> tuple[list[Change], "Moment"]:
+    def changes_since(self) -> tuple[list[Change], "Moment"]:
         """The changes since this moment, and the moment to which they lead."""
         changes, moment = list[Change](), self
         while moment.next is not None:

@@ -315,7 +315,8 @@ class QueryTracer:
     def _inputs(self, node: exp.Expr, scope: TraceScope) -> list[Trace]:
         """What one node brings to an expression, apart from what its children do."""
         if is_star(node):
-            return [COMPUTED] if isinstance(node.parent, exp.Count) else scope.star(node).values()
+            counts_rows = isinstance(node.parent, exp.Count) and isinstance(node, exp.Star)
+            return [COMPUTED] if counts_rows else scope.star(node).values()
         if isinstance(node, exp.Column):
             return [scope.column(node)]
         if isinstance(node, exp.Query):

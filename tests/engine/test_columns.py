@@ -37,6 +37,7 @@ SHAPED_BY_EMAIL = [
     "SELECT (SELECT count(*) FROM c.s.t WHERE email > 'm') AS id",
     "SELECT count(*) AS id FROM c.s.t PIVOT (max(id) FOR id IN (1, 2))",
     "SELECT id, inline_outer(array(struct(email))) AS part FROM c.s.t",
+    "SELECT count(t.*) AS id FROM c.s.t",
     "SELECT id, (explode(split(email, '@'))) AS part FROM c.s.t",
     "SELECT id FROM c.s.t TABLESAMPLE (BUCKET 1 OUT OF 4 ON email)",
     "SELECT id FROM c.s.unlisted NATURAL JOIN c.s.t",

@@ -100,3 +100,11 @@ def test_tables_that_are_emptied_in_the_middle_of_a_check_leave_nothing_stale():
     engine.check("ana", "SELECT", "c.b.t", workspace="new")  # which takes one more entry
     engine.execute("ALTER SCHEMA c.a SET TAGS ('secret' = 'yes')")  # so two masks conflict
     assert not engine.check("ana", "SELECT", "c.a.t").allowed
+
+
+@pytest.mark.parametrize(
+    ("context", "says"), [({"workspace": []}, "workspace"), ({"groups": [[]]}, "group")]
+)
+def test_a_batch_with_a_bad_context_is_told_so(engine, context, says):
+    with pytest.raises(policycore.RequestError, match=f"the {says} must be a string"):
+        engine.check_many([READ], **context)

@@ -17,4 +17,4 @@ Nothing here knows a rule by name. What cannot be worked out ahead is left to th
 
 
 class AskAgain(Exception):
-    """While a formula ran, it or the asker's record that it was given went out of date."""
+    """While a formula ran, the tables were emptied, or the asker's record came to lack a slot."""

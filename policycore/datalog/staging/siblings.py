@@ -25,7 +25,7 @@ class Kinship(NamedTuple):
 def kinship(compiler: Compiler, kind: str, link: str, goals: frozenset[Goal]) -> Kinship:
     """Any cells would be right. Those that the goals never read would only part siblings."""
 
-    def is_telling(cell: Cell) -> bool:
+    def tells_siblings_apart(cell: Cell) -> bool:
         predicate = compiler.written[cell.relation]
         if predicate.compute:
             return {cell.position, *predicate.inputs} == {0}
@@ -36,7 +36,7 @@ def kinship(compiler: Compiler, kind: str, link: str, goals: frozenset[Goal]) ->
     cells = Dependence(compiler.written, goals).subject_cells
     read = compiler.program.needed_by(name for name, _ in goals)
     stored = frozenset(each.name for each in read if each.role == "fact")
-    return Kinship(kind, link, frozenset(filter(is_telling, cells)), stored)
+    return Kinship(kind, link, frozenset(filter(tells_siblings_apart, cells)), stored)
 
 
 class Siblings(dict[Hashable, Any]):

@@ -3,7 +3,7 @@
 A formula's answer rests on what was worked out for the subject's siblings and twins, on the
 subject's own facts, on the asker's record, and on the tables of places. A cache files the key of
 each answer with the siblings and the asker, and hears from here when one of these changes. A
-formula that reads anything else says so, by setting `has_strayed`.
+formula that reads anything else says so, by setting `read_untracked_facts`.
 """
 
 from collections.abc import Callable, Hashable, Iterator
@@ -34,8 +34,9 @@ Staged = tuple[Any, ...]
 
 _FIRST_VALUE = 2
 _MOST_SHAPES = 4096
-# Askers share lists of keys. So few stay in the processor's cache, and still a write drops little.
-_ASKER_FILES = 1024
+# Askers share their lists of cached keys. This many fit in the processor's cache, and are enough
+# that a write to one asker drops little of the others'.
+_KEY_LISTS = 1024
 
 
 class AnswerCache(Protocol):
@@ -47,10 +48,11 @@ class AnswerCache(Protocol):
 class Stage:
     def __init__(self, evaluator: CompiledEvaluator, kinship: Kinship, cache: AnswerCache) -> None:
         self.sorter = Sorter(evaluator, kinship)
-        self.has_strayed = False
+        self.read_untracked_facts = False
         self.works_ahead = False  # then a formula's twins are worked out with it, and not on demand
         self._evaluator, self._kinship, self._cache = evaluator, kinship, cache
         tables = self._tables = evaluator.tables
+        # These two are filled by hand, so `iter` is only a placeholder for their `compute`.
         self.askers = tables.table("askers", iter, _itself)
         self._worked_out = tables.table("siblings", iter, _itself)
         self._never_used = _NeverUsed(evaluator.store, tables, kinship.relations)
@@ -61,12 +63,14 @@ class Stage:
         self._with_twins: dict[int, Siblings] = {}  # those whose formulas read what twins share
         tables.on_clear = self.clear
         self._bits = Bits(tables)
-        self._files = [list[Any]() for _ in range(_ASKER_FILES)]
-        self._next_file = cycle(self._files).__next__
+        self._key_lists = [list[Any]() for _ in range(_KEY_LISTS)]
+        self._next_key_list = cycle(self._key_lists).__next__
         self._asker_slots: dict[Query, int] = {}
         self._asker_reads: list[Callable[[str], object]] = []
         self._names: dict[Query, str] = {}
-        self._globals: dict[str, Any] = {"stray": partial(setattr, self, "has_strayed", True)}
+        self._globals: dict[str, Any] = {
+            "stray": partial(setattr, self, "read_untracked_facts", True)
+        }
         self._function = lru_cache(_MOST_SHAPES)(self._compile)
         self.ask = partial(evaluator.prepare, watch=True)
         self.make_room = tables.make_room
@@ -83,11 +87,13 @@ class Stage:
         self.sorter.clear()
         self._twins.clear()
         self._with_twins.clear()
-        self.has_strayed = True  # an answer that is being worked out has nowhere to be filed
+        self.read_untracked_facts = (
+            True  # an answer that is being worked out has nowhere to be filed
+        )
 
-    def files(self) -> Iterator[list[Any]]:
+    def key_lists(self) -> Iterator[list[Any]]:
         """Every list in which the cache files its keys."""
-        yield from self._files
+        yield from self._key_lists
         yield from (siblings.keys_of_answers for siblings in self._worked_out.values())
 
     def add_asker(self, key: Hashable, find_name: Callable[[], str]) -> AskerRecord:
@@ -95,7 +101,7 @@ class Stage:
 
         def record(_key: Hashable) -> AskerRecord:
             name = find_name()
-            return (self._next_file(), name, *[read(name) for read in self._asker_reads])
+            return (self._next_key_list(), name, *[read(name) for read in self._asker_reads])
 
         found: AskerRecord = self.askers.fill(key, record)
         return found

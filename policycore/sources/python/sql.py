@@ -84,9 +84,11 @@ class SqlRunner(PythonEvaluator):
             if self.is_probing and hints.sql_changes_access(known):
                 self.items.append(Problem(origin, "unsupported", ""))
             elif sql_text.may_be_anything(each):
-                is_telling = _speaks_of_access(each)  # then it is none, whatever its rows are for
-                self.unread.append(UnknownSql(origin, is_query and not is_telling))
-                rows.rows_of = None if is_telling else self.unread[-1]
+                tells_siblings_apart = _speaks_of_access(
+                    each
+                )  # then it is none, whatever its rows are for
+                self.unread.append(UnknownSql(origin, is_query and not tells_siblings_apart))
+                rows.rows_of = None if tells_siblings_apart else self.unread[-1]
             elif not self.is_probing and (
                 items := sql_text.parsed(each, self.variables, parameters)
             ):
