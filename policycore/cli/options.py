@@ -98,24 +98,30 @@ def whole_engine(arguments: Namespace, sources: Sequence[str] | None = None) -> 
 def load_quietly(arguments: Namespace, sources: Sequence[str] | None, keep_going: bool) -> Engine:
     if arguments.metastore is not None:
         return _latest_revision(arguments)
-    config = read_config()
     paths = sources_of(arguments) if sources is None else sources
-    options = configured_options(config) | Options(
-        variables=config.variables | dict(map(variable, arguments.var)),
-        catalog=arguments.catalog or config.catalog,
-        schema=arguments.schema or (None if arguments.catalog else config.schema),
+    options = load_options(arguments) | Options(
         # A path that is mistyped leaves nothing to answer from.
         keep_going=keep_going and (arguments.keep_going or all(map(os.path.exists, paths))),
         errs_to_alarm=arguments.command in ("diff", "lint", "test", "who-can"),  # assurances
-        strict=arguments.strict or config.strict,
-        exclude=[*config.exclude, *arguments.exclude],
-        evaluator=arguments.evaluator,
     )
     with progress_bar() as options["progress"], collector_paused():
         engine = (load if arguments.no_cache else load_cached)(*paths, **options)
         if arguments.ends_after_load:
             gc.freeze()  # looking for garbage among the facts would take longer than the question
     return engine.for_one_thread()
+
+
+def load_options(arguments: Namespace) -> Options:
+    """Those of the settings, and over them those of the command line."""
+    config = read_config()
+    return configured_options(config) | Options(
+        variables=config.variables | dict(map(variable, arguments.var)),
+        catalog=arguments.catalog or config.catalog,
+        schema=arguments.schema or (None if arguments.catalog else config.schema),
+        strict=arguments.strict or config.strict,
+        exclude=[*config.exclude, *arguments.exclude],
+        evaluator=arguments.evaluator,
+    )
 
 
 def _latest_revision(arguments: Namespace) -> Engine:

@@ -51,9 +51,9 @@ class Engine:
     `compute`, and `groups` for a caller that vouches for the principal's groups.
     """
 
-    # INVARIANT: a method reaches the facts only through `_asking` or `_changing`, which tell the
+    # INVARIANT: a method reaches the facts only through `asking` or `_changing`, which tell the
     # listeners. Checks alone have a shorter way, which they take when there is no listener.
-    # Slow imports stand inside `_asking`, which `os.fork()` waits for.
+    # Slow imports stand inside `asking`, which `os.fork()` waits for.
 
     def __init__(self, backend: Backend, listeners: Sequence[Listener] = ()) -> None:
         self._backend = backend
@@ -208,7 +208,7 @@ class Engine:
         groups: Iterable[str] | None = None,
     ) -> Explanation:
         """Every reason for a denial with the smallest fix, or every route to an allow."""
-        with self._asking("explain", principal, Context(workspace, compute, groups)) as (at, call):
+        with self.asking("explain", principal, Context(workspace, compute, groups)) as (at, call):
             request = call.asker.request(at.estate, action, resource)
             call.decisions = [(request, at.decider.decide(request))]
             return explainer.explain(at.estate, *call.decisions[0])
@@ -233,7 +233,7 @@ class Engine:
             if seen := backend.recall_sight(who, resource, workspace, compute):
                 return seen
         moment = backend.moment
-        with self._asking("sees", principal, Context(workspace, compute, groups)) as (at, call):
+        with self.asking("sees", principal, Context(workspace, compute, groups)) as (at, call):
             from policycore.analysis import selection
             from policycore.decision.seer import Look, study
 
@@ -262,7 +262,7 @@ class Engine:
     ) -> list[str]:
         """Every securable on which the action is allowed, named as `check` takes it, sorted."""
         context = Context(workspace, compute, groups)
-        with self._asking("what_can", principal, context, action=action) as (at, call):
+        with self.asking("what_can", principal, context, action=action) as (at, call):
             from policycore.analysis import listings
 
             return listings.what_can(at.estate, call.asker, action)
@@ -282,7 +282,7 @@ class Engine:
         With no workspace it covers all. The resource may be a selector, such as `TABLES IN prod`.
         """
         context = Context(workspace, compute)
-        with self._asking("who_can", TRUSTED, context, action=action, resource=resource) as (at, _):
+        with self.asking("who_can", TRUSTED, context, action=action, resource=resource) as (at, _):
             from policycore.analysis import listings
 
             return listings.who_can(at.estate, action, resource, context)
@@ -292,21 +292,21 @@ class Engine:
     ) -> list[str]:
         """Everyone who may see a column unmasked, or a table unfiltered. "depends" counts."""
         context = Context(workspace, compute)
-        with self._asking("who_sees", TRUSTED, context, resource=resource) as (at, _):
+        with self.asking("who_sees", TRUSTED, context, resource=resource) as (at, _):
             from policycore.analysis import listings
 
             return listings.who_sees(at.estate, resource, context)
 
     def lint(self) -> "list[Finding]":
         """Likely mistakes, each with a stable code, a place and a fix."""
-        with self._asking("lint") as (at, _):
+        with self.asking("lint") as (at, _):
             from policycore.analysis.lint import lint
 
             return lint(at.estate)
 
     def query(self, datalog: str) -> list[dict[str, str]]:
         """Answer ad-hoc Datalog over the facts and the predicates of `rules/`."""
-        with self._asking("query", datalog=datalog) as (at, _):
+        with self.asking("query", datalog=datalog) as (at, _):
             from policycore.datalog.queries import run_query
 
             return run_query(at.estate.store, datalog)
@@ -320,7 +320,7 @@ class Engine:
 
         To a principal, one that is hidden and one that is missing give the same error.
         """
-        with self._asking("describe", principal, Context(workspace), name=name) as (at, call):
+        with self.asking("describe", principal, Context(workspace), name=name) as (at, call):
             from policycore.analysis.describing import describe
 
             return describe(at.estate, name, *call.asker[:2])
@@ -329,7 +329,7 @@ class Engine:
         self, text: str, *, principal: str = TRUSTED, workspace: str | None = None, limit: int = 20
     ) -> "list[Match]":
         """Securables by their names, synonyms, columns, tags and comments, the best first."""
-        with self._asking("search", principal, Context(workspace), text=text) as (at, call):
+        with self.asking("search", principal, Context(workspace), text=text) as (at, call):
             from policycore.analysis.searching import search
 
             return search(at.estate, text, *call.asker[:2], limit)
@@ -360,14 +360,14 @@ class Engine:
         self, name: str, *, principal: str = TRUSTED, workspace: str | None = None
     ) -> "Lineage":
         """What a table or column is made from, and what is made from it."""
-        with self._asking("lineage", principal, Context(workspace), name=name) as (at, call):
+        with self.asking("lineage", principal, Context(workspace), name=name) as (at, call):
             from policycore.rewriting.lineage import trace
 
             return trace(at.estate, name, *call.asker[:2])
 
     def storage_location(self, name: str) -> str | None:
         """Where an external table or volume lies, or else where managed data there lands."""
-        with self._asking("storage_location", name=name) as (at, _):
+        with self.asking("storage_location", name=name) as (at, _):
             return show.storage_location(at.estate, name)
 
     # Queries
@@ -391,7 +391,7 @@ class Engine:
         for the names and types of a stored table's columns, where the sources lack them.
         """
         context, namespace = Context(workspace, compute, groups), Namespace(catalog, schema)
-        with self._asking("rewrite", principal, context, sql=sql) as (at, call):
+        with self.asking("rewrite", principal, context, sql=sql) as (at, call):
             rewritten = at.enforcer.rewrite(call.asker, sql, dialect, namespace, columns_of)
             if self._listeners:
                 call.decisions = [(each, at.decider.decide(each)) for each in rewritten.requests]
@@ -410,7 +410,7 @@ class Engine:
     ) -> QueryExplanation:
         """Everything that a query takes and the principal lacks."""
         context, namespace = Context(workspace, compute, groups), Namespace(catalog, schema)
-        with self._asking("explain_query", principal, context, sql=sql) as (at, call):
+        with self.asking("explain_query", principal, context, sql=sql) as (at, call):
             why = call.explained = at.enforcer.explain(call.asker, sql, namespace)
             return why
 
@@ -422,6 +422,7 @@ class Engine:
         *,
         principal: str = TRUSTED,
         workspace: str | None = None,
+        groups: Iterable[str] | None = None,
         parameters: Mapping[str, str] | None = None,
     ) -> None:
         """Apply statements, all or nothing. With a principal, each is checked against the rules.
@@ -431,7 +432,7 @@ class Engine:
         if not isinstance(sql, str):
             raise RequestError(f"the statements must be a string, not {type(sql).__name__}")
         with self._backend.lock:
-            asker = _resolve(self._backend.estate, principal, Context(workspace))
+            asker = _resolve(self._backend.estate, principal, Context(workspace, groups=groups))
         with self._changing("execute", asker, sql) as approve:
             self._backend.execute(Command(sql, asker.principal, workspace, parameters), approve)
 
@@ -444,7 +445,7 @@ class Engine:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a snapshot, which `load` opens."""
-        with self._asking("save", path=fspath(path)) as (at, _):
+        with self.asking("save", path=fspath(path)) as (at, _):
             from policycore.persistence import snapshots
 
             content = snapshots.encode(at.estate)
@@ -470,7 +471,7 @@ class Engine:
     def plan(self, sources: "Engine") -> "Plan":
         """What `apply` would do to the latest revision. Nothing is changed."""
         self._shared("plan").sync()
-        with self._asking("plan"):
+        with self.asking("plan"):
             return self._shared("plan").plan(_estate_of(sources))
 
     def apply(self, sources: "Engine | Plan") -> "Plan":
@@ -520,6 +521,32 @@ class Engine:
             yield reading.estate
             if method:
                 self._tell(EngineCall(method, _NOBODY, reading.revision))
+
+    @contextmanager
+    def asking(
+        self, method: str, principal: str = TRUSTED, context: Context = _NOWHERE, **arguments: Any
+    ) -> Iterator[tuple[Answerer, EngineCall]]:
+        """Around a question: it resolves who asks, and tells the listeners of how it ended."""
+        with self._backend.reading() as reading:
+            asker = _resolve(reading.estate, principal, context)
+            call = EngineCall(method, asker, reading.revision, arguments)
+            try:
+                yield reading, call
+            except PermissionDenied as error:
+                call.error = error
+                self._tell(call)
+                raise
+        self._tell(call)
+
+    def kind_of_principal(self, name: str) -> str | None:
+        """Such as "USER" or "GROUP", for a name as it is stored."""
+        kind: str | None = self._backend.estate.kind_of_principal(name)
+        return kind
+
+    def plan_ahead(self) -> None:
+        """Do now the work that the first checks would wait for."""
+        with self._backend.lock:
+            self._backend.checker.plan_ahead()
 
     def heard_by(self, listener: Listener) -> "Engine":
         """A fork with one more listener."""
@@ -585,22 +612,6 @@ class Engine:
         self._tell(EngineCall("check", _NOBODY, revision, arguments, decided))
         return decisions, moment
 
-    @contextmanager
-    def _asking(
-        self, method: str, principal: str = TRUSTED, context: Context = _NOWHERE, **arguments: Any
-    ) -> Iterator[tuple[Answerer, EngineCall]]:
-        """Around a question: it resolves who asks, and tells the listeners of how it ended."""
-        with self._backend.reading() as reading:
-            asker = _resolve(reading.estate, principal, context)
-            call = EngineCall(method, asker, reading.revision, arguments)
-            try:
-                yield reading, call
-            except PermissionDenied as error:
-                call.error = error
-                self._tell(call)
-                raise
-        self._tell(call)
-
     def _browse(
         self,
         method: str,
@@ -609,7 +620,7 @@ class Engine:
         workspace: str | None,
         **subject: str | None,
     ) -> T:
-        with self._asking(method, principal, Context(workspace), **subject) as (at, call):
+        with self.asking(method, principal, Context(workspace), **subject) as (at, call):
             (name,) = subject.values()
             return answer(at.estate, name, *call.asker[:2])
 
@@ -651,6 +662,8 @@ def _resolve(estate: Estate, principal: str, context: Context) -> Asker:
         raise RequestError("principal=None is not trust: name someone, or leave it out")
     place = requests.resolve_place(context)
     if principal is TRUSTED:
+        if context.groups is not None:
+            raise RequestError("groups= needs the principal whose groups they are")
         return Asker(None, *place)
     return Asker(requests.resolve_principal(estate, principal, context.groups), *place)
 

@@ -46,10 +46,11 @@ def creation(facts: Facts, securable: str) -> s.Create:
             pairs = zip(body.parameters, body.defaults, strict=True)
             create.columns = tuple(s.ColumnDefinition(*p, default=default) for p, default in pairs)
     create.location = (
-        facts.location(securable)
+        facts.location_as_written(securable)
         or facts.managed_storage(securable)
         or facts.location_before_drop(securable)
     )
+    create.file_format = facts.file_format(securable) or ""
     if source := facts.credential(securable) or facts.mounted_from(securable):
         create.source = ref(facts, source)
     create.values = tuple(sorted(filter(None, facts.allowed_values(securable))))
@@ -87,7 +88,8 @@ def settings(facts: Facts, securable: str) -> Iterator[s.Statement]:
     # A policy does nothing once everyone that it was for has been dropped.
     yield from (_policy(facts, on, each) for each in facts.policies(securable) if each.to)
     for content in sorted(facts.shared_in(securable)):
-        yield s.AlterShare(on, True, ref(facts, content))
+        alias, is_partial = facts.alias_in(securable, content), facts.is_partial(securable, content)
+        yield s.AlterShare(on, True, ref(facts, content), alias or "", is_partial)
     for grant in facts.share_grants(securable):
         yield s.Grant(on, (grant.privilege,), names.plain(grant.grantee), to_recipient=True)
     for sort, grants in ((s.Grant, facts.grants_on), (s.Deny, facts.denials_on)):

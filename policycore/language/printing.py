@@ -79,9 +79,9 @@ def _about(statement: s.Targeted, target: str) -> str:
             return f"COMMENT ON {subject} IS {quote_string(text) if text else 'NULL'}"
         case s.AddFlow(table, name, query):
             into = f"INSERT INTO {_name(table)} BY NAME"
-            return f"CREATE FLOW {quote(name)} AS {into} {_inert(query).strip()}"
+            return f"CREATE FLOW {quote(name)} AS {into} {inert(query).strip()}"
         case s.Write(_, text):
-            return _inert(text).strip()
+            return inert(text).strip()
         case s.Use():
             return f"USE {target}"
         case s.Bind(_, workspace, read_only):
@@ -116,8 +116,10 @@ def _alteration(statement: s.Targeted) -> str:
             return f"SET LOCATION {quote_string(url)}{' FORCE' * force}"
         case s.SetCredential(_, credential):
             return f"SET STORAGE CREDENTIAL {_name(credential)}"
-        case s.AlterShare(_, add, content):
-            return f"{'ADD' if add else 'REMOVE'} {_ref(content)}"
+        case s.AlterShare(_, add, content, alias, is_partial):
+            partitions = " PARTITION (not kept)" * is_partial
+            renamed = alias and f" AS {quote_name(alias)}"
+            return f"{'ADD' if add else 'REMOVE'} {_ref(content)}{partitions}{renamed}"
         case s.SetDefaultCollation(_, collation):
             return f"DEFAULT COLLATION {quote(collation)}"
         case s.OtherChange():
@@ -157,6 +159,8 @@ def _create(create: s.Create) -> str:
     if source and kind == "CATALOG":
         is_shared = source.kind == "PROVIDER"
         words.append(f"USING SHARE {_name(source)}" if is_shared else f"USING {_ref(source)}")
+    if create.file_format:
+        words.append(f"USING {create.file_format}")
     if create.location is not None:
         keywords = {"EXTERNAL LOCATION": "URL", "TABLE": "LOCATION", "VOLUME": "LOCATION"}
         words.append(f"{keywords.get(kind, 'MANAGED LOCATION')} {quote_string(create.location)}")
@@ -169,7 +173,7 @@ def _create(create: s.Create) -> str:
     if create.as_invoker:
         words.append("SQL SECURITY INVOKER")
     if create.body:
-        words.append(_body(create.body))
+        words.append(body_sql(create.body))
     elif kind in (*_WITH_QUERY, *_ROUTINES):
         words.append(f"AS {UNKNOWN_BODY}")
     sql = " ".join(words)
@@ -179,9 +183,9 @@ def _create(create: s.Create) -> str:
 
 
 def _definition(column: s.ColumnDefinition) -> str:
-    words = [_column(column.name), _type(column.type)]
+    words = [_column(column.name), type_sql(column.type)]
     if column.default is not None:
-        words.append(f"DEFAULT {_inert(column.default)}")
+        words.append(f"DEFAULT {inert(column.default)}")
     if column.generated_from:
         inputs = ", ".join(map(_column, column.generated_from))
         words.append(f"GENERATED ALWAYS AS (struct({inputs}))")
@@ -189,12 +193,12 @@ def _definition(column: s.ColumnDefinition) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _type(written: str, frame: str = _OF_A_COLUMN) -> str:
+def type_sql(written: str, frame: str = _OF_A_COLUMN) -> str:
     """A type that would be read as anything more, or less, is cut to its name."""
     tokens = types.tokens_of(written)
     is_plain = tokens and "--" not in written and "/*" not in written
     whole = written[: tokens[-1].end] if is_plain else types.text_of(tokens)
-    candidates = _inert(whole), types.text_of(tokens[:1])
+    candidates = inert(whole), types.text_of(tokens[:1])
     return next((each for each in candidates if _reads_back(each, frame)), "")
 
 
@@ -210,19 +214,19 @@ def _reads_back(type_: str, frame: str) -> bool:
     return False
 
 
-def _body(code: s.Code) -> str:
+def body_sql(code: s.Code) -> str:
     if code.language in ("python", "metrics"):
         if "$$" in f"{code.text}$":
             raise Refusal("a Python or YAML body that holds $$ cannot be written as SQL")
         if code.language == "metrics":
             return f"AS $${escape_yaml(code.text)}$$"
         return f"LANGUAGE PYTHON AS $${code.text}$$"
-    text = _inert(code.text).strip().rstrip(";")
-    returns = f"RETURNS {type_} " if (type_ := _type(code.returns, _OF_A_RESULT)) else ""
+    text = inert(code.text).strip().rstrip(";")
+    returns = f"RETURNS {type_} " if (type_ := type_sql(code.returns, _OF_A_RESULT)) else ""
     return f"{returns}RETURN {text}" if code.language == "function" else f"AS {text}"
 
 
-def _inert(sql: str) -> str:
+def inert(sql: str) -> str:
     """The same SQL, with no string or name that would seem to hold a variable when it is loaded."""
     statements = split_statements(sql) if "{" in sql else ()
     tokens = [token for each in statements if isinstance(each, list) for token in each]
@@ -245,16 +249,16 @@ def _policy(policy: s.CreatePolicy, target: str) -> str:
     exempt = f" EXCEPT {', '.join(map(quote, policy.exempt))}" if policy.exempt else ""
     lines.append(f"TO {', '.join(map(quote, policy.to))}{exempt}")
     effect = "" if policy.use else f"{policy.effect.upper()} {', '.join(policy.privileges)} "
-    when = "" if policy.when == ALWAYS else f" WHEN {_condition(policy.when)}"
+    when = "" if policy.when == ALWAYS else f" WHEN {condition_sql(policy.when)}"
     lines.append(f"{effect}FOR {policy.for_kind}S{when}")
     if policy.matches:
-        matches = (_condition(c) + (a and f" AS {_column(a)}") for c, a in policy.matches)
+        matches = (condition_sql(c) + (a and f" AS {_column(a)}") for c, a in policy.matches)
         on_column = policy.on_column and f" ON COLUMN {_column(policy.on_column)}"
         lines.append(f"MATCH COLUMNS {', '.join(matches)}{on_column}")
     return "\n  ".join(lines) + (_using(policy.use) if policy.use else "")
 
 
-def _condition(condition: Condition) -> str:
+def condition_sql(condition: Condition) -> str:
     terms = (" AND ".join(sorted(map(_test, term))) or "TRUE" for term in condition)
     return " OR ".join(sorted(terms)) or "NOT TRUE"
 

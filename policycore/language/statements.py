@@ -145,6 +145,7 @@ class Create(Targeted):
     comment: str = ""
     in_pipeline: bool = False  # a temporary dataset that only a pipeline can have
     collation: str = ""  # DEFAULT COLLATION
+    file_format: str = ""  # USING, in upper case
 
 
 @statement
@@ -162,6 +163,13 @@ class Undrop(Targeted):
 @statement
 class Rename(Targeted):
     parts: tuple[str, ...]
+
+
+@statement
+class RenameContainer(Targeted):
+    """Databricks renames a catalog or a schema only through its API."""
+
+    name: str
 
 
 @statement
@@ -270,6 +278,8 @@ class SetReadOnly(Targeted):
 class AlterShare(Targeted):
     add: bool
     content: Ref
+    alias: str = ""  # the `schema.table` that recipients see
+    is_partial: bool = False  # only some partitions are shared
 
 
 # Tags and protections
@@ -433,6 +443,7 @@ class Declare(Targeted):
     as_invoker: bool = False
     values: tuple[str, ...] | None = None
     collation: str = ""  # its default
+    file_format: str = ""  # in upper case
     has_final_types: bool = False  # Databricks reported them, with any collation
 
 

@@ -145,3 +145,9 @@ def _bare(run: list[Token]) -> list[Token]:
 
 def _names_collation(run: list[Token]) -> bool:
     return any(token.word == "COLLATE" for token in run)
+
+
+def file_format(written: str) -> str:
+    """One word for what follows USING. A class name or an unknown value gives OTHER."""
+    word = written.strip("`").upper()
+    return word if word.isascii() and word.isidentifier() else "OTHER" * bool(word)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from policycore.datalog.program import Row
 from policycore.errors import Notice, Origin, Refusal
 from policycore.language.statements import Ref, Statement
-from policycore.metastore import names
+from policycore.metastore import first_names, names
 from policycore.metastore.privileges import KINDS
 from policycore.metastore.typos import Name, Suspects
 from policycore.sql.model import Body
@@ -175,7 +175,8 @@ class Session:
         else:
             self.add("top_level", securable)
         self.add("kind", securable, names.stored_kind(kind, securable))
-        self.store.remove("dropped", (securable,))
+        if self.store.remove("dropped", (securable,)):
+            first_names.count_reuse(self.store, securable, self.origin)
 
     def clear_suspicion(self, securable: str | None) -> None:
         """A second mention shows that the name, and those of its containers, are no typos."""

@@ -217,7 +217,12 @@ def _object(inventory: Inventory, target: s.Ref, row: Record) -> None:
     elif kind == "CREDENTIAL" and row.optional("credentialpurpose"):
         kind = kind_of(f"{row.text('credentialpurpose')} CREDENTIAL")
     target, owner = target._replace(kind=kind), row.optional(*_OWNER)
-    inventory.declare(target, row.origin, owner, location=location or None, source=source)
+    details = {
+        "location": location,
+        "file_format": rest.file_format(target, row, "datasourceformat"),
+    }
+    stated = {key: value for key, value in details.items() if value}
+    inventory.declare(target, row.origin, owner, source=source, **stated)
     inventory.describe(target, row)
     rest.read_limit(inventory, target, row, "readonly")
     if kind == "SCHEMA":
@@ -336,7 +341,10 @@ def _shared(inventory: Inventory, target: s.Ref, row: Record) -> None:
         inventory.declare(target, row.origin, source=s.Ref("PROVIDER", (provider,)))
     else:
         share = s.Ref("SHARE", (row.text("sharename"),))
-        inventory.add(s.AlterShare(share, True, target), row.origin)
+        shared_as = filter(None, map(row.optional, ("sharedasschema", "sharedastable")))
+        alias = rest.alias_of(target, ".".join(shared_as))
+        is_partial = bool(row.optional("partitionspec"))
+        inventory.add(s.AlterShare(share, True, target, alias, is_partial), row.origin)
 
 
 def _each_row(

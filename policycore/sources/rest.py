@@ -119,6 +119,7 @@ def read_limit(inventory: Inventory, target: s.Ref, info: Record, key: str) -> N
 def _read_table(inventory: Inventory, table: s.Declare, info: Record) -> None:
     columns = _in_position(info.records("columns") + info.records("column"))
     table.columns = tuple(s.ColumnDefinition(c.text("name"), _type(c)) for c in columns) or None
+    table.file_format = table.file_format or file_format(table.target, info, "data_source_format")
     table.has_final_types = any("type_text" in each.fields for each in columns)
     if table.target.kind not in ("TABLE", "FOREIGN TABLE"):
         table.body = view_body(table.target, info.optional("view_definition"))
@@ -133,6 +134,12 @@ def _read_table(inventory: Inventory, table: s.Declare, info: Record) -> None:
     if (row_filter := info.record("row_filter")).fields:
         use = _attached(row_filter, "input_arguments", "input_column_names")
         inventory.add(s.SetRowFilter(table.target, use), info.origin)
+
+
+def file_format(table: s.Ref, info: Record, key: str) -> str:
+    """It decides no access, so one that a plan does not know yet is no problem."""
+    written = info.fields.get(key)
+    return types.file_format(written) if table.kind == "TABLE" and isinstance(written, str) else ""
 
 
 def _in_position(columns: list[Record]) -> list[Record]:
@@ -177,7 +184,15 @@ def _read_share(inventory: Inventory, share: s.Ref, info: Record) -> None:
     for each in info.records("objects") + info.records("object"):
         if (kind := each.word("data_object_type")) != "NOTEBOOK FILE":
             content = named(kind_of(kind), each.text("name"))
-            inventory.add(s.AlterShare(share, True, content), info.origin)
+            is_partial = bool(each.fields.get("partitions") or each.fields.get("partition"))
+            alias = alias_of(content, each.fields.get("shared_as"))
+            inventory.add(s.AlterShare(share, True, content, alias, is_partial), info.origin)
+
+
+def alias_of(content: s.Ref, shared_as: object) -> str:
+    """Databricks also reports the name under which a table is shared anyway."""
+    is_own = str(shared_as).lower() == ".".join(content.parts[1:]).lower()
+    return shared_as if isinstance(shared_as, str) and not is_own else ""
 
 
 def return_type(simple: str, full: str) -> str:

@@ -49,6 +49,7 @@ CALLS = {
 }
 # These tell nothing of the facts and change none, or are not public.
 UNRECORDED = {"cache_info", "sync", "close", "fork", "estate", "heard_by", "for_one_thread"}
+UNRECORDED |= {"asking", "kind_of_principal", "plan_ahead"}
 METHODS = dict(inspect.getmembers(Engine, inspect.isfunction))
 PUBLIC = {name for name in METHODS if not name.startswith("_")}
 
@@ -97,7 +98,7 @@ def test_an_engine_in_memory_names_what_takes_a_shared_metastore(method):
         getattr(policycore.loads(SQL), method)(*CALLS[method])
 
 
-@pytest.mark.parametrize("method", sorted(PUBLIC - {"estate"}))
+@pytest.mark.parametrize("method", sorted(PUBLIC - {"estate", "asking"}))
 def test_the_types_that_a_method_returns_are_exported(method):
     returned = inspect.signature(METHODS[method]).return_annotation
     if typing.get_origin(returned) is typing.Literal:

@@ -18,6 +18,7 @@ from policycore.engine.shared.lease import Lease
 from policycore.engine.shared.plans import Plan, empty_estate
 from policycore.errors import RequestError
 from policycore.locks import fork_safe_lock
+from policycore.metastore import values
 from policycore.metastore.estate import Estate
 from policycore.persistence import snapshots
 from policycore.persistence.errors import StorageError
@@ -79,7 +80,8 @@ class SharedBackend(Backend):
                 self.estate.store.revert(changes)
             return changes, None
 
-        self._commit(command.principal, redacted(command.sql), edit)
+        author = command.principal and values.caller_name(command.principal)
+        self._commit(author, redacted(command.sql), edit)
 
     def plan(self, sources: Estate) -> Plan:
         return self._plan(settled(sources))

@@ -61,6 +61,8 @@ class ObjectRules:
         create.comment = comment_among(clauses) or _comment_property(properties) or ""
         if collation := clauses and _after(clauses, "DEFAULT", "COLLATION"):
             create.collation = types.collation_name(collation[0])
+        if clauses and create.target.kind == "TABLE" and (using := _after(clauses, "USING")):
+            create.file_format = types.file_format(using[0].text)
         if not body and language != "SQL" and create.target.kind == "FUNCTION":
             create.body = s.Code("python", "")  # its HANDLER is in a library
         if body:
@@ -115,6 +117,9 @@ class ObjectRules:
     def rename(self, items: list[Token]) -> Alteration:
         return lambda target: s.Rename(target, items[0].name())
 
+    def rename_container(self, items: list[Token]) -> Alteration:
+        return lambda target: s.RenameContainer(target, single(items[0]))
+
     def alter_query(self, items: list[Token]) -> Alteration:
         return lambda target: s.AlterQuery(target, body_text(items[0]), items[0].text[:2] == "$$")
 
@@ -150,7 +155,9 @@ class ObjectRules:
     def share(self, items: list[Token]) -> Alteration:
         if items[2:] and items[2].form == "name":
             raise mistake(items[2], "a statement adds only one object to a share")
-        return lambda target: s.AlterShare(target, True, ref(*items[:2]))
+        alias = ".".join(named[0].name()) if (named := _after(items[2:], "AS")) else ""
+        is_partial = any(each.word == "PARTITION" for each in items[2:])
+        return lambda target: s.AlterShare(target, True, ref(*items[:2]), alias, is_partial)
 
     def unshare(self, items: list[Token]) -> Alteration:
         return lambda target: s.AlterShare(target, False, ref(*items))

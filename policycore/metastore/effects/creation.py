@@ -50,7 +50,7 @@ def create(session: Session, statement: s.Create) -> None:
     elif statement.on_existing in ("replace", "refresh"):
         _replace(session, securable, kind, statement)
     else:
-        _require_creation(session, securable, kind)
+        require_creation(session, securable, kind)
         if statement.on_existing == "fail" and not _is_repeat(session, securable):
             advice = "Write IF NOT EXISTS or OR REPLACE, or drop it first."
             raise Refusal(f"{session.describe(securable)} already exists", advice)
@@ -62,7 +62,7 @@ def _is_repeat(session: Session, securable: str) -> bool:
     return bool(created_at == session.origin) and session.origin.file[:1] != "<"
 
 
-def _require_creation(session: Session, securable: str, kind: str) -> None:
+def require_creation(session: Session, securable: str, kind: str) -> None:
     if session.principal is not None:
         container = names.parent_of(securable) or names.METASTORE
         container_kind = "SCHEMA" if names.parent_of(container) else "CATALOG"
@@ -70,7 +70,7 @@ def _require_creation(session: Session, securable: str, kind: str) -> None:
 
 
 def _create_new(session: Session, securable: str, kind: str, statement: s.Create) -> None:
-    _require_creation(session, securable, kind)
+    require_creation(session, securable, kind)
     if session.principal is not None and securable in names.BUILT_IN_CATALOGS:
         raise Refusal(f"catalog {securable} is built in, and no one can create it")
     if kind == "GOVERNED TAG":
@@ -79,10 +79,18 @@ def _create_new(session: Session, securable: str, kind: str, statement: s.Create
             raise Refusal(f"the prefix of {names.plain(securable)} is reserved")
     session.place(securable, kind)
     if session.principal is not None:
-        session.add("owner", securable, session.principal)
+        session.add("owner", securable, _creator(session, session.principal))
     _fill_in(session, securable, kind, statement)
     if KINDS[kind].namespace == "FUNCTION":
         masks.check_callers(session, securable)
+
+
+def _creator(session: Session, principal: str) -> str:
+    """Someone whom the caller vouches for need be in no source, but an owner must be."""
+    if not session.kind_of_principal(name := values.caller_name(principal)):
+        advice = "An account admin can add them with CREATE USER."
+        raise Refusal(f"the metastore has no user {name}, who would own this", advice)
+    return name
 
 
 def _adopt(session: Session, securable: str, kind: str, statement: s.Create) -> None:
@@ -123,6 +131,7 @@ def _replace_in_place(session: Session, table: str, kind: str, statement: s.Crea
         raise Refusal(message, "Drop it first.")
     store.remove_all("columns", table, None)
     store.remove_all("feeds_generated", table, None)
+    store.remove_all("file_format", table, None)
     store.remove_all("comment", table, None, None)
     copies.before_replacing(session, table, statement.body)
     store.remove_all("definition", table, None)
@@ -152,6 +161,8 @@ def _fill_in(session: Session, securable: str, kind: str, statement: s.Create) -
         masks.attach(session, securable, masks.ROW_FILTER, statement.row_filter)
     if statement.location is not None:
         storage.locate(session, securable, statement.location)
+    if statement.file_format:
+        storage.set_format(session, securable, statement.file_format)
     if statement.as_invoker:
         session.add("invoker", securable)
     if kind == "GOVERNED TAG":

@@ -55,6 +55,8 @@ def declare(session: Session, statement: s.Declare) -> None:
         session.add("mounted", securable, session.target(statement.source, "DESCRIBE"))
     if statement.location is not None:
         storage.locate(session, securable, statement.location)
+    if statement.file_format:
+        storage.set_format(session, securable, statement.file_format)
     if statement.as_invoker:
         session.add("invoker", securable)
     if statement.values is not None:

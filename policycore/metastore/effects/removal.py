@@ -5,8 +5,8 @@ from operator import itemgetter
 
 from policycore.errors import Refusal
 from policycore.language import statements as s
-from policycore.metastore import names
-from policycore.metastore.effects import by_name, copies, storage
+from policycore.metastore import first_names, names
+from policycore.metastore.effects import by_name, copies, sharing, storage
 from policycore.metastore.effects.assumptions import can_adopt, check_earlier
 from policycore.metastore.effects.definitions import refuse_cycle
 from policycore.metastore.effects.grants import lose
@@ -47,7 +47,7 @@ def undrop(session: Session, statement: s.Undrop) -> None:
     if session.kind_of(securable) or not session.kind_of(buried):
         fault = "exists" if session.kind_of(securable) else "is not among the dropped tables"
         raise Refusal(f"table {securable} {fault}")
-    _move(session, buried, securable)
+    move(session, buried, securable)
     store.remove("dropped", (securable,))
     for _, kind in store.remove_all("former_kind", securable, None):
         session.add("kind", securable, kind)
@@ -68,7 +68,8 @@ def rename(session: Session, statement: s.Rename) -> None:
     if new == old or (session.kind_of(new) and not can_adopt(session, new)):
         raise Refusal(f"{session.describe(new)} already exists")
     is_adopted = session.store.remove("assumed", (new,))
-    _move(session, old, new)
+    first_names.keep_first_name(session.store, old, session.origin)
+    move(session, old, new)
     session.place(new, kind)
     session.add("dropped", old)
     if is_adopted:
@@ -114,13 +115,15 @@ def _bury(session: Session, table: str) -> None:
     """Keep a dropped table's facts under another name, for UNDROP."""
     buried, store, kind = f"{_DROPPED} {table}", session.store, session.kind_of(table)
     purge(session, buried, "dropped")
-    path = store.value("located", table)
+    path = session.facts.location_as_written(table)
     storage.unlocate(session, table)
-    store.remove_all("shared", None, table)
+    for share, _ in store.match("shared", None, table):
+        sharing.unshare(session, share, table)
+    first_names.keep_first_name(store, table, session.origin)
     for row in store.match("granted", table, None, None):
         store.add("granted", (buried, *row[1:]), store.origin("granted", *row))
         lose(session, row[0], row[1], row[2], "dropped")
-    _move(session, table, buried)
+    move(session, table, buried)
     session.add("kind", buried, _DROPPED)
     session.add("former_kind", buried, kind)
     if path:
@@ -128,7 +131,8 @@ def _bury(session: Session, table: str) -> None:
     session.add("dropped", table)
 
 
-def _move(session: Session, old: str, new: str) -> None:
+def move(session: Session, old: str, new: str) -> None:
+    """Give the facts of a securable to another name."""
     for relation, position in _places("ends with", "follows"):  # a fact may name it twice
         for row in session.store.with_value(relation, position, old):
             session.store.replace(relation, row, position, new)

@@ -29,13 +29,24 @@ def alter_share(session: Session, statement: s.AlterShare) -> None:
             check_earlier(session, content)
         session.expect(content, "shareable", "cannot be shared")
         session.add("shared", share, content)
+        if statement.alias:
+            session.add("shared_as", share, content, statement.alias.lower())
+        if statement.is_partial:
+            session.add("shared_in_part", share, content)
         return
     # A table may be removed by the schema.table under which recipients see it.
     suffix = "." + ".".join(statement.content.parts).lower()
     held = [each for _, each in session.store.match("shared", share, None)]
-    named = [each for each in held if f".{each.split()[-1]}".endswith(suffix)]
+    named = [each for each in held if session.facts.alias_in(share, each) == suffix[1:]]
+    named = named or [each for each in held if f".{each.split()[-1]}".endswith(suffix)]
     if len(named) == 1:
-        session.store.remove("shared", (share, named[0]))
+        unshare(session, share, named[0])
     elif named or not session.is_assumed(share):
         message = f"{session.describe(share)} does not hold exactly one {suffix[1:]}"
         raise Refusal(message, "Write the object's full name.")
+
+
+def unshare(session: Session, share: str, content: str) -> None:
+    session.store.remove("shared", (share, content))
+    session.store.remove("shared_in_part", (share, content))
+    session.store.remove_all("shared_as", share, content, None)

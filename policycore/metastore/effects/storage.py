@@ -41,6 +41,12 @@ def set_external_access(session: Session, statement: s.SetExternalAccess) -> Non
     session.set("external_access", (metastore,), statement.enabled)
 
 
+def set_format(session: Session, table: str, file_format: str) -> None:
+    session.store.remove_all("file_format", table, None)
+    if file_format not in ("", "DELTA"):
+        session.add("file_format", table, file_format)
+
+
 def locate(session: Session, securable: str, url: str, force: bool = False) -> None:
     kind = session.kind_of(securable)
     if session.is_a(securable, "legacy"):
@@ -49,7 +55,8 @@ def locate(session: Session, securable: str, url: str, force: bool = False) -> N
     actions = session.evaluator.answers("action_to_locate", kind, None)
     if not actions and kind not in (*_MANAGED, "EXTERNAL LOCATION"):
         raise Refusal(f"{session.describe(securable)} has no location of its own")
-    path = paths.before_wildcard(paths.in_source(names.label(url, "location")))
+    written = paths.in_source(names.label(url, "location"))
+    path = paths.before_wildcard(written)
     if not paths.looks_like_path(path) or path.endswith(":/"):
         raise Refusal(f"{url} has a wildcard in place of its bucket")
     if f"{path}/".startswith("/Volumes/"):
@@ -63,12 +70,15 @@ def locate(session: Session, securable: str, url: str, force: bool = False) -> N
     # An export reports what Databricks already accepted, so it needs no FORCE.
     _refuse_overlap(session, securable, path, force or session.statement_type is s.Declare)
     session.add("managed_storage" if kind in _MANAGED else "located", securable, path)
+    if path != written and kind not in _MANAGED:
+        session.add("located_by_pattern", securable)
     for folder in paths.prefixes(path)[:-1]:
         session.add("encloses", folder, securable, path)
 
 
 def unlocate(session: Session, securable: str) -> None:
     session.store.remove_all("located", securable, None)
+    session.store.remove("located_by_pattern", (securable,))
     session.store.remove_all("managed_storage", securable, None)
     session.store.remove_all("encloses", None, securable, None)
 

@@ -17,7 +17,7 @@ from policycore.metastore.facts.securables import SecurableFacts
 # These facts say only what an object is. Any other may bear on who can use it.
 _DESCRIPTIVE = {"kind", "parent", "top_level", "assumed", "columns", "comment", "dropped"}
 _DESCRIPTIVE |= {"definition", "flow", "uses", "maybe_calls", "reads_path", "feeds_generated"}
-_DESCRIPTIVE |= {"written", "copies"}
+_DESCRIPTIVE |= {"written", "copies", "file_format", "first_named", "name_reused"}
 
 
 class Facts(SecurableFacts, PrincipalFacts, AccessFacts, BodyFacts):

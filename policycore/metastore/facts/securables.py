@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from policycore.errors import Origin
-from policycore.metastore import values
+from policycore.metastore import first_names, values
 from policycore.metastore.facts.lookups import Topic, flag, listing, related, value
 from policycore.metastore.objects import AppliedTag, Column, Securable
 from policycore.sql.metric_yaml import MetricDetails, metric_details
@@ -25,6 +25,7 @@ class SecurableFacts(Topic):
 
     location = value("located")
     located_securables = listing("located")
+    file_format = value("file_format")  # None for Delta
     location_before_drop = value("former_path")
     managed_storage = value("managed_storage")
     managed_at = related("managed_storage", 1)  # those whose managed storage is this path
@@ -60,6 +61,28 @@ class SecurableFacts(Topic):
         if container is None:
             return [name for (name,) in self._store.origins("top_level")]
         return self._store.bucket("parent", 1, container)
+
+    def first_name(self, securable: str) -> str:
+        """It stays through renames, and no other securable has the same. See `first_names`."""
+        return first_names.first_name(self._store, securable)
+
+    def renamed_securables(self) -> dict[str, str]:
+        """Each that has had another name, by its `first_name`."""
+        return {first: securable for securable, first in self._store.origins("first_named")}
+
+    def location_as_written(self, securable: str) -> str | None:
+        """As `location`, but ending in a wildcard if the source had one."""
+        is_pattern = self._store.has("located_by_pattern", securable)
+        return f"{self.location(securable)}/*" if is_pattern else self.location(securable)
+
+    def alias_in(self, share: str, securable: str) -> str | None:
+        """The `schema.table` that a share gives it with AS."""
+        alias: str | None = self._store.value("shared_as", (share, securable))
+        return alias
+
+    def is_partial(self, share: str, table: str) -> bool:
+        """Whether the share offers only some of its partitions."""
+        return self._store.has("shared_in_part", share, table)
 
     def created_at(self, securable: str) -> Origin:
         """The statement that created an existing securable, or that first named an assumed one."""

@@ -5,6 +5,7 @@ import os
 import random
 import time
 from collections.abc import Mapping
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -28,6 +29,20 @@ _PROTECTED = "protected"
 _ids = random.Random()  # of its own, so that no program's `random.seed` can repeat an ID
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_ids.seed)
+
+
+class Visit:
+    """One request to the server. Every record that is made for it says who called, and whence."""
+
+    __slots__ = ("address", "caller", "id", "token_id", "user_agent", "x_request_id")
+
+    def __init__(self, address: str, user_agent: str, x_request_id: str) -> None:
+        self.address, self.user_agent, self.x_request_id = address, user_agent, x_request_id
+        self.caller = self.token_id = ""  # until the token is accepted
+        self.id = ""  # until the first record
+
+
+VISIT: ContextVar[Visit | None] = ContextVar("visit", default=None)
 
 
 class Verdict(NamedTuple):
@@ -60,7 +75,7 @@ def _date_and_time(seconds: str) -> tuple[str, str]:
 class Recorder:
     """Makes the records of one call. They share a time, a revision and a `request_id`."""
 
-    __slots__ = ("count", "date", "id", "method", "revision", "time")
+    __slots__ = ("count", "date", "id", "method", "revision", "time", "visit")
 
     def __init__(self, method: str, revision: int) -> None:
         self.method, self.revision, self.count = method, revision, 0
@@ -68,6 +83,9 @@ class Recorder:
         self.date, to_the_second = _date_and_time(nanoseconds[:-9])
         self.time = f"{to_the_second}.{nanoseconds[-9:-3]}+00:00"
         self.id = _ids.getrandbits(96).to_bytes(12).hex()
+        self.visit = visit = VISIT.get()
+        if visit and not visit.id:
+            visit.id = self.id
 
     def event_id(self, number: int) -> str:
         return f"{self.id}-{number}"
@@ -91,7 +109,7 @@ class Recorder:
             who, workspace, error = map(_text, (who, workspace, error))
             stated = {name: storable(value) for name, value in stated.items()}
         stated["revision"] = str(self.revision)
-        return {
+        record: Record = {
             "version": "2.0",
             "event_time": self.time,
             "event_date": self.date,
@@ -110,6 +128,12 @@ class Recorder:
             "event_id": self.event_id(self.count),
             "identity_metadata": {"run_by": who, "run_as": who},
         }
+        if visit := self.visit:
+            record["source_ip_address"], record["user_agent"] = visit.address, visit.user_agent
+            record["session_id"], record["request_id"] = visit.token_id, visit.id
+            record["identity_metadata"]["run_by"] = visit.caller
+            stated["x_request_id"] = visit.x_request_id
+        return record
 
     def decision(self, request: Request, verdict: Verdict, more: Arguments = ()) -> Record:
         principal, action, securable, workspace, compute = request
