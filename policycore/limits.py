@@ -52,3 +52,8 @@ DBT_PROJECT_STEPS = 5_000_000  # of all renderings, plus some for each node
 DBT_PROJECT_STEPS_PER_NODE = 10_000
 DBT_MACRO_DEPTH = 40
 DBT_PATHS = 64  # through one template, where it branches on unknown values
+
+REQUEST_BYTES = 1 << 20  # in the body of a request to the server, and in its headers
+BATCH_ITEMS = 1000  # evaluations in one request
+PAGE_ITEMS = 10_000
+TOKEN_FILE_BYTES = 64 << 20

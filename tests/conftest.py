@@ -1,5 +1,8 @@
 import os
+import runpy
+from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -35,3 +38,25 @@ def plans_at_once():
 @pytest.fixture(params=["compiled", "pydatalog"])
 def evaluator(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def durability():
+    """The trials of benchmarks/durability.py, which the tests run at small sizes."""
+    script = Path(__file__).parents[1] / "benchmarks" / "durability.py"
+    return SimpleNamespace(**runpy.run_path(str(script)))
+
+
+@pytest.fixture
+def postgres():
+    if not (url := os.environ.get("POLICYCORE_TEST_POSTGRES")):
+        pytest.skip("no PostgreSQL server: `source .ci/postgres` starts one")
+    return url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request, tmp_path, durability):
+    """An empty database."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/metastore.db"
+    return durability.new_schema(request.getfixturevalue("postgres"))

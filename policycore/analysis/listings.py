@@ -1,5 +1,6 @@
 """Who can, and what can: the rules, asked backwards."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from policycore.analysis.audiences import Question
@@ -30,13 +31,20 @@ def who_sees(estate: Estate, resource: str, context: Context) -> list[str]:
 
 def what_can(estate: Estate, asker: Asker, action: str) -> list[str]:
     action = requests.resolve_action(action)
+    found = allowed_securables(estate, asker, action)
+    return sorted([requests.public_name(estate, action, each) for each in found])
+
+
+def allowed_securables(estate: Estate, asker: Asker, action: str) -> Collection[str]:
+    """By their stored names, in no particular order."""
     principal, workspace, compute = asker
+    found: Collection[str]
     if principal and principal.startswith(names.RECIPIENT):
         found = estate.evaluator.answers("receives", principal, action, None)
     else:
         query = Query("may", (Slot.GIVEN, action, Slot.OPEN, Slot.GIVEN, compute))
         found = estate.evaluator.prepare(query)(principal, workspace)
-    return sorted([requests.public_name(estate, action, each) for each in found])
+    return found
 
 
 def holdings(estate: Estate, principal: str) -> list[Holding]:

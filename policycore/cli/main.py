@@ -31,6 +31,8 @@ COMMANDS = {
     "apply": "make a shared metastore equal the sources",
     "snapshot": "save the estate in a file that opens quickly",
     "audit": "query an audit log",
+    "serve": "answer over HTTP: AuthZEN, Unity Catalog's REST API and Delta Sharing",
+    "token": "make, list or revoke the server's tokens",
 }
 _OF_ONE_QUESTION = ("check", "explain", "who-can", "what-can", "lineage", "query")
 _STATUSES = "exit status: 0 allowed or clean, 1 denied, failed or findings, 2 bad or incomplete"

@@ -49,7 +49,8 @@ class Auditor:
         if call.method in _OF_QUERIES:
             records = list(_of_query(recorder, call))
         elif call.method not in _CHANGING:
-            records = [_of_question(recorder, call)]
+            records = [recorder.decision(asked, verdict_of(d)) for asked, d in call.decisions]
+            records.append(_of_question(recorder, call))
         elif call.error:
             records = [_of_failure(recorder, call, call.error)]
         else:

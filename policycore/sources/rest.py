@@ -26,7 +26,7 @@ _TABLE_KINDS = dict.fromkeys(
 ) | {"FOREIGN": "FOREIGN TABLE"}
 _EFFECTS = {"COLUMN MASK": "mask", "ROW FILTER": "filter", "GRANT": "grant", "DENY": "deny"}
 _IMPLIED_FOR_APPS = {"MODIFY": "SELECT", "WRITE VOLUME": "READ VOLUME"}
-_VIEW_CONTEXT = ("view.catalogAndNamespace.part.0", "view.catalogAndNamespace.part.1")
+BODY_CONTEXT = ("view.catalogAndNamespace.part.0", "view.catalogAndNamespace.part.1")
 
 
 def table_kind(table_type: str) -> str:
@@ -99,13 +99,24 @@ def read_object(kind: str, inventory: Inventory, info: Record) -> s.Ref:
     return target
 
 
-def _default_collation(info: Record) -> str:
-    """Spark keeps it among the properties. Those of a function are one string of JSON."""
+def _properties(info: Record) -> dict[str, object]:
+    """Those of a function are one string of JSON."""
     properties = info.fields.get("properties")
     if isinstance(properties, str):
         with suppress(orjson.JSONDecodeError):
             properties = orjson.loads(properties)
-    named = properties.get("collation") if isinstance(properties, dict) else None
+    return properties if isinstance(properties, dict) else {}
+
+
+def _context(info: Record) -> tuple[str, ...]:
+    """The catalog and schema that complete the short names of its body, if it says."""
+    context = [*map(_properties(info).get, BODY_CONTEXT)]
+    return tuple(map(str, context)) if all(isinstance(each, str) for each in context) else ()
+
+
+def _default_collation(info: Record) -> str:
+    """Spark keeps it among the properties."""
+    named = _properties(info).get("collation")
     return named.rpartition(".")[2].upper() if isinstance(named, str) else ""
 
 
@@ -123,9 +134,7 @@ def _read_table(inventory: Inventory, table: s.Declare, info: Record) -> None:
     table.has_final_types = any("type_text" in each.fields for each in columns)
     if table.target.kind not in ("TABLE", "FOREIGN TABLE"):
         table.body = view_body(table.target, info.optional("view_definition"))
-        properties = info.fields.get("properties")
-        context = [*map(properties.get, _VIEW_CONTEXT)] if isinstance(properties, dict) else []
-        table.context = tuple(map(str, context)) if all(isinstance(c, str) for c in context) else ()
+        table.context = _context(info)
     for column in columns:
         inventory.describe(table.target, column, column.text("name"))
         if (mask := column.record("mask")).fields:
@@ -223,6 +232,7 @@ def read_function(inventory: Inventory, info: Record) -> s.Ref:
         info.optional("owner"),
         columns=parameters,
         body=s.Code(language, text, returns * (language == "function")) if text else None,
+        context=_context(info) or None,
         collation=_default_collation(info) or None,
         as_invoker=info.word("security_type", "DEFINER") == "INVOKER",
     )
@@ -296,7 +306,7 @@ def read_binding(inventory: Inventory, target: s.Ref, binding: Record) -> None:
     mode = binding.word("binding_type", "READ WRITE").removeprefix("BINDING TYPE ")
     if mode not in ("READ WRITE", "READ ONLY"):
         raise Refusal("binding_type is neither READ_WRITE nor READ_ONLY", kind="unsupported")
-    id_, origin = binding.text("workspace_id"), binding.origin
+    id_, origin = binding.optional("workspace_name") or binding.text("workspace_id"), binding.origin
 
     def bind() -> None:
         workspace = inventory.workspace(id_, origin)

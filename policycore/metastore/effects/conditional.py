@@ -17,12 +17,13 @@ DESCRIPTIVE = {
     *("kind", "parent", "top_level", "columns", "feeds_generated", "comment"),
     *("principal", "folded", "display_name", "workspace", "former_kind", "former_path"),
     *("assumed", "assumed_principal", "assumed_workspace", "dropped", "idle_revoke"),
+    *("file_format", "first_named", "name_reused"),
     *("written", "copies"),  # a copy that may have been made is taken as made
 }
 # When one of these is created or dropped along with its object, no other access changes.
 PART_OF_AN_OBJECT = {
     *("definition", "flow", "uses", "maybe_calls", "reads_path", "tests_caller", "invoker"),
-    "reads_system",
+    *("reads_system", "located_by_pattern"),
     *("located", "managed_storage", "encloses", "credential", "mounted", "allowed_value"),
 }
 _MAKES_OR_DROPS = (s.Create, s.Declare, s.Drop)

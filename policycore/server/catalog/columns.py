@@ -1,0 +1,48 @@
+"""Columns, parameters and their types, as the API writes them."""
+
+from typing import Any
+
+import orjson
+
+from policycore.translation import types
+
+# Spark's names in JSON, and the API's own, where they are not those of SQL.
+_IN_JSON = {"tinyint": "byte", "smallint": "short", "int": "integer", "bigint": "long"}
+_IN_JSON |= {"collated": "string", "unknown": "void"}
+_IN_API = {"integer": "int", "void": "null", "year_month": "interval", "day_time": "interval"}
+
+
+def type_name(declared: str) -> str:
+    name = types.declared(declared).name if declared else "unknown"
+    if declared and name == "unknown":
+        return "USER_DEFINED_TYPE"
+    return _IN_API.get(in_json := _IN_JSON.get(name, name), in_json).upper()
+
+
+def typed(name: str, declared: str, position: int) -> dict[str, Any]:
+    """Where no source gives the type, it reads as NULL, with no text."""
+    type_ = types.declared(declared) if declared else types.UNKNOWN
+    return {
+        "name": name,
+        "position": position,
+        "type_text": declared,
+        "type_name": type_name(declared),
+        "type_json": orjson.dumps(_field(name, type_)).decode(),
+        "type_precision": type_.precision,
+        "type_scale": type_.scale,
+    }
+
+
+def _field(name: str, type_: types.Type) -> dict[str, Any]:
+    return {"name": name, "type": _as_json(type_), "nullable": True, "metadata": {}}
+
+
+def _as_json(type_: types.Type) -> object:
+    match type_.name, [_as_json(part) for part in type_.parts if type_.name != "struct"]:
+        case "array", [element]:
+            return {"type": "array", "elementType": element, "containsNull": True}
+        case "map", [key, value]:
+            return {"type": "map", "keyType": key, "valueType": value, "valueContainsNull": True}
+        case "struct", _:
+            return {"type": "struct", "fields": list(map(_field, type_.labels, type_.parts))}
+    return _IN_JSON.get(type_.name) or str(type_)
