@@ -173,9 +173,6 @@ class PlainNames:
     def resolve(self, action: str, resource: str) -> str:
         if type(resource) is str and "<" not in resource:  # an unknown value has dots of its own
             name, kinds, settings = resource.lower(), self._kinds[action], self._estate.settings
-            if resource.startswith("TABLE ") and name.count(".") == 2 and name.count(" ") == 1:
-                is_table = self._kind_of(table := name[6:]) in kinds  # as the server asks
-                return table if is_table else resolve_resource(self._estate, action, resource)
             if "`" in name:
                 name = name.replace("`", "") if _WELL_QUOTED.fullmatch(name) else ""
             # A name that is not well formed is in no fact, and so goes the long way.

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from policycore.engine.loading import Options
 from policycore.server import metrics
-from policycore.server.authzen import discovery, evaluation, reasons, searches
+from policycore.server.authzen import batches, discovery, evaluation, reasons, searches
 from policycore.server.calls import Calling
 from policycore.server.catalog import (
     bindings,
@@ -80,7 +80,7 @@ def _routes(facts: Reloading | Syncing) -> FastAPI:
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
     )
     of_authzen, of_catalog = _errors({"type": "string"}), _coded_errors("error_code")
-    for router in (evaluation.router, searches.router, reasons.router):
+    for router in (evaluation.router, batches.router, searches.router, reasons.router):
         app.include_router(router, tags=["AuthZEN"], responses=of_authzen)
     app.include_router(discovery.router, tags=["AuthZEN"])
     for number in ("2.1", "2.0"):

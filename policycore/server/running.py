@@ -19,7 +19,7 @@ from policycore.server import app, metrics
 from policycore.server.addresses import is_loopback
 from policycore.server.front import Front
 from policycore.server.settings import Listening, Settings
-from policycore.server.wire import LimitedHeaders
+from policycore.server.wire import Protocol
 
 _LOGGING = {
     "version": 1,
@@ -48,7 +48,7 @@ def serve(settings: Settings, listening: Listening, announce: Callable[[str], No
             front if is_alone else partial(_build_in_worker, settings),
             factory=not is_alone,
             workers=listening.workers,
-            http=LimitedHeaders,
+            http=Protocol,
             ws="none",
             lifespan="on",
             log_config=_LOGGING,

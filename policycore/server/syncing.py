@@ -7,6 +7,7 @@ from policycore.engine.connecting import connect
 from policycore.engine.loading import Options
 from policycore.engine.shared.opening import holds_metastore
 from policycore.errors import RequestError
+from policycore.persistence.redaction import is_server
 
 
 class Syncing:
@@ -18,6 +19,7 @@ class Syncing:
             raise RequestError("there is no metastore there: `policycore apply` makes one")
         self.engine = connect(url, audit=options["audit"], evaluator=options["evaluator"])
         self.engine.plan_ahead()
+        self._is_remote = is_server(url)
         self._thread = ThreadPoolExecutor(1, "policycore-catch-up")
         self._turn = asyncio.Lock()
         self._not_begun: asyncio.Task[None] | None = None
@@ -34,7 +36,10 @@ class Syncing:
     async def _sync(self) -> None:
         async with self._turn:
             self._not_begun = None
-            await asyncio.get_running_loop().run_in_executor(self._thread, self.engine.sync)
+            if self._is_remote:
+                await asyncio.get_running_loop().run_in_executor(self._thread, self.engine.sync)
+            else:  # a local file answers sooner than a thread can be handed the question
+                self.engine.sync()
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -138,7 +138,7 @@ def test_a_batch_with_no_items_is_one_evaluation(gateway):
     }
     assert (
         gateway.post(MANY, json={"action": asked["action"]}).json()
-        == "the evaluation has no subject and no resource"
+        == "the evaluation has no resource and no subject"
     )
 
 

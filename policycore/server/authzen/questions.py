@@ -9,6 +9,8 @@ from policycore.decision.requests import Recipient
 from policycore.engine.engine import Engine
 from policycore.language.kinds import KINDS as SPELLINGS
 from policycore.metastore import names, paths
+from policycore.metastore.model import kinds_by_action
+from policycore.metastore.privileges import KINDS
 from policycore.server.authzen.messages import Context, Resource, Subject
 from policycore.server.callers import Caller
 from policycore.server.refusals import Refused
@@ -24,6 +26,7 @@ _SUBJECT_KINDS = {
 # Many gateways have only "user" for whoever signs in.
 _ALSO_ASKED_AS = {"user": ("SERVICE PRINCIPAL",)}
 _has_blank = re.compile(r"\s").search
+_is_plain_leaf = re.compile(rf"(?ai)(?!{names.LEGACY_CATALOG})[\w-]+\.[\w-]+\.[\w-]+").fullmatch
 _GATEWAY = "That takes a token made with --gateway."
 
 Arguments = tuple[str, str | None, str, Any]  # principal, workspace, compute, groups
@@ -93,7 +96,7 @@ def kind_named(resource_type: str) -> str:
     return SPELLINGS[spelled]
 
 
-def resource_name(resource: Resource) -> str:
+def resource_name(resource: Resource, action: str = "") -> str:
     """With its kind, or a volume could answer for a missing table of the same name."""
     name = resource["id"]
     if resource["type"] == "path":
@@ -104,7 +107,17 @@ def resource_name(resource: Resource) -> str:
         return kind
     if not name or (_has_blank(name) and kind != "GOVERNED TAG"):
         raise Refused(400, "a resource's id is its full name, with no keyword and no blank")
+    if kind == "TABLE" and _is_for_tables(action) and _is_plain_leaf(name):
+        return name  # the engine is quickest with a bare name
     return f"{kind} {name}"
+
+
+@lru_cache(maxsize=256)
+def _is_for_tables(action: str) -> bool:
+    """Whether nothing else in a schema takes it, outside hive_metastore."""
+    kinds = (KINDS[each] for each in kinds_by_action().get(action, ()))
+    leaves = (each for each in kinds if each.level == "leaf" and "legacy" not in each.classes)
+    return {each.namespace for each in leaves} == {"TABLE"}
 
 
 def counts_as_true(decision: Decision, context: Context) -> bool:

@@ -24,7 +24,7 @@ def explain(asked: Evaluation, call: Calling) -> Verdict:
     try:
         applies = bool(context.get("applies_masks"))
         decision = call.engine.require(*question, applies_masks=applies, columns=columns, **place)
-        verdict = verdict_of(decision, call.caller, context, resource["id"])
+        verdict = verdict_of(decision, call.caller, asked)
         explanation = call.engine.explain(*question, **place) if call.caller.is_gateway else None
     except PermissionDenied as denial:
         verdict, why = {"decision": False}, {"message": str(denial)}
