@@ -38,13 +38,10 @@ def what_can(estate: Estate, asker: Asker, action: str) -> list[str]:
 def allowed_securables(estate: Estate, asker: Asker, action: str) -> Collection[str]:
     """By their stored names, in no particular order."""
     principal, workspace, compute = asker
-    found: Collection[str]
     if principal and principal.startswith(names.RECIPIENT):
-        found = estate.evaluator.answers("receives", principal, action, None)
-    else:
-        query = Query("may", (Slot.GIVEN, action, Slot.OPEN, Slot.GIVEN, compute))
-        found = estate.evaluator.prepare(query)(principal, workspace)
-    return found
+        return list(estate.evaluator.answers("receives", principal, action, None))
+    query = Query("may", (Slot.GIVEN, action, Slot.OPEN, Slot.GIVEN, compute))
+    return list(estate.evaluator.prepare(query)(principal, workspace))
 
 
 def holdings(estate: Estate, principal: str) -> list[Holding]:

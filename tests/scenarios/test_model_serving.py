@@ -88,6 +88,7 @@ def test_files_are_handed_out_only_for_a_whole_table(evaluator):
     tables = "c.s.t", "c.s.u", "c.s.v"
     counts = [len(asked.answers("files_are_not_shared", "SHARE one", t, None)) for t in tables]
     assert counts == [0, 1, 1]
+    assert not asked.answers("files_are_not_shared", "SHARE two", "c.s.u", None)  # as through its schema
 
 
 def test_only_active_admins_see_the_directory(evaluator):

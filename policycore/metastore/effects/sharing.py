@@ -31,8 +31,8 @@ def alter_share(session: Session, statement: s.AlterShare) -> None:
         session.add("shared", share, content)
         if statement.alias:
             session.add("shared_as", share, content, statement.alias.lower())
-        if statement.is_partial:
-            session.add("shared_in_part", share, content)
+        is_partial = statement.is_partial or session.facts.is_partial(share, content)
+        session.add("shared_extent", share, content, "part" if is_partial else "whole")
         return
     # A table may be removed by the schema.table under which recipients see it.
     suffix = "." + ".".join(statement.content.parts).lower()
@@ -48,5 +48,5 @@ def alter_share(session: Session, statement: s.AlterShare) -> None:
 
 def unshare(session: Session, share: str, content: str) -> None:
     session.store.remove("shared", (share, content))
-    session.store.remove("shared_in_part", (share, content))
+    session.store.remove_all("shared_extent", share, content, None)
     session.store.remove_all("shared_as", share, content, None)

@@ -82,7 +82,7 @@ class SecurableFacts(Topic):
 
     def is_partial(self, share: str, table: str) -> bool:
         """Whether the share offers only some of its partitions."""
-        return self._store.has("shared_in_part", share, table)
+        return self._store.has("shared_extent", share, table, "part")
 
     def created_at(self, securable: str) -> Origin:
         """The statement that created an existing securable, or that first named an assumed one."""

@@ -56,7 +56,7 @@ class SharedTable:
     def files(self) -> Iterator[dict[str, Any]]:
         added = self._table.get_add_actions(flatten=False)
         paths, sizes = (added.column(name).to_pylist() for name in ("path", "size_bytes"))
-        partitions: list[dict[str, object]] = [{}] * len(paths)
+        partitions: Any = [{}] * len(paths)
         if self._table.metadata().partition_columns:
             partitions = added.column("partition").to_pylist()
         for path, size, partition in zip(paths, sizes, partitions, strict=True):
