@@ -68,6 +68,13 @@ def test_staging_a_table_takes_a_free_path_and_both_privileges(evaluator):
 def test_a_share_lists_its_tables_to_its_recipients(evaluator):
     asked = rules(evaluator, SHARED)
     assert list(asked.answers("share_lists", "RECIPIENT r", "SHARE one", None)) == ["c.s.t"]
+    metrics = "CREATE VIEW c.s.m WITH METRICS LANGUAGE YAML AS $$\nversion: 1.1\nsource: c.s.t\nmeasures: [{name: n, expr: count(1)}]\n$$;"
+    whole = rules(evaluator, f"{SHARED} {metrics} ALTER SHARE two ADD SCHEMA c.s;")
+    assert sorted(whole.answers("share_lists", "RECIPIENT r", "SHARE two", None)) == [
+        "c.s.t",
+        "c.s.u",
+        "c.s.v",
+    ]
     assert not asked.answers("share_lists", "RECIPIENT stranger", "SHARE one", None)
 
 
@@ -88,7 +95,9 @@ def test_files_are_handed_out_only_for_a_whole_table(evaluator):
     tables = "c.s.t", "c.s.u", "c.s.v"
     counts = [len(asked.answers("files_are_not_shared", "SHARE one", t, None)) for t in tables]
     assert counts == [0, 1, 1]
-    assert not asked.answers("files_are_not_shared", "SHARE two", "c.s.u", None)  # as through its schema
+    assert not asked.answers(
+        "files_are_not_shared", "SHARE two", "c.s.u", None
+    )  # as through its schema
 
 
 def test_only_active_admins_see_the_directory(evaluator):
