@@ -457,3 +457,13 @@ def test_an_import_from_the_server_gives_the_same_decisions(tmp_path):
 
     assert decisions(after) == decisions(before)
     assert "AS shop.memos" in whole.stdout
+
+
+def test_names_that_are_unknown_offline_can_be_listed(tmp_path):
+    sql = f"CREATE TABLE ${{env}}.s.t (id INT); ALTER METASTORE OWNER TO `{BOSS}`;"
+    with on_files(tmp_path, sql) as server:
+        boss = server.catalog(BOSS)
+        assert boss.get("/connections", params={"parent": "schemas/<var.env>.s"}).json() == {
+            "connections": []
+        }
+        assert boss.get("/tables/<var.env>.s.t").json()["catalog_name"] == "<var.env>"

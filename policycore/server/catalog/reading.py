@@ -14,6 +14,7 @@ from policycore.server.catalog.infos import Info, info_of
 from policycore.server.catalog.pages import Paging, page
 from policycore.server.paging import Pager
 from policycore.server.refusals import Refused
+from policycore.unknowns import split_dots
 
 router = APIRouter()
 elsewhere = APIRouter()  # the lists that are not under /unity-catalog
@@ -21,11 +22,8 @@ elsewhere = APIRouter()  # the lists that are not under /unity-catalog
 
 class Collection(NamedTuple):
     path: str
-    kinds: tuple[str, ...]  # of one namespace and one level
+    kinds: tuple[str, ...]  # of one namespace
     key: str = ""  # of its list in a reply, if that is not as in the path
-
-    def holds(self, kind: str | None) -> bool:
-        return kind in self.kinds
 
 
 def _all_of(namespace: str) -> tuple[str, ...]:
@@ -78,7 +76,7 @@ def table_exists(full_name: str, call: Calling) -> dict[str, bool]:
 def _get(call: Call, collection: Collection, full_name: str) -> Info:
     with call.viewing("describe", name=full_name) as view:
         securable = finding.find(view, collection.kinds[0], full_name)
-        if not collection.holds(view.estate.kind_of(securable)):
+        if view.estate.kind_of(securable) not in collection.kinds:
             raise finding.missing(collection.kinds[0], full_name)
         return info_of(view, securable)
 
@@ -98,7 +96,7 @@ def _list(call: Call, collection: Collection, where: list[str], pager: Pager) ->
         seen = (
             each
             for each in pager.rest_of(listed)
-            if collection.holds(view.estate.kind_of(each)) and finding.is_visible(view, each)
+            if view.estate.kind_of(each) in collection.kinds and finding.is_visible(view, each)
         )
         key = collection.key or collection.path.rpartition("/")[2].replace("-", "_")
         return page(pager, key, seen, partial(info_of, view))
@@ -114,7 +112,7 @@ def _add_routes(to: APIRouter, collection: Collection) -> None:
     ) -> dict[str, Any]:
         """Those that the caller may see. `parent` is schemas/catalog.schema."""
         where = (
-            parent.removeprefix("schemas/").split(".") if parent else [catalog_name, schema_name]
+            split_dots(parent.removeprefix("schemas/")) if parent else [catalog_name, schema_name]
         )
         return _list(call, collection, list(filter(None, where)), pager)
 
