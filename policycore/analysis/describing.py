@@ -105,7 +105,7 @@ def _columns(visible: Visible, table: str) -> tuple[ColumnDescription, ...]:
     # Where no source lists the columns, those with a comment or a tag are still known.
     mentioned = sorted({*facts.comments(table), *tags} - {""})
     described = []
-    for name, type_ in _listed_columns(visible, table) or [(each, "") for each in mentioned]:
+    for name, type_ in listed_columns(visible, table) or [(each, "") for each in mentioned]:
         metric = visible.metric_column(table, name)
         details = (metric.display_name, metric.synonyms, metric.is_measure) if metric else ()
         comment, own_tags = visible.comment(table, name), tags.get(name.lower(), {})
@@ -115,7 +115,7 @@ def _columns(visible: Visible, table: str) -> tuple[ColumnDescription, ...]:
     return tuple(described)
 
 
-def _listed_columns(visible: Visible, table: str) -> tuple[TypedName, ...]:
+def listed_columns(visible: Visible, table: str) -> tuple[TypedName, ...]:
     """As SQL's DESCRIBE gives them, with the types of a view's columns worked out."""
     reader = EstateReader(visible.estate, visible.asker.principal, visible.asker.workspace)
     with suppress(UnreadableBody), guarded():

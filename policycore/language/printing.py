@@ -177,9 +177,14 @@ def _create(create: s.Create) -> str:
     elif kind in (*_WITH_QUERY, *_ROUTINES):
         words.append(f"AS {UNKNOWN_BODY}")
     sql = " ".join(words)
-    if create.body and [type(each) for each in split_statements(f"{sql}\n;x")] != [list, list]:
+    if create.body and not is_one_statement(sql):
         raise Refusal(f"the body of {_ref(create.target)} cannot be written as one statement")
     return sql
+
+
+def is_one_statement(sql: str) -> bool:
+    """Another is put after it, which an open quote or comment would swallow."""
+    return [type(each) for each in split_statements(f"{sql}\n;x")] == [list, list]
 
 
 def _definition(column: s.ColumnDefinition) -> str:

@@ -109,7 +109,7 @@ def _operations(facts: Reloading | Syncing) -> APIRouter:
 
     @router.get("/ready")
     async def ready() -> dict[str, bool]:
-        """The facts are current, and the tokens can be read."""
+        """The metastore and the tokens can be read."""
         return {"ready": True, "reload_failed": facts.has_failed}
 
     @router.get("/metrics", response_class=_Text)

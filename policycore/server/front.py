@@ -7,6 +7,7 @@ import re
 from time import perf_counter
 from typing import NamedTuple
 
+import orjson
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from policycore import limits
@@ -105,6 +106,7 @@ class Front:
         if path == evaluation.PATH and scope["method"] == "POST":
             # The framework's routing would take several times as long as the decision.
             return Reply(200, [_JSON], evaluation.answer(facts.engine, caller, body))
+        _check_json(body)
         caller = _in_named_workspace(caller, headers)
         scope[SCOPE_KEY] = Call(facts.engine, caller, self._storage, facts.is_shared)
         return await self._route(scope, body)
@@ -163,6 +165,14 @@ async def _body(receive: Receive, headers: Headers) -> bytes:
     if body and content_type != _JSON[1] and not _TAKEN_FOR_JSON.match(content_type):
         raise Refused(400, "the body must be application/json")
     return body
+
+
+def _check_json(body: bytes) -> None:
+    """The framework's parser would let through half a surrogate pair, which cannot be stored."""
+    try:
+        orjson.loads(body or b"{}")
+    except orjson.JSONDecodeError as error:
+        raise Refused(400, f"the body is not JSON: {error}") from None
 
 
 def _in_named_workspace(caller: Caller, headers: Headers) -> Caller:

@@ -75,7 +75,8 @@ class Provider:
     def _groups(self, claims: dict[str, Any]) -> tuple[str, ...]:
         claim = self._issuer.groups_claim
         # Microsoft Entra leaves out a long list. Without it, a policy on a group would not apply.
-        if claim in claims.get("_claim_names", ()) or claims.get("hasgroups"):
+        left_out = claims.get("_claim_names") or {}
+        if not isinstance(left_out, dict) or claim in left_out or claims.get("hasgroups"):
             raise Refused(401, "the token leaves its groups out, as it has too many")
         groups = claims.get(claim, [])
         groups = [groups] if isinstance(groups, str) else groups

@@ -1,18 +1,20 @@
 """Why a request gets no answer, and how each protocol says so."""
 
 import logging
+import re
 import traceback
 from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
-from policycore.errors import LoadError, PermissionDenied, RequestError, printable
+from policycore.errors import PermissionDenied, RequestError, printable
 from policycore.persistence.errors import AuditError, StorageError
 from policycore.persistence.redaction import storable
 
 _log = logging.getLogger("policycore")
 _LONGEST_MESSAGE = 2000
+_WITH_SECRET = re.compile(r"\A[^/]*://[^/:@]*:[^@]*@|\?[\w-]{1,64}=")
 _CODES = {
     400: "INVALID_PARAMETER_VALUE",
     401: "UNAUTHENTICATED",
@@ -48,9 +50,6 @@ def refusal_for(error: Exception) -> Refused:
     match error:
         case Refused():
             return error
-        case LoadError(problems=[first, *_]):
-            status = 403 if isinstance(error, PermissionDenied) else 400
-            return Refused(status, f"{first.message.removesuffix('.')}. {first.advice}".strip())
         case RequestError():
             return Refused(400, str(error))
         case PermissionDenied():
@@ -73,3 +72,9 @@ def malformed(faults: Sequence[Any]) -> Refused:
         for each in faults[:5]
     ]
     return Refused(400, "; ".join(named))
+
+
+def refuse_secret_in(url: str) -> None:
+    """A path goes into the audit log, and a password or a signature must not."""
+    if _WITH_SECRET.search(url):
+        raise Refused(400, "a storage URL cannot hold a password or a query")

@@ -43,7 +43,7 @@ RUNS = [
 
 def test_every_command_that_loads_is_compared():
     # `verify` needs a workspace, and loads as `import` does.
-    assert {name for name, *_ in RUNS} == COMMANDS.keys() - {"audit", "verify"}
+    assert {name for name, *_ in RUNS} == COMMANDS.keys() - {"audit", "verify", "serve", "token"}
 
 
 @pytest.mark.parametrize("flaw", ["", FLAWED], ids=["clean", "flawed"])

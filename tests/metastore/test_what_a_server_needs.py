@@ -141,3 +141,16 @@ def test_an_export_says_how_a_table_is_shared(tmp_path):
     row |= {"shared_as_schema": "eu", "shared_as_table": "p", "partition_spec": "(y = 1)"}
     (tmp_path / "table_share_usage.json").write_text(json.dumps([row]))
     assert how_it_is_shared(policycore.load(tmp_path, keep_going=True)) == ("eu.p", True, None)
+
+
+def test_apply_keeps_the_first_name_of_what_execute_renamed(tmp_path):
+    with policycore.connect(
+        tmp_path / "db", initial=policycore.loads("CREATE TABLE c.s.x (id INT)")
+    ) as engine:
+        engine.execute("ALTER TABLE c.s.x RENAME TO y")
+        sources = policycore.loads("CREATE TABLE c.s.y (id INT); CREATE TABLE c.s.x (id INT)")
+        assert engine.apply(sources) and not engine.apply(sources)
+        assert [facts_of(engine).first_name(each) for each in ("c.s.y", "c.s.x")] == [
+            "c.s.x",
+            "c.s.x/1",
+        ]

@@ -67,6 +67,7 @@ def test_what_lies_below_a_view_is_told_only_to_a_gateway(server, gateway):
     assert gateway.post(ONE, json=asked).json()["decision"]
     own = server.client(ANA).post(ONE, json=asked)
     assert not own.json()["decision"] and "customers" not in own.text
+    assert "prod.sales.contacts" not in search(server.client(ANA), "resource", asked)
 
 
 def test_a_token_speaks_only_for_its_own_principal_and_workspace(server):
@@ -288,3 +289,9 @@ def test_what_is_too_large_is_refused(gateway):
     )
     assert reply.status_code == 400 and "10000" in reply.json()
     assert gateway.post(ONE, json=asked, headers={"Content-Type": "text/plain"}).status_code == 400
+
+
+@pytest.mark.parametrize("url", ["s3://key:hunter2@lake/f", "s3://lake/f?X-Amz-Signature=hunter2"])
+def test_a_secret_in_a_path_does_not_reach_the_log(server, gateway, url):
+    assert gateway.post(ONE, json=evaluation(ANA, "READ FILES", url, "path")).status_code == 400
+    assert "hunter2" not in server.audit.read_text()

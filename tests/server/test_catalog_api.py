@@ -1,4 +1,5 @@
 import asyncio
+import json
 import uuid
 from pathlib import Path
 
@@ -362,11 +363,22 @@ def test_a_callers_text_stays_text(scratch, name, column, comment):
         {"row_filter": {"function_name": "prod.sales.hide"}},
         {"properties": {"kept": "no"}},
         {"table_type": "VIEW", "view_definition": "SELECT 1; DROP CATALOG prod CASCADE"},
-        {"table_type": "VIEW", "view_definition": "SELECT 1 /*"},
+        *(
+            {"table_type": "VIEW", "view_definition": f"SELECT 1 AS n {rest}"}
+            for rest in (
+                "/*",
+                "\n-- COMMAND ----------\nDROP CATALOG prod CASCADE",
+                "\r-- COMMAND ----------\rDROP CATALOG prod CASCADE",
+                "\n-- MAGIC %md",
+                "-- \r; DROP CATALOG prod CASCADE",
+            )
+        ),
+        {"comment": "half of \ud83d"},
+        {"table_type": "EXTERNAL", "storage_location": "s3://key:secret@lake/new"},
         {"table_type": "EXTERNAL"},
         *(
             {"table_type": "EXTERNAL", "storage_location": f"s3://lake/new/{end}"}
-            for end in ("*", "a?", "%2A", "../sales")
+            for end in ("*", "a?", "%2A", "a%20b", "../sales")
         ),
         {"name": "a.b"},
     ],
@@ -375,7 +387,7 @@ def test_a_callers_text_stays_text(scratch, name, column, comment):
 def test_what_would_be_more_or_less_than_was_asked_is_refused(scratch, fields):
     catalog, client = scratch
     body = {"catalog_name": catalog, "schema_name": "s", "name": "refused", "table_type": "MANAGED"}
-    assert client.post("/tables", json=body | fields).status_code == 400
+    assert client.post("/tables", content=json.dumps(body | fields)).status_code == 400
     assert client.get(f"/tables/{catalog}.s.refused").status_code == 404
 
 
@@ -467,3 +479,39 @@ def test_names_that_are_unknown_offline_can_be_listed(tmp_path):
             "connections": []
         }
         assert boss.get("/tables/<var.env>.s.t").json()["catalog_name"] == "<var.env>"
+
+
+def test_a_create_that_fails_says_nothing_of_a_hidden_namesake(writable):
+    def reply(name, definition):
+        body = {"catalog_name": "prod", "schema_name": "sales", "name": name, "table_type": "VIEW"}
+        got = writable.catalog(ANA).post("/tables", json=body | {"view_definition": definition})
+        return got.status_code, got.text
+
+    for definition in ("SELECT ${x}", "SELECT 1"):
+        assert reply("orders_private", definition) == reply("absent", definition)
+
+
+def test_a_type_of_any_depth_leaves_its_schema_readable(scratch):
+    catalog, client = scratch
+    where = {"catalog_name": catalog, "schema_name": "s"}
+    column = {"name": "c", "type_text": f"{'array<' * 300}int{'>' * 300}"}
+    made = client.post(
+        "/tables", json=where | {"name": "deep", "table_type": "MANAGED", "columns": [column]}
+    )
+    assert made.json()["columns"][0]["type_text"] == column["type_text"]
+    assert client.get("/tables", params=where).is_success
+
+
+def test_a_view_has_the_types_of_its_query(server):
+    columns = server.sdk(BOSS).tables.get("prod.sales.contacts").columns
+    assert [each.type_name for each in columns] == [
+        uc.ColumnTypeName.LONG,
+        uc.ColumnTypeName.STRING,
+    ]
+
+
+def test_a_marker_in_a_definition_is_none_of_the_servers_parameters(scratch):
+    catalog, client = scratch
+    body = {"catalog_name": catalog, "schema_name": "s", "name": "marked", "table_type": "VIEW"}
+    reply = client.post("/tables", json=body | {"view_definition": "SELECT :p0 AS x"})
+    assert reply.json()["view_definition"] == "SELECT :p0 AS x"

@@ -183,7 +183,7 @@ def test_its_groups_count_for_writes_and_the_creator_owns(signed_in):
         *({"email": value} for value in (None, "", 7, "RECIPIENT globex", "a\0\0hr")),
         {"email_verified": False},
         {"groups": {"hr": True}},
-        {"_claim_names": {"groups": "src1"}},
+        *({"_claim_names": value} for value in ({"groups": "src1"}, 5)),
     ],
     ids=lambda claims: str({k: v for k, v in claims.items() if k != "key"}),
 )

@@ -43,6 +43,7 @@ CREATE RECIPIENT globex; CREATE RECIPIENT other; CREATE SHARE shop; CREATE SHARE
 ALTER SHARE shop OWNER TO `{BOSS}`; GRANT SELECT ON SHARE shop TO RECIPIENT globex;
 {"".join(f"ALTER SHARE shop ADD TABLE prod.sales.{each};" for each in SHARED)}
 ALTER SHARE shop ADD TABLE prod.sales.orders_private PARTITION (country = 'de') AS eu.orders;
+ALTER SHARE shop ADD TABLE prod.sales.azure AS far;
 """
 
 
@@ -307,9 +308,9 @@ def test_a_recipient_lists_and_reads_with_the_delta_sharing_client(profile):
     (share,) = client.list_shares()
     assert [(each.name, len(client.list_tables(each))) for each in client.list_schemas(share)] == [
         ("eu", 1),
-        ("sales", 8),
+        ("sales", 9),
     ]
-    assert len(client.list_all_tables()) == 9
+    assert len(client.list_all_tables()) == 10
     rows = delta_sharing.load_as_pandas(f"{profile}#shop.sales.orders")
     assert pl.from_pandas(rows).sort("id").equals(ROWS)
     moments = delta_sharing.load_as_pandas(f"{profile}#shop.sales.moments").to_dict("records")
@@ -323,6 +324,7 @@ def test_a_recipient_lists_and_reads_with_the_delta_sharing_client(profile):
         ("sales/tables/customers", {}, 403, "unmasked"),
         ("sales/tables/contacts", {}, 403, "unmasked"),
         ("eu/tables/orders", {}, 403, "partitions"),
+        ("sales/tables/far", {}, 400, "only S3"),
         ("sales/tables/notes", {}, 400, "external Delta"),
         ("sales/tables/vectors", {}, 400, "deletionVectors"),
         ("sales/tables/clone", {}, 400, "outside its folder"),

@@ -182,7 +182,8 @@ def test_a_stale_engine_refuses_every_question_and_recovers(
     reads_no_facts |= {"close", "closed", "for_one_thread"}
     asks_the_database = {"sync", "plan", "apply", "history"}
     public = {name for name in vars(Engine) if name[0] != "_"}
-    assert public - reads_no_facts - asks_the_database == {*calls, "estate", "heard_by"}
+    internal = {"estate", "heard_by", "asking", "kind_of_principal", "plan_ahead"}
+    assert public - reads_no_facts - asks_the_database == {*calls, *internal}
     durability.eventually(lambda: durability.answer(engine))
     with database(url) as connection:
         connection.exec_driver_sql("ALTER TABLE policycore_head RENAME TO hidden")

@@ -9,6 +9,7 @@ from policycore.analysis.diff.report import Diff
 from policycore.datalog.program import Row
 from policycore.datalog.store import Change, Store
 from policycore.errors import Origin, printable
+from policycore.metastore import first_names
 from policycore.metastore.estate import Estate
 from policycore.metastore.model import empty_store
 from policycore.metastore.session import Settings
@@ -30,6 +31,7 @@ class Plan:
         self.revision = position.revision if position else 0
         """The one that it starts from."""
         self._estates = before, after
+        first_names.carry_over(before.store, after.store)
         self.changes, moved = _changes_between(before.store, after.store)
         """Each fact that is removed, and then each that is added."""
         old, new = _settings(before), _settings(after)

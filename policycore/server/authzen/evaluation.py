@@ -19,9 +19,6 @@ from policycore.server.calls import Calling
 from policycore.server.refusals import malformed
 
 PATH = "/access/v1/evaluation"
-_NOT_APPLIED = "masks or a row filter apply, and the context does not say `applies_masks`"
-_NOT_SHOWN = "the masks and row filters below a view are given only to a gateway"
-_NOT_KNOWN = "no source gives the query of a view, so its masks are not known"
 
 # The principal, action and resource; and then the workspace, compute mode, groups and columns.
 Question = tuple[tuple[str, str, str], tuple[str | None, str, Any, Any]]
@@ -78,14 +75,10 @@ def verdict_of(decision: Decision, caller: Caller, asked: Evaluation) -> Verdict
 
 
 def _of_protected(decision: Decision, caller: Caller, asked: Evaluation) -> Verdict:
-    if not questions.counts_as_true(decision, asked.get("context") or {}):
-        reason = _NOT_KNOWN if decision.unknown_views else _NOT_APPLIED
+    table = asked["resource"]["id"].lower().replace("`", "")
+    if reason := questions.why_not_true(decision, caller, asked.get("context") or {}, table):
         return {"decision": False, "context": {"reason": reason}}
-    masks, filters = dict(decision.masks), decision.row_filters
-    if not caller.is_gateway:
-        named = asked["resource"]["id"].lower().replace("`", "")
-        if any(p.table != named for p in (*masks.values(), *filters)):
-            return {"decision": False, "context": {"reason": _NOT_SHOWN}}
+    masks, filters = decision.masks, decision.row_filters
     shown = {column: _described(mask) for column, mask in masks.items()}
     protections = {"masks": shown, "row_filters": list(map(_described, filters))}
     return {"decision": True, "context": protections}

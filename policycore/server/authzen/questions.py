@@ -13,7 +13,7 @@ from policycore.metastore.model import kinds_by_action
 from policycore.metastore.privileges import KINDS
 from policycore.server.authzen.messages import Context, Resource, Subject
 from policycore.server.callers import Caller
-from policycore.server.refusals import Refused
+from policycore.server.refusals import Refused, refuse_secret_in
 from policycore.suggestions import did_you_mean
 
 # The kinds of principal that each type of subject can be. No source says what a PRINCIPAL is.
@@ -102,6 +102,7 @@ def resource_name(resource: Resource, action: str = "") -> str:
     if resource["type"] == "path":
         if not paths.looks_like_path(name):
             raise Refused(400, "the id of a path is a storage URL, or starts with /Volumes/")
+        refuse_secret_in(name)
         return name
     if (kind := kind_named(resource["type"])) == names.METASTORE:
         return kind
@@ -120,7 +121,15 @@ def _is_for_tables(action: str) -> bool:
     return {each.namespace for each in leaves} == {"TABLE"}
 
 
-def counts_as_true(decision: Decision, context: Context) -> bool:
-    """Nobody can apply the masks below a view whose query no source gives."""
-    applies = decision.allowed and context.get("applies_masks") and not decision.unknown_views
-    return bool(applies or decision)
+def why_not_true(decision: Decision, caller: Caller, context: Context, table: str) -> str:
+    """Why an allowed request is false all the same, or "" if it is true."""
+    if decision:
+        return ""
+    if decision.unknown_views:
+        return "no source gives the query of a view, so its masks are not known"
+    if not context.get("applies_masks"):
+        return "masks or a row filter apply, and the context does not say `applies_masks`"
+    protections = (*decision.masks.values(), *decision.row_filters)
+    if not caller.is_gateway and any(each.table != table for each in protections):
+        return "the masks and row filters below a view are given only to a gateway"
+    return ""

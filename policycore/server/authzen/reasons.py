@@ -1,4 +1,4 @@
-"""`explain` and `rewrite`. Both show what a principal may not know, so they are for gateways."""
+"""`explain` and `rewrite`. Only a gateway gets from them what a principal may not know."""
 
 from typing import Any
 

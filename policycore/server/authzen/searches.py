@@ -47,7 +47,7 @@ def search_subjects(asked: SubjectSearch, call: Calling) -> Found:
             everyone = ordered.children(view.estate, None, "RECIPIENT")
         else:
             everyone = ordered.principals(view.estate, kinds)
-        is_true = _test(view.at, context, asked["resource"])
+        is_true = _test(view.at, call, context, asked["resource"])
         found = (p for p in pager.rest_of(everyone) if is_true(request._replace(principal=p)))
         return _page(pager, found, lambda p: {"type": sought, "id": _bare(p)})
 
@@ -61,7 +61,7 @@ def search_resources(asked: ResourceSearch, call: Calling) -> Found:
     searching = call.engine.asking("search_resources", who, where, action=action, type=kind)
     with searching as (at, audit):
         principal, workspace, compute = audit.asker
-        is_true = _test(at, context, {})
+        is_true = _test(at, call, context, {})
         found = (
             each
             for each in _candidates(at.estate, audit.asker, action, kind, pager)
@@ -78,7 +78,7 @@ def search_actions(asked: ActionSearch, call: Calling) -> Found:
     resource = questions.resource_name(asked["resource"])
     actions = requests.FILE_ACTIONS if asked["resource"]["type"] == "path" else kinds_by_action()
     with call.engine.asking("search_actions", who, where, resource=resource) as (at, audit):
-        is_true = _test(at, context, asked["resource"])
+        is_true = _test(at, call, context, asked["resource"])
         found = (
             action
             for action in pager.rest_of(sorted(actions))
@@ -116,7 +116,7 @@ def _is_of(sought: str, kind: str) -> bool:
 
 
 def _test(
-    at: Answerer, context: Context, resource: Mapping[str, object]
+    at: Answerer, call: Call, context: Context, resource: Mapping[str, object]
 ) -> Callable[[Request], bool]:
     properties = resource.get("properties")
     columns = properties.get("columns") if isinstance(properties, dict) else None
@@ -126,7 +126,9 @@ def _test(
         decision = at.decider.decide(request)
         if columns is not None and decision.allowed:
             decision = narrower.narrowed(decision, request.securable, wanted)
-        return questions.counts_as_true(decision, context)
+        return decision.allowed and not questions.why_not_true(
+            decision, call.caller, context, request.securable
+        )
 
     return is_true
 

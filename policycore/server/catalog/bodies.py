@@ -1,8 +1,8 @@
 """The bodies of the API's writes."""
 
-from typing import ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, StrictBool, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 
 class Body(BaseModel):
@@ -73,12 +73,13 @@ class Parameters(Body):
 class Function(InSchema):
     passed_over = (
         *("data_type", "parameter_style", "is_deterministic", "sql_data_access", "is_null_call"),
-        *("specific_name", "routine_dependencies", "external_language"),
+        *("specific_name", "routine_dependencies"),
     )
     input_params: Parameters | None = None
     return_params: Parameters | None = None
     full_data_type: str
     routine_body: Literal["SQL", "EXTERNAL"] = "SQL"
+    external_language: Annotated[str, Field(pattern="(?i)^(python|sql)$")] | None = None
     routine_definition: str
     security_type: Literal["DEFINER"] = "DEFINER"
 
@@ -97,7 +98,7 @@ class NewLocation(Named):
 class Update(Body):
     """Each field that is left out stays as it is."""
 
-    passed_over = ("name", "full_name", "skip_validation", "force")
+    passed_over = ("skip_validation", "force")
     comment: str | None = None
     owner: str | None = None
     new_name: str | None = None

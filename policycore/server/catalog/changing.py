@@ -1,6 +1,7 @@
 """PATCH and DELETE: ALTER and DROP, the same for every kind."""
 
 from typing import Any
+from urllib.parse import unquote
 
 from fastapi import APIRouter
 
@@ -12,7 +13,7 @@ from policycore.server.catalog import finding
 from policycore.server.catalog.bodies import Update
 from policycore.server.catalog.infos import Info, info_of
 from policycore.server.catalog.scripts import Script
-from policycore.server.refusals import Refused
+from policycore.server.refusals import Refused, refuse_secret_in
 from policycore.unknowns import split_dots
 
 _WRITABLE = "CATALOG", "SCHEMA", "TABLE", "VOLUME", "FUNCTION", "EXTERNAL LOCATION"
@@ -36,13 +37,14 @@ def described_after_write(call: Call, kind: str, securable: str) -> Info:
 
 
 def location(url: str) -> str:
-    """A source may write a pattern, which stands for the folder before it. A caller may not."""
+    """In a source, a pattern stands for the folder before it. A caller gets just what it wrote."""
     try:
         path = paths.canonical(url)
     except Refusal as refusal:
         raise Refused(400, refusal.message) from None
-    if paths.before_wildcard(path) != path:
-        raise Refused(400, "a location cannot hold any of * ? [ { #")
+    if paths.before_wildcard(path) != path or unquote(url) != url or "\\" in url:
+        raise Refused(400, "a location cannot hold an escape like %20, or any of * ? [ { # \\")
+    refuse_secret_in(url)
     return path
 
 

@@ -1,11 +1,13 @@
 """Columns, parameters and their types, as the API writes them."""
 
+from itertools import accumulate
 from typing import Any
 
 import orjson
 
 from policycore.translation import types
 
+_DEEPEST = 30
 # Spark's names in JSON, and the API's own, where they are not those of SQL.
 _IN_JSON = {"tinyint": "byte", "smallint": "short", "int": "integer", "bigint": "long"}
 _IN_JSON |= {"collated": "string", "unknown": "void"}
@@ -13,7 +15,7 @@ _IN_API = {"integer": "int", "void": "null", "year_month": "interval", "day_time
 
 
 def type_name(declared: str) -> str:
-    name = types.declared(declared).name if declared else "unknown"
+    name = _read(declared).name
     if declared and name == "unknown":
         return "USER_DEFINED_TYPE"
     return _IN_API.get(in_json := _IN_JSON.get(name, name), in_json).upper()
@@ -21,7 +23,7 @@ def type_name(declared: str) -> str:
 
 def typed(name: str, declared: str, position: int) -> dict[str, Any]:
     """Where no source gives the type, it reads as NULL, with no text."""
-    type_ = types.declared(declared) if declared else types.UNKNOWN
+    type_ = _read(declared)
     return {
         "name": name,
         "position": position,
@@ -31,6 +33,13 @@ def typed(name: str, declared: str, position: int) -> dict[str, Any]:
         "type_precision": type_.precision,
         "type_scale": type_.scale,
     }
+
+
+def _read(declared: str) -> types.Type:
+    """One that is nested too deeply for its JSON counts as unknown."""
+    depth = accumulate((each == "<") - (each == ">") for each in declared if each in "<>")
+    is_readable = declared and max(depth, default=0) <= _DEEPEST
+    return types.declared(declared) if is_readable else types.UNKNOWN
 
 
 def _field(name: str, type_: types.Type) -> dict[str, Any]:

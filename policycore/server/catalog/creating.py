@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from fastapi import APIRouter
 
-from policycore.errors import LoadError, PermissionDenied
 from policycore.language import types
 from policycore.language.quoting import STRING
 from policycore.language.statements import Code
@@ -56,15 +55,7 @@ class _Creation(Script):
         if self.container:
             with call.viewing("describe", name=self.container) as view:
                 finding.find(view, names.split(self.container)[0], self.container)
-        try:
-            self.run(call)
-        except LoadError as error:
-            with call.engine.estate() as estate:
-                is_taken = estate.kind_of(self.securable) is not None
-            if is_taken and not isinstance(error, PermissionDenied):
-                message = f"{self.kind.title()} '{names.plain(self.securable)}' already exists."
-                raise Refused(409, message, "ALREADY_EXISTS") from None
-            raise
+        self.run(call)
         return described_after_write(call, self.kind, self.securable)
 
 

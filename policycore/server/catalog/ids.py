@@ -22,8 +22,8 @@ def _hash(text: str) -> bytes:
 
 
 def from_name(first_name: str) -> str:
-    containers = names.with_containers(first_name.partition("/")[0])[:0:-1]
-    start = b"".join(_hash(each)[:_PART] for each in containers)
+    _, *inner_first = names.with_containers(first_name.partition("/")[0])
+    start = b"".join(_hash(each)[:_PART] for each in reversed(inner_first))
     return str(UUID(bytes=(start + _hash(first_name))[:16], version=5))
 
 

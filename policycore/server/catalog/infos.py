@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from policycore.analysis.describing import listed_columns
 from policycore.language.statements import Argument
 from policycore.metastore import names
 from policycore.metastore.objects import DirectProtection
@@ -81,16 +82,16 @@ def _table(view: View, table: str) -> Info:
     }
     sees_definition = view.holds("sees_definition", table)
     protections = {p.column: p for p in facts.direct_protections(table) if sees_definition}
-    layout = facts.layout(table)
+    listed = (
+        tuple((facts.layout(table) or {}).values()) if is_stored else listed_columns(view, table)
+    )
     # Where no source lists the columns, those with a mask or a tag are still known.
     known = sorted({*protections, *facts.column_tags(table), *facts.comments(table)} - {""})
     info["columns"] = [
         columns.typed(name, declared, position)
         | {"nullable": True, "comment": view.comment(table, name), "partition_index": None}
         | _protection("mask", protections.get(name.lower()))
-        for position, (name, declared) in enumerate(
-            layout.values() if layout else ((each, "") for each in known)
-        )
+        for position, (name, declared) in enumerate(listed or [(each, "") for each in known])
     ]
     # A table keeps the query that filled it only for lineage. Databricks does not show it.
     if view.estate.kind_of(table) != "TABLE" and sees_definition and (body := facts.body(table)):

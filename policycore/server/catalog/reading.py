@@ -1,6 +1,7 @@
 """Lists securables, and gets one. Every kind has the same two routes."""
 
 from functools import partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from fastapi import APIRouter
@@ -114,7 +115,7 @@ def _add_routes(to: APIRouter, collection: Collection) -> None:
         where = (
             split_dots(parent.removeprefix("schemas/")) if parent else [catalog_name, schema_name]
         )
-        return _list(call, collection, list(filter(None, where)), pager)
+        return _list(call, collection, list(takewhile(bool, where)), pager)
 
     def get_securable(full_name: str, call: Calling) -> Info:
         return _get(call, collection, full_name)

@@ -7,6 +7,7 @@ write the log cannot make us hand out any other file.
 import hashlib
 import logging
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 from urllib.parse import unquote
@@ -24,16 +25,12 @@ _log = logging.getLogger("policycore")
 class SharedTable:
     def __init__(self, storage: s3.Storage, folder: s3.Folder, recipient: str) -> None:
         from deltalake import DeltaTable  # it is large, and many servers share nothing
-        from deltalake.exceptions import DeltaError
 
         self._folder, self._keys = folder, storage.keys(folder, False, recipient)
         self._s3 = storage.s3_client(self._keys)
-        url = f"s3://{folder.bucket}/{folder.prefix}"
-        try:
-            self._table = DeltaTable(url, storage_options=self._options(), skip_stats=True)
-        except (DeltaError, OSError) as error:
-            _log.error("cannot read the Delta log of %a: %s", url, type(error).__name__)
-            raise Refused(502, "the table's Delta log cannot be read") from None
+        self._url = f"s3://{folder.bucket}/{folder.prefix}"
+        with self._reading():
+            self._table = DeltaTable(self._url, storage_options=self._options(), skip_stats=True)
         self.version: int = self._table.version()
         protocol = self._table.protocol()
         features = set(protocol.reader_features or ()) - _HARMLESS_FEATURES
@@ -54,7 +51,8 @@ class SharedTable:
         return [{"protocol": {"minReaderVersion": 1}}, {"metaData": described}]
 
     def files(self) -> Iterator[dict[str, Any]]:
-        added = self._table.get_add_actions(flatten=False)
+        with self._reading():
+            added = self._table.get_add_actions(flatten=False)
         paths, sizes = (added.column(name).to_pylist() for name in ("path", "size_bytes"))
         partitions: Any = [{}] * len(paths)
         if self._table.metadata().partition_columns:
@@ -68,6 +66,16 @@ class SharedTable:
                 "expirationTimestamp": int(self._keys.expires.timestamp() * 1000),
             }
             yield {"file": file}
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        from deltalake.exceptions import DeltaError
+
+        try:
+            yield
+        except (DeltaError, OSError) as error:
+            _log.error("cannot read the Delta log of %a: %s", self._url, type(error).__name__)
+            raise Refused(502, "the table's Delta log cannot be read") from None
 
     def _signed(self, path: str) -> str:
         """The log writes a path as a URI, which a shallow clone makes absolute."""

@@ -135,8 +135,11 @@ def _tables(view: View, share: str) -> dict[str, list[str]]:
     """By the `schema.table` that the recipient sees. Tables of two catalogs may have the same."""
     found = defaultdict(list)
     for table in view.rules.answers("share_lists", view.principal, share, None):
-        found[view.facts.alias_in(share, table) or table.partition(".")[2]].append(table)
-    return {name: tables for name, tables in found.items() if len(split_dots(name)) == 2}
+        _, schema, name = split_dots(table)
+        schema = view.facts.alias_in(share, view.facts.container(table) or "") or schema
+        alias = split_dots(view.facts.alias_in(share, table) or name)  # it may lack its schema
+        found[".".join([schema, *alias][-2:])].append(table)
+    return found
 
 
 def _list_tables(call: Call, share: str, schema: str | None, pager: Pager) -> dict[str, Any]:
