@@ -1,3 +1,4 @@
+import gc
 import os
 import runpy
 from pathlib import Path
@@ -15,6 +16,18 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--thorough", action="store_true", help="try all of Spark's examples, and not a third"
+    )
+
+
+def pytest_collection_finish():
+    """The imports leave millions of objects, which each full collection would walk again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_configure(config):

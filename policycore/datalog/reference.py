@@ -85,6 +85,6 @@ class ReferenceEvaluator(Evaluator):
 @lru_cache(maxsize=8)
 def _knowledge_base(program: Program) -> Any:
     Logic()
-    for text in program.texts.values():
-        pyDatalog.load(text)
+    # In one call, since each inspects the whole stack, which is slow in a large program.
+    pyDatalog.load("\n".join(program.texts.values()))
     return Logic(True)

@@ -28,9 +28,9 @@ def test_each_case_comes_out_as_on_spark(spark, path):
     assert {sql: said for sql, expected, said in verdicts if not said.startswith(expected)} == {}
 
 
-def test_each_entry_agrees_with_spark_on_awkward_values(spark):
-    run = on_spark(spark)
-    verdicts = {sql: verdict(sql, run) for sql in sampled_calls(seed=1, each=2)}
+def test_each_entry_agrees_with_spark_on_awkward_values(spark, pytestconfig):
+    run, each = on_spark(spark), 2 if pytestconfig.getoption("thorough") else 1
+    verdicts = {sql: verdict(sql, run) for sql in sampled_calls(seed=1, each=each)}
     assert {sql: said for sql, said in verdicts.items() if is_fault(said)} == {}
     assert list(verdicts.values()).count(SAME) > len(verdicts) / 2
 
@@ -47,6 +47,12 @@ def examples(spark):
 
 
 @pytest.fixture(scope="module")
+def tried(examples, pytestconfig):
+    step = 1 if pytestconfig.getoption("thorough") else 3
+    return {name: examples[name] for name in sorted(examples)[::step]}
+
+
+@pytest.fixture(scope="module")
 def remembering(spark):
     return cache(on_spark(spark))
 
@@ -58,22 +64,22 @@ def test_each_of_sparks_functions_is_allowed_or_withheld(examples):
     assert named ^ listed == {"timestampadd", "timestampdiff"}  # these are syntax in Spark
 
 
-def test_sparks_examples_give_its_values_on_duckdb(examples, remembering):
+def test_sparks_examples_give_its_values_on_duckdb(tried, remembering):
     verdicts = {
         name: {sql: verdict(sql, remembering) for sql in queries if not VARYING.search(sql)}
-        for name, queries in examples.items()
+        for name, queries in tried.items()
     }
     every = {sql: said for each in verdicts.values() for sql, said in each.items()}
     assert {sql: said for sql, said in every.items() if is_fault(said)} == {}
     whole = [
         name for name, each in verdicts.items() if each and set(each.values()) <= {SAME, BOTH_FAIL}
     ]
-    assert len([name for name in whole if name.isidentifier()]) >= 400
+    assert len([name for name in whole if name.isidentifier()]) >= len(tried) * 2 / 3
 
 
-def test_sparks_examples_give_its_values_once_rewritten_for_it(company, examples, remembering):
+def test_sparks_examples_give_its_values_once_rewritten_for_it(company, tried, remembering):
     differing = {}
-    for name, queries in examples.items():
+    for name, queries in tried.items():
         for sql in queries if name not in builtins.WITHHELD | builtins.ANSWERED else ():
             try:
                 rewritten = company.rewrite("ana", sql, "spark").sql

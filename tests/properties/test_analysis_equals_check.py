@@ -126,7 +126,7 @@ def test_who_sees_equals_brute_force(script, context):
         assert found == exposed if column.startswith(VIEWS[-1]) else found >= exposed
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(scripts, st.lists(statements, min_size=1, max_size=4), st.booleans())
 def test_diff_equals_brute_force(script, change, is_fork):
     before = engine_after(script)

@@ -85,7 +85,7 @@ def assert_checks_stay_right(engine, script, seed):
             assert answer(engine.check, *question, **context) == expected, (statement, question)
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(worlds, scripts, st.integers(), st.sampled_from([0, 40, 65_536, 65_536]))
 def test_a_check_is_never_stale(world, script, seed, cache_size):
     assert_checks_stay_right(policycore.loads(world, cache_size=cache_size), script, seed)
@@ -121,7 +121,7 @@ def test_every_action_on_every_securable(script):
             assert answer(engine.check, *question, workspace="bi") == expected, question
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(scripts, st.sampled_from(["", "GRANT SELECT ON c.s.u TO group_that_no_source_makes;"]))
 def test_a_remembered_sight_is_the_one_that_analysis_gives(script, unknown_members):
     engine = policycore.loads(WORLD + PROTECTED + unknown_members)

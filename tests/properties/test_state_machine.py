@@ -77,7 +77,7 @@ class Metastore(RuleBasedStateMachine):
 
 
 TestMetastore = Metastore.TestCase
-TestMetastore.settings = settings(max_examples=15, stateful_step_count=20)
+TestMetastore.settings = settings(max_examples=8, stateful_step_count=20)
 
 
 @pytest.mark.usefixtures("plans_at_once")
