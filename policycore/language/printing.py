@@ -79,9 +79,9 @@ def _about(statement: s.Targeted, target: str) -> str:
             return f"COMMENT ON {subject} IS {quote_string(text) if text else 'NULL'}"
         case s.AddFlow(table, name, query):
             into = f"INSERT INTO {_name(table)} BY NAME"
-            return f"CREATE FLOW {quote(name)} AS {into} {inert(query).strip()}"
+            return f"CREATE FLOW {quote(name)} AS {into} {_inert(query).strip()}"
         case s.Write(_, text):
-            return inert(text).strip()
+            return _inert(text).strip()
         case s.Use():
             return f"USE {target}"
         case s.Bind(_, workspace, read_only):
@@ -190,7 +190,7 @@ def is_one_statement(sql: str) -> bool:
 def _definition(column: s.ColumnDefinition) -> str:
     words = [_column(column.name), type_sql(column.type)]
     if column.default is not None:
-        words.append(f"DEFAULT {inert(column.default)}")
+        words.append(f"DEFAULT {_inert(column.default)}")
     if column.generated_from:
         inputs = ", ".join(map(_column, column.generated_from))
         words.append(f"GENERATED ALWAYS AS (struct({inputs}))")
@@ -203,7 +203,7 @@ def type_sql(written: str, frame: str = _OF_A_COLUMN) -> str:
     tokens = types.tokens_of(written)
     is_plain = tokens and "--" not in written and "/*" not in written
     whole = written[: tokens[-1].end] if is_plain else types.text_of(tokens)
-    candidates = inert(whole), types.text_of(tokens[:1])
+    candidates = _inert(whole), types.text_of(tokens[:1])
     return next((each for each in candidates if _reads_back(each, frame)), "")
 
 
@@ -226,12 +226,12 @@ def body_sql(code: s.Code) -> str:
         if code.language == "metrics":
             return f"AS $${escape_yaml(code.text)}$$"
         return f"LANGUAGE PYTHON AS $${code.text}$$"
-    text = inert(code.text).strip().rstrip(";")
+    text = _inert(code.text).strip().rstrip(";")
     returns = f"RETURNS {type_} " if (type_ := type_sql(code.returns, _OF_A_RESULT)) else ""
     return f"{returns}RETURN {text}" if code.language == "function" else f"AS {text}"
 
 
-def inert(sql: str) -> str:
+def _inert(sql: str) -> str:
     """The same SQL, with no string or name that would seem to hold a variable when it is loaded."""
     statements = split_statements(sql) if "{" in sql else ()
     tokens = [token for each in statements if isinstance(each, list) for token in each]

@@ -217,12 +217,10 @@ def _object(inventory: Inventory, target: s.Ref, row: Record) -> None:
     elif kind == "CREDENTIAL" and row.optional("credentialpurpose"):
         kind = kind_of(f"{row.text('credentialpurpose')} CREDENTIAL")
     target, owner = target._replace(kind=kind), row.optional(*_OWNER)
-    details = {
-        "location": location,
-        "file_format": rest.file_format(target, row, "datasourceformat"),
-    }
-    stated = {key: value for key, value in details.items() if value}
-    inventory.declare(target, row.origin, owner, source=source, **stated)
+    file_format = rest.file_format(target, row, "datasourceformat") or None
+    inventory.declare(
+        target, row.origin, owner, location=location or None, source=source, file_format=file_format
+    )
     inventory.describe(target, row)
     rest.read_limit(inventory, target, row, "readonly")
     if kind == "SCHEMA":

@@ -64,7 +64,7 @@ def test_each_of_sparks_functions_is_allowed_or_withheld(examples):
     assert named ^ listed == {"timestampadd", "timestampdiff"}  # these are syntax in Spark
 
 
-def test_sparks_examples_give_its_values_on_duckdb(tried, remembering):
+def test_sparks_examples_give_its_values_on_duckdb(examples, tried, remembering):
     verdicts = {
         name: {sql: verdict(sql, remembering) for sql in queries if not VARYING.search(sql)}
         for name, queries in tried.items()
@@ -74,7 +74,7 @@ def test_sparks_examples_give_its_values_on_duckdb(tried, remembering):
     whole = [
         name for name, each in verdicts.items() if each and set(each.values()) <= {SAME, BOTH_FAIL}
     ]
-    assert len([name for name in whole if name.isidentifier()]) >= len(tried) * 2 / 3
+    assert len([name for name in whole if name.isidentifier()]) >= 400 * len(tried) / len(examples)
 
 
 def test_sparks_examples_give_its_values_once_rewritten_for_it(company, tried, remembering):

@@ -16,8 +16,6 @@ from policycore.server.catalog import finding, ids
 from policycore.server.refusals import Refused, unsupported
 from policycore.server.s3 import Folder
 
-_READS = "READ", "READ_VOLUME", "PATH_READ"
-
 router = APIRouter()
 
 
@@ -58,8 +56,9 @@ def vend_for_path(body: OfPath, call: Calling) -> dict[str, Any]:
             _require(view, body.operation, path)
         elif not view.holds("may_stage_table", path):
             raise PermissionDenied(f"User cannot create an external table at '{path}'.")
-        folder = whole_folder(view, path)
-    return _vend(call, path, folder, body.operation)
+        folder = _whole_folder(view, path)
+        writes = view.rules.holds("credential_writes", body.operation)
+    return _vend(call, path, folder, writes)
 
 
 def _vend_for_securable(call: Call, kind: str, given_id: str, operation: str) -> dict[str, Any]:
@@ -71,8 +70,9 @@ def _vend_for_securable(call: Call, kind: str, given_id: str, operation: str) ->
         _require(view, operation, securable)
         if (path := view.facts.location(securable)) is None:
             raise unsupported(f"credentials for a managed {kind.lower()} are not supported")
-        folder = whole_folder(view, path)
-    return _vend(call, path, folder, operation)
+        folder = _whole_folder(view, path)
+        writes = view.rules.holds("credential_writes", operation)
+    return _vend(call, path, folder, writes)
 
 
 def _require(view: View, operation: str, securable: str) -> None:
@@ -87,15 +87,15 @@ def _require(view: View, operation: str, securable: str) -> None:
             raise PermissionDenied(why)
 
 
-def whole_folder(view: View, path: str) -> Folder:
+def _whole_folder(view: View, path: str) -> Folder:
     """The folder at a path, if a credential for all of it would open nothing else."""
     if reasons := view.rules.answers("no_credential_for", path, None):
         raise PermissionDenied(f"No credential is given for '{path}': {min(reasons)}.")
     return Folder.at(path)
 
 
-def _vend(call: Call, path: str, folder: Folder, operation: str) -> dict[str, Any]:
-    *secrets, expires = call.storage.keys(folder, operation not in _READS, call.caller.principal)
+def _vend(call: Call, path: str, folder: Folder, writes: bool) -> dict[str, Any]:
+    *secrets, expires = call.storage.keys(folder, writes, call.caller.principal)
     fields = "access_key_id", "secret_access_key", "session_token"
     return {
         "aws_temp_credentials": dict(zip(fields, secrets, strict=True)),

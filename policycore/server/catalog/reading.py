@@ -56,7 +56,7 @@ _ELSEWHERE = (
 def summarize_metastore(call: Calling) -> Info:
     with call.viewing("describe", name=names.METASTORE) as view:
         metastore, facts = names.METASTORE, view.facts
-        # It exists even where no source names it, and then no rule can say who sees it.
+        # It exists even where no source names it, so DESCRIBE on it cannot be the test.
         if not view.holds("may_enter_metastore"):
             raise Refused(403, "the metastore does not know this caller, in this workspace")
         return {

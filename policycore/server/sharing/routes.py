@@ -14,9 +14,9 @@ from policycore.errors import PermissionDenied
 from policycore.metastore import names
 from policycore.server.calls import Call, Calling, View
 from policycore.server.catalog import finding, ids
-from policycore.server.catalog.credentials import whole_folder
 from policycore.server.paging import Pager, Size
 from policycore.server.refusals import Refused, unsupported
+from policycore.server.s3 import Folder
 from policycore.server.sharing.delta_log import SharedTable
 from policycore.unknowns import split_dots
 
@@ -180,7 +180,7 @@ def _open(call: Call, share: str, schema: str, name: str) -> SharedTable:
             raise PermissionDenied(f"The files of {shown} are not handed out: {min(reasons)}.")
         if path is None or view.facts.file_format(table):
             raise unsupported("sharing is not supported for this table: it takes external Delta")
-        folder = whole_folder(view, path)
+        folder = Folder.at(path)
     return SharedTable(call.storage, folder, call.caller.principal)
 
 
